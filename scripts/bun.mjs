@@ -1,0 +1,4 @@
+import "./setup.mjs"
+import { runBun } from "../bin/bun.mjs"
+
+runBun(process.argv.slice(2))
