@@ -1,0 +1,149 @@
+/**
+ * The facts that a session's journal holds. This is the stored format: a released event keeps its meaning for ever.
+ * Decisions are recorded here so that replay never makes them again.
+ */
+import * as Schema from "effect/Schema"
+import * as P from "keelson/protocol"
+
+const { Boolean, Finite, String, optional } = Schema
+
+export const Input = Schema.Struct({
+  id: String,
+  /** Orders the parts for clients, since `id` may be a client's own key. */
+  partIDs: Schema.Array(String),
+  parts: Schema.Array(P.PromptPart),
+  agent: String,
+  model: P.ModelRef,
+  intent: P.Intent,
+  rule: String,
+  delivery: optional(P.Delivery),
+  system: optional(String),
+  synthetic: optional(Boolean),
+  report: P.UserInfo.fields.report,
+})
+export type Input = typeof Input.Type
+
+const span = { start: Finite, end: Finite }
+
+export const ReplyText = Schema.Struct({
+  type: Schema.Literals(["text", "reasoning"]),
+  id: String,
+  text: String,
+  ...span,
+  metadata: optional(P.Metadata),
+})
+export type ReplyText = typeof ReplyText.Type
+
+export const ReplyCall = Schema.Struct({
+  type: Schema.Literal("tool"),
+  id: String,
+  callID: String,
+  tool: String,
+  input: P.Metadata,
+  /** Whether it may run beside its parallel neighbours. */
+  parallel: optional(Boolean),
+  metadata: optional(P.Metadata),
+})
+export type ReplyCall = typeof ReplyCall.Type
+
+export const ReplyPart = Schema.Union([ReplyText, ReplyCall])
+export type ReplyPart = typeof ReplyPart.Type
+
+export const CallResult = Schema.Union([
+  Schema.TaggedStruct("Completed", {
+    output: String,
+    title: optional(String),
+    metadata: optional(P.Metadata),
+    attachments: optional(Schema.Array(P.Attachment)),
+  }),
+  Schema.TaggedStruct("Errored", { error: String }),
+])
+export type CallResult = typeof CallResult.Type
+
+export const Request = Schema.Union([
+  Schema.TaggedStruct("Permission", { request: P.PermissionRequest }),
+  Schema.TaggedStruct("Question", { request: P.QuestionRequest }),
+])
+export type Request = typeof Request.Type
+
+export const Answer = Schema.Union([
+  Schema.TaggedStruct("Allowed", { always: Boolean }),
+  Schema.TaggedStruct("Answered", { answers: P.Answers }),
+  Schema.TaggedStruct("Refused", {}),
+])
+export type Answer = typeof Answer.Type
+
+const event = Schema.TaggedStruct
+
+export const SessionEvent = Schema.Union([
+  event("Created", {
+    ...P.NewSession.fields,
+    /** Every session above this one, the root first. */
+    ancestors: optional(Schema.Array(String)),
+  }),
+  event("Updated", P.SessionChanges.fields),
+  /** The only commit that a deleted session keeps, so that subscribers hear of it. */
+  event("Deleted", { info: P.SessionInfo }),
+
+  /** `time` is when its message was created. Messages' times strictly ascend, because clients sort by them. */
+  event("InputAccepted", { input: Input, outcome: P.AcceptedTag, time: Finite }),
+  event("InputEdited", { input: Input }),
+  /** A queued input's turn has come. */
+  event("InputDelivered", { input: Input, time: Finite }),
+  event("InputSettled", { id: String, settlement: P.Settlement }),
+  event("QueueHeld", { held: Boolean }),
+
+  /** `retire` gives up every earlier objective. `todos` is the list now in force, when that differs. */
+  event("ObjectiveChanged", { objective: Finite, retire: optional(Boolean), todos: optional(Schema.Array(P.Todo)) }),
+  event("TodosWritten", { objective: Finite, todos: Schema.Array(P.Todo), current: Boolean }),
+
+  event("RunStarted", { owner: String }),
+  /** The owner shut down in good order. */
+  event("RunReleased", {}),
+  /** `counted` says whether this counts towards the limit on crashes without progress. */
+  event("RunClaimed", { owner: String, after: Schema.Literals(["crash", "shutdown"]), counted: Boolean }),
+  event("RunEnded", { ending: P.Ending }),
+  event("StatusChanged", { status: P.Status }),
+  event("Noticed", { notice: P.Notice }),
+
+  event("StepStarted", {
+    id: String,
+    parentID: String,
+    agent: String,
+    model: P.ModelRef,
+    time: Finite,
+    /** Shown to the model in this step alone. */
+    reminder: optional(String),
+    /** Set when the reminder asks the model to reconcile open todos. */
+    reconcile: optional(Boolean),
+  }),
+  /** `discarded` names the streamed parts that leave the reply. `model` is set when the next attempt uses another. */
+  event("AttemptFailed", {
+    failure: P.Failure,
+    next: Finite,
+    discarded: optional(Schema.Array(String)),
+    parked: optional(Boolean),
+    model: optional(P.ModelRef),
+  }),
+  event("AttemptStarted", {}),
+  event("Replied", { parts: Schema.Array(ReplyPart), finish: String, tokens: P.Tokens, cost: Finite }),
+  /** `partial` is the text of a reply that was cut short on purpose. */
+  event("StepEnded", {
+    error: optional(P.SavedError),
+    partial: optional(Schema.Array(ReplyText)),
+    discarded: optional(Schema.Array(String)),
+  }),
+  /** The step had nothing to keep, and its message is removed. Its failed attempts still count. */
+  event("StepDropped", {}),
+
+  event("ToolStarted", { id: String }),
+  event("ToolNoted", { id: String, title: optional(String), metadata: P.Metadata }),
+  event("ToolFinished", { id: String, result: CallResult }),
+
+  /** `key` tells one call's requests apart, so that a call that runs again finds its answers. */
+  event("Asked", { partID: String, key: String, asked: Request }),
+  event("RequestClosed", { id: String, kind: Schema.Literals(["Permission", "Question"]), answer: Answer }),
+])
+export type SessionEvent = typeof SessionEvent.Type
+
+export type EventOf<Tag extends SessionEvent["_tag"]> = Extract<SessionEvent, { readonly _tag: Tag }>

@@ -1,0 +1,102 @@
+/** The port for storage: an append-only list of commits for each session, and one order across them all. */
+import * as Context from "effect/Context"
+import * as Data from "effect/Data"
+import type * as Effect from "effect/Effect"
+import * as Schema from "effect/Schema"
+import type * as Stream from "effect/Stream"
+import { type SessionDamaged, SessionInfo, Status, type StorageUnavailable } from "keelson/protocol"
+import type { SessionEvent } from "../machine/events.js"
+
+/** Events that are stored together or not at all. */
+export interface Commit {
+  readonly sessionID: string
+  /** 1 for a session's first commit, and one more for each after it. */
+  readonly seq: number
+  readonly at: number
+  readonly events: ReadonlyArray<SessionEvent>
+}
+
+export interface StoredCommit extends Commit {
+  /** Its place among all sessions' commits. Positions become visible in ascending order, and are never reused. */
+  readonly position: number
+}
+
+/** A session as of its latest commit, for the lists that must not replay it. */
+export const Head = Schema.Struct({
+  info: SessionInfo,
+  seq: Schema.Finite,
+  status: Status,
+  /** Whether anything is still owed. Recovery looks at these sessions only. */
+  active: Schema.Boolean,
+  /** Absent when nothing is owed, or the owner has shut down. */
+  owner: Schema.optional(Schema.String),
+})
+export type Head = typeof Head.Type
+
+export interface Append {
+  readonly commit: Commit
+  readonly head: Head
+  /** Ids of the inputs that this commit accepts. They are unique across sessions. */
+  readonly inputs: ReadonlyArray<string>
+}
+
+/** Another writer came first. This is the fence: an owner that was replaced holds a stale `seq`. */
+export class Conflict extends Data.TaggedError("Conflict")<{ readonly on: "seq" | "input" }> {}
+
+export interface CommitRange {
+  /** Only commits with a higher `seq`. */
+  readonly after?: number | undefined
+  /** Only commits with a lower `seq`. */
+  readonly before?: number | undefined
+  readonly limit?: number | undefined
+  readonly newestFirst?: boolean | undefined
+}
+
+export interface HeadQuery {
+  readonly directory?: string | undefined
+  /** The children of this session or, with `null`, only sessions that have no parent. */
+  readonly parentID?: string | null | undefined
+  /** Only sessions where something is owed. */
+  readonly active?: true | undefined
+  /** Text that the title holds, in any ASCII case. */
+  readonly search?: string | undefined
+  /** Only sessions updated at or after this time. */
+  readonly since?: number | undefined
+  /** Only sessions that come after this one in the list's order. */
+  readonly after?: { readonly updated: number; readonly id: string } | undefined
+  readonly limit?: number | undefined
+}
+
+export class Journal extends Context.Service<
+  Journal,
+  {
+    /** Names this body of data, so that a cursor from another is not mistaken for one of its own. */
+    readonly id: string
+    /**
+     * Stores a commit and gives its position, once it is durable. It conflicts unless `seq` is one more than the
+     * session's latest (1 for a session that never existed) and every input id is new.
+     */
+    append(append: Append): Effect.Effect<number, Conflict | StorageUnavailable>
+    /**
+     * Stores `tombstone`, under the same rule for `seq`, and removes the session's other commits, head and input ids.
+     * Nothing can be appended to the session afterwards.
+     */
+    remove(tombstone: Commit): Effect.Effect<number, Conflict | StorageUnavailable>
+    read(
+      sessionID: string,
+      range?: CommitRange,
+    ): Effect.Effect<ReadonlyArray<StoredCommit>, SessionDamaged | StorageUnavailable>
+    /** Commits of all sessions after `position`, in order. One that cannot be read comes with no events. */
+    since(position: number, limit: number): Effect.Effect<ReadonlyArray<StoredCommit>, StorageUnavailable>
+    /** The highest position so far, or 0. */
+    readonly position: Effect.Effect<number, StorageUnavailable>
+    head(sessionID: string): Effect.Effect<Head | undefined, SessionDamaged | StorageUnavailable>
+    /** Heads by `info.time.updated` and then id, both descending. One that cannot be read is left out. */
+    list(query: HeadQuery): Effect.Effect<ReadonlyArray<Head>, StorageUnavailable>
+    findInput(
+      messageID: string,
+    ): Effect.Effect<{ readonly sessionID: string; readonly seq: number } | undefined, StorageUnavailable>
+    /** Emits when another process may have appended. It never ends, and a needless emission does no harm. */
+    readonly changes: Stream.Stream<void>
+  }
+>()("keelson/Journal") {}

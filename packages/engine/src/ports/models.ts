@@ -1,0 +1,120 @@
+/** The port for language models. An adapter reports what it saw; `RetryPolicy` judges it. */
+import * as Context from "effect/Context"
+import * as Data from "effect/Data"
+import * as Layer from "effect/Layer"
+import type * as Stream from "effect/Stream"
+import type { Attachment, Failure, Metadata, ModelRef, Tokens } from "keelson/protocol"
+
+export type UserContent = { readonly type: "text"; readonly text: string } | ({ readonly type: "file" } & Attachment)
+
+/** A call and its one result travel together, so that no request can hold one without the other. */
+export interface ToolExchange {
+  readonly type: "tool"
+  /** Unique within its message. */
+  readonly callID: string
+  readonly name: string
+  readonly input: Metadata
+  readonly output: string
+  readonly isError: boolean
+  readonly attachments?: ReadonlyArray<Attachment> | undefined
+  readonly metadata?: Metadata | undefined
+}
+
+export type AssistantContent =
+  | { readonly type: "text" | "reasoning"; readonly text: string; readonly metadata?: Metadata | undefined }
+  | ToolExchange
+
+/**
+ * A message is the same object in every request that holds it, so an adapter may cache its encoding in a `WeakMap`.
+ * Its content is never empty, but two neighbours may have the same role. The last is a user's or holds tool results.
+ */
+export type ModelMessage =
+  | { readonly role: "user"; readonly content: ReadonlyArray<UserContent> }
+  | { readonly role: "assistant"; readonly model: ModelRef; readonly content: ReadonlyArray<AssistantContent> }
+
+/** Like a message, it is the same object from request to request. */
+export interface ToolDefinition {
+  readonly name: string
+  readonly description: string
+  /** A JSON Schema of type `object`. */
+  readonly parameters: Metadata
+}
+
+export interface ModelRequest {
+  readonly sessionID: string
+  readonly system: string
+  readonly messages: ReadonlyArray<ModelMessage>
+  readonly tools: ReadonlyArray<ToolDefinition>
+  readonly temperature?: number | undefined
+  readonly topP?: number | undefined
+}
+
+/** `metadata` is stored with the part and comes back in later requests. */
+export type ModelEvent =
+  | { readonly type: "text" | "reasoning"; readonly text: string }
+  /** Closes the open part of that kind, or adds an empty one, so that the next delta begins another. */
+  | { readonly type: "part-end"; readonly kind: "text" | "reasoning"; readonly metadata?: Metadata | undefined }
+  /** A whole call. `arguments` is the model's text, JSON or not. */
+  | {
+      readonly type: "tool-call"
+      readonly callID: string
+      readonly name: string
+      readonly arguments: string
+      readonly metadata?: Metadata | undefined
+    }
+  /** The reply is complete. A stream that ends without this was cut. */
+  | { readonly type: "finish"; readonly reason: "stop" | "tool-calls" | "length" | "other"; readonly tokens?: Tokens }
+
+/** The raw facts of a failed call. They may hold secrets, and are never stored as they are. */
+export class ProviderFault extends Data.TaggedError("ProviderFault")<{
+  /** `request`: no reply came. `response`: the status was an error. `stream`: it went wrong after a good status. */
+  readonly stage: "request" | "response" | "stream"
+  /** Set when the connection failed rather than the provider reporting an error. */
+  readonly transport?: "unreachable" | "certificate" | "reset" | "silence" | "truncated" | "malformed" | undefined
+  readonly status?: number | undefined
+  /** With lower-case names. */
+  readonly headers?: Readonly<Record<string, string>> | undefined
+  /** The error body or stream frame: parsed JSON, or text. */
+  readonly body?: unknown
+  /** The system's code and words for a transport error. */
+  readonly code?: string | undefined
+  readonly detail?: string | undefined
+}> {}
+
+/** Dollars for a million tokens. */
+export interface Prices {
+  readonly input: number
+  readonly output: number
+  readonly cacheRead?: number | undefined
+  readonly cacheWrite?: number | undefined
+}
+
+export interface Model extends ModelRef {
+  readonly name?: string | undefined
+  /** In tokens. */
+  readonly limit?: { readonly context?: number | undefined; readonly output?: number | undefined } | undefined
+  readonly prices?: Prices | undefined
+  /** One attempt, with no retry of its own. It may fail with a `Failure` when it already knows the tag. */
+  stream(request: ModelRequest): Stream.Stream<ModelEvent, ProviderFault | Failure>
+}
+
+export class Models extends Context.Service<
+  Models,
+  {
+    readonly default: ModelRef
+    readonly all: ReadonlyArray<Model>
+    find(ref: ModelRef): Model | undefined
+  }
+>()("keelson/Models") {
+  /** The first model is the default. */
+  static readonly layer = (first: Model, ...others: ReadonlyArray<Model>): Layer.Layer<Models> => {
+    const all = [first, ...others]
+    return Layer.succeed(Models, {
+      default: { providerID: first.providerID, modelID: first.modelID },
+      all,
+      find: (ref) => all.find((model) => sameModel(model, ref)),
+    })
+  }
+}
+
+export const sameModel = (a: ModelRef, b: ModelRef): boolean => a.providerID === b.providerID && a.modelID === b.modelID

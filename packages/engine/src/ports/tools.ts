@@ -1,0 +1,16 @@
+/** The port for the tools that a host offers. */
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import type { Tool } from "./tool.js"
+
+export class Tools extends Context.Service<
+  Tools,
+  {
+    /** Read at every step, so keep it cheap, and keep the order fixed for the provider's cache. */
+    readonly available: Effect.Effect<ReadonlyArray<Tool>>
+  }
+>()("keelson/Tools") {
+  static readonly layer = (tools: ReadonlyArray<Tool>): Layer.Layer<Tools> =>
+    Layer.succeed(Tools, { available: Effect.succeed(tools) })
+}

@@ -1,0 +1,101 @@
+/** Why a run stopped or an attempt failed: a tag that drives retry, and the details that explain it. */
+import * as Schema from "effect/Schema"
+
+export const FailureTag = Schema.Literals([
+  "RateLimited",
+  "Overloaded",
+  "ServerError",
+  "StreamInterrupted",
+  "NetworkError",
+  "QuotaExhausted",
+  "AuthFailed",
+  "InvalidRequest",
+  "ContentFiltered",
+  "ContextOverflow",
+  "UnknownFailure",
+  // The engine's own reasons to end a run.
+  "LoopDetected",
+  "StepLimitReached",
+  "Interrupted",
+])
+export type FailureTag = typeof FailureTag.Type
+
+/** An earlier try at the same step. */
+export const Attempt = Schema.Struct({
+  tag: FailureTag,
+  message: Schema.String,
+  at: Schema.Finite,
+  status: Schema.optional(Schema.Finite),
+  code: Schema.optional(Schema.String),
+})
+export type Attempt = typeof Attempt.Type
+
+/** Only what was really reported is present. */
+const details = {
+  message: Schema.String,
+  /** Where it happened: `request`, `response` or `stream` for a model call, `run` for the engine's own endings. */
+  stage: Schema.String,
+  /** The rule that chose the tag. */
+  rule: Schema.optional(Schema.String),
+  /** What a person can do about it. */
+  advice: Schema.optional(Schema.String),
+  status: Schema.optional(Schema.Finite),
+  code: Schema.optional(Schema.String),
+  detailCode: Schema.optional(Schema.String),
+  requestID: Schema.optional(Schema.String),
+  /** Other ids that the other side reported, by name. */
+  ids: Schema.optional(Schema.Record(Schema.String, Schema.String)),
+  /** The other side's own opinion on retrying. */
+  retryHint: Schema.optional(Schema.Boolean),
+  retryAfterMs: Schema.optional(Schema.Finite),
+  /** When a limit lifts, in epoch milliseconds. */
+  resetAt: Schema.optional(Schema.Finite),
+  /** Set when there was nothing but a message to go by. */
+  undiagnosed: Schema.optional(Schema.Boolean),
+  attempts: Schema.optional(Schema.Array(Attempt)),
+}
+
+export const Failure = Schema.Struct({ _tag: FailureTag, ...details })
+export type Failure = typeof Failure.Type
+
+/** A failure or an abort as it shows on a message, in the shape that OpenCode's clients read. */
+export const SavedError = Schema.Struct({
+  name: Schema.Literals([
+    "APIError",
+    "ProviderAuthError",
+    "ContextOverflowError",
+    "ContentFilterError",
+    "MessageAbortedError",
+    "UnknownError",
+  ]),
+  data: Schema.Struct({
+    tag: Schema.Union([FailureTag, Schema.Literals(["Aborted", "Superseded"])]),
+    ...details,
+    statusCode: Schema.optional(Schema.Finite),
+    isRetryable: Schema.optional(Schema.Boolean),
+  }),
+})
+export type SavedError = typeof SavedError.Type
+
+const errorNames: Record<FailureTag, SavedError["name"]> = {
+  RateLimited: "APIError",
+  Overloaded: "APIError",
+  ServerError: "APIError",
+  StreamInterrupted: "APIError",
+  NetworkError: "APIError",
+  QuotaExhausted: "APIError",
+  InvalidRequest: "APIError",
+  AuthFailed: "ProviderAuthError",
+  ContentFiltered: "ContentFilterError",
+  ContextOverflow: "ContextOverflowError",
+  UnknownFailure: "UnknownError",
+  LoopDetected: "UnknownError",
+  StepLimitReached: "UnknownError",
+  Interrupted: "UnknownError",
+}
+
+export const toSavedError = ({ _tag, ...rest }: Failure): SavedError => ({
+  name: errorNames[_tag],
+  // A saved failure is one that the engine has finished with, so no client should retry it.
+  data: { tag: _tag, ...rest, ...(rest.status === undefined ? {} : { statusCode: rest.status }), isRetryable: false },
+})

@@ -1,0 +1,91 @@
+/** A prompt, what accepting it did, and how it ended. */
+import * as Schema from "effect/Schema"
+import { Failure } from "./failure.js"
+import { MessageID, ModelRef } from "./ids.js"
+
+export const Intent = Schema.Literals(["pure_continue", "mixed_continue", "redirect", "new_request"])
+export type Intent = typeof Intent.Type
+
+export const Delivery = Schema.Literals(["auto", "steer", "queue", "interrupt", "if_idle"])
+export type Delivery = typeof Delivery.Type
+
+export const PromptPart = Schema.Union([
+  Schema.Struct({
+    type: Schema.Literal("text"),
+    text: Schema.String,
+    /** Not written by a person: it steers, and never changes the objective. */
+    synthetic: Schema.optional(Schema.Boolean),
+    /** Stored and shown, but kept from the model. */
+    ignored: Schema.optional(Schema.Boolean),
+    metadata: Schema.optional(Schema.Record(Schema.String, Schema.Unknown)),
+  }),
+  Schema.Struct({
+    type: Schema.Literal("file"),
+    mime: Schema.String,
+    /** A `data:` URL, or an `http(s):` URL of an image, which the provider fetches. */
+    url: Schema.String,
+    filename: Schema.optional(Schema.String),
+  }),
+])
+export type PromptPart = typeof PromptPart.Type
+
+export const Prompt = Schema.Struct({
+  /** Short for one text part, placed before any `parts`. */
+  text: Schema.optional(Schema.String),
+  parts: Schema.optional(Schema.Array(PromptPart)),
+  /** Sending the same id again is safe: it gives `Duplicate`. */
+  messageID: Schema.optional(MessageID),
+  agent: Schema.optional(Schema.String),
+  model: Schema.optional(ModelRef),
+  delivery: Schema.optional(Delivery),
+  noReply: Schema.optional(Schema.Boolean),
+  /** Added to the agent's system prompt for this turn. */
+  system: Schema.optional(Schema.String),
+})
+export type Prompt = typeof Prompt.Type
+
+const receipt = {
+  messageID: Schema.String,
+  intent: Intent,
+  /** The classifier rule that gave the intent. */
+  rule: Schema.String,
+  agent: Schema.String,
+  model: ModelRef,
+  /** The commit of the session's journal that holds the input. */
+  seq: Schema.Finite,
+}
+
+export const AcceptedTag = Schema.Literals(["Started", "Steered", "Redirected", "Queued", "Recorded"])
+export type AcceptedTag = typeof AcceptedTag.Type
+
+export const Accepted = Schema.Struct({ _tag: AcceptedTag, ...receipt })
+export type Accepted = typeof Accepted.Type
+
+export const Outcome = Schema.Union([Accepted, Schema.TaggedStruct("Duplicate", { ...receipt, first: Accepted })])
+export type Outcome = typeof Outcome.Type
+
+export const Settlement = Schema.Union([
+  Schema.TaggedStruct("Answered", { replyID: Schema.String }),
+  Schema.TaggedStruct("Failed", { failure: Failure, replyID: Schema.String }),
+  Schema.TaggedStruct("Superseded", { by: Schema.String }),
+  Schema.TaggedStruct("Aborted", { reason: Schema.Literals(["abort", "rejected"]) }),
+  Schema.TaggedStruct("Withdrawn", {}),
+])
+export type Settlement = typeof Settlement.Type
+
+/** An input as it stands now. One that asked for no reply never has a settlement. */
+export const InputStatus = Schema.Struct({ outcome: Accepted, settlement: Schema.optional(Settlement) })
+export type InputStatus = typeof InputStatus.Type
+
+export const QueuedInput = Schema.Struct({
+  messageID: Schema.String,
+  parts: Schema.Array(PromptPart),
+  intent: Intent,
+  agent: Schema.String,
+  model: ModelRef,
+})
+export type QueuedInput = typeof QueuedInput.Type
+
+/** A queue is held after a failure, or an abort that kept it, until a person sends something. */
+export const InputQueue = Schema.Struct({ held: Schema.Boolean, inputs: Schema.Array(QueuedInput) })
+export type InputQueue = typeof InputQueue.Type

@@ -1,0 +1,142 @@
+/** The transcript, in OpenCode's shapes: one user message an input, one assistant message a step. */
+import * as Schema from "effect/Schema"
+import { SavedError } from "./failure.js"
+import { ModelRef } from "./ids.js"
+import { Intent } from "./input.js"
+
+export const Metadata = Schema.Record(Schema.String, Schema.Unknown)
+export type Metadata = typeof Metadata.Type
+
+/** The counts do not overlap: `input` leaves out cached tokens, and `output` leaves out reasoning. */
+export const Tokens = Schema.Struct({
+  input: Schema.Finite,
+  output: Schema.Finite,
+  reasoning: Schema.Finite,
+  cache: Schema.Struct({ read: Schema.Finite, write: Schema.Finite }),
+})
+export type Tokens = typeof Tokens.Type
+
+export const noTokens: Tokens = { input: 0, output: 0, reasoning: 0, cache: { read: 0, write: 0 } }
+
+const partOf = { id: Schema.String, sessionID: Schema.String, messageID: Schema.String }
+const Span = Schema.Struct({ start: Schema.Finite, end: Schema.optional(Schema.Finite) })
+
+export const TextPart = Schema.Struct({
+  ...partOf,
+  type: Schema.Literal("text"),
+  text: Schema.String,
+  synthetic: Schema.optional(Schema.Boolean),
+  ignored: Schema.optional(Schema.Boolean),
+  time: Schema.optional(Span),
+  metadata: Schema.optional(Metadata),
+})
+export type TextPart = typeof TextPart.Type
+
+export const ReasoningPart = Schema.Struct({
+  ...partOf,
+  type: Schema.Literal("reasoning"),
+  text: Schema.String,
+  time: Span,
+  /** What the provider needs to be sent back, such as a signature. */
+  metadata: Schema.optional(Metadata),
+})
+export type ReasoningPart = typeof ReasoningPart.Type
+
+export const Attachment = Schema.Struct({
+  mime: Schema.String,
+  url: Schema.String,
+  filename: Schema.optional(Schema.String),
+})
+export type Attachment = typeof Attachment.Type
+
+export const FilePart = Schema.Struct({ ...partOf, type: Schema.Literal("file"), ...Attachment.fields })
+export type FilePart = typeof FilePart.Type
+
+export const ToolState = Schema.Union([
+  Schema.Struct({ status: Schema.Literal("pending"), input: Metadata, raw: Schema.String }),
+  Schema.Struct({
+    status: Schema.Literal("running"),
+    input: Metadata,
+    title: Schema.optional(Schema.String),
+    metadata: Schema.optional(Metadata),
+    time: Span,
+  }),
+  Schema.Struct({
+    status: Schema.Literal("completed"),
+    input: Metadata,
+    output: Schema.String,
+    title: Schema.String,
+    metadata: Metadata,
+    attachments: Schema.optional(Schema.Array(Attachment)),
+    time: Span,
+  }),
+  Schema.Struct({
+    status: Schema.Literal("error"),
+    input: Metadata,
+    error: Schema.String,
+    metadata: Schema.optional(Metadata),
+    time: Span,
+  }),
+])
+export type ToolState = typeof ToolState.Type
+
+export const ToolPart = Schema.Struct({
+  ...partOf,
+  type: Schema.Literal("tool"),
+  tool: Schema.String,
+  callID: Schema.String,
+  state: ToolState,
+  metadata: Schema.optional(Metadata),
+})
+export type ToolPart = typeof ToolPart.Type
+
+export const CompactionPart = Schema.Struct({ ...partOf, type: Schema.Literal("compaction"), auto: Schema.Boolean })
+export type CompactionPart = typeof CompactionPart.Type
+
+export const Part = Schema.Union([TextPart, ReasoningPart, FilePart, ToolPart, CompactionPart])
+export type Part = typeof Part.Type
+
+export const UserInfo = Schema.Struct({
+  id: Schema.String,
+  sessionID: Schema.String,
+  role: Schema.Literal("user"),
+  time: Schema.Struct({ created: Schema.Finite }),
+  agent: Schema.String,
+  model: ModelRef,
+  intent: Schema.optional(Intent),
+  /** Set on a subagent's report: the child that sent it, and the objective that it worked for. */
+  report: Schema.optional(Schema.Struct({ sessionID: Schema.String, objective: Schema.Finite })),
+})
+export type UserInfo = typeof UserInfo.Type
+
+export const AssistantInfo = Schema.Struct({
+  id: Schema.String,
+  sessionID: Schema.String,
+  role: Schema.Literal("assistant"),
+  /** The newest input that this step answers. */
+  parentID: Schema.String,
+  time: Schema.Struct({ created: Schema.Finite, completed: Schema.optional(Schema.Finite) }),
+  agent: Schema.String,
+  /** The agent again, under the name that OpenCode's clients read. */
+  mode: Schema.String,
+  providerID: Schema.String,
+  modelID: Schema.String,
+  path: Schema.Struct({ cwd: Schema.String, root: Schema.String }),
+  cost: Schema.Finite,
+  tokens: Tokens,
+  finish: Schema.optional(Schema.String),
+  error: Schema.optional(SavedError),
+  /** Set when this message is a compaction's summary. */
+  summary: Schema.optional(Schema.Boolean),
+})
+export type AssistantInfo = typeof AssistantInfo.Type
+
+export const MessageInfo = Schema.Union([UserInfo, AssistantInfo])
+export type MessageInfo = typeof MessageInfo.Type
+
+export const Message = Schema.Struct({ info: MessageInfo, parts: Schema.Array(Part) })
+export type Message = typeof Message.Type
+
+/** A message's text parts, joined. */
+export const textOf = (message: Message): string =>
+  message.parts.flatMap((part) => (part.type === "text" && !part.ignored ? [part.text] : [])).join("\n")

@@ -1,0 +1,94 @@
+/** A session and the views of it that are not messages. */
+import * as Schema from "effect/Schema"
+import { ModelRef } from "./ids.js"
+import { InputQueue } from "./input.js"
+import { Message, Tokens } from "./message.js"
+import { PendingRequests, PermissionRule } from "./request.js"
+
+export const NewSession = Schema.Struct({
+  /** An absolute path that relative tool paths resolve against. Without one, only absolute paths work. */
+  directory: Schema.optional(Schema.String),
+  /** Taken from the first prompt if left out. */
+  title: Schema.optional(Schema.String),
+  parentID: Schema.optional(Schema.String),
+  agent: Schema.optional(Schema.String),
+  model: Schema.optional(ModelRef),
+  permission: Schema.optional(Schema.Array(PermissionRule)),
+})
+export type NewSession = typeof NewSession.Type
+
+export const SessionChanges = Schema.Struct({
+  title: Schema.optional(Schema.String),
+  permission: Schema.optional(Schema.Array(PermissionRule)),
+})
+export type SessionChanges = typeof SessionChanges.Type
+
+export const SessionInfo = Schema.Struct({
+  id: Schema.String,
+  title: Schema.String,
+  directory: Schema.optional(Schema.String),
+  parentID: Schema.optional(Schema.String),
+  /** The latest agent and model, which an input that names none uses. */
+  agent: Schema.optional(Schema.String),
+  model: Schema.optional(Schema.Struct({ providerID: Schema.String, id: Schema.String })),
+  permission: Schema.optional(Schema.Array(PermissionRule)),
+  cost: Schema.Finite,
+  tokens: Tokens,
+  time: Schema.Struct({ created: Schema.Finite, updated: Schema.Finite }),
+  /** The commit that last changed this record. Of two copies, the higher is the newer. */
+  seq: Schema.Finite,
+})
+export type SessionInfo = typeof SessionInfo.Type
+
+export const Status = Schema.Union([
+  Schema.Struct({ type: Schema.Literal("idle") }),
+  Schema.Struct({
+    type: Schema.Literal("busy"),
+    /** Set while the run waits for a person. */
+    waiting: Schema.optional(Schema.Literals(["permission", "question"])),
+  }),
+  Schema.Struct({
+    type: Schema.Literal("retry"),
+    attempt: Schema.Finite,
+    message: Schema.String,
+    /** When the next attempt starts, in epoch milliseconds. */
+    next: Schema.Finite,
+    /** Set while the run waits for a spent quota to reset. */
+    parked: Schema.optional(Schema.Boolean),
+  }),
+])
+export type Status = typeof Status.Type
+
+export const Todo = Schema.Struct({
+  content: Schema.String,
+  status: Schema.Literals(["pending", "in_progress", "completed", "cancelled"]),
+  priority: Schema.Literals(["high", "medium", "low"]),
+})
+export type Todo = typeof Todo.Type
+
+/** Something worth telling a person once. Its id is the same in every delivery. */
+export const Notice = Schema.Struct({
+  id: Schema.String,
+  /** The session to show: for a subagent's request, its root. */
+  sessionID: Schema.String,
+  kind: Schema.Literals(["finished", "failed", "needs_you"]),
+  message: Schema.optional(Schema.String),
+  time: Schema.Finite,
+})
+export type Notice = typeof Notice.Type
+
+/** Messages, oldest first. `next` fetches the page before them. */
+export const MessagePage = Schema.Struct({ messages: Schema.Array(Message), next: Schema.optional(Schema.String) })
+export type MessagePage = typeof MessagePage.Type
+
+/** Everything that a client shows of one session, as of commit `seq`. */
+export const Snapshot = Schema.Struct({
+  seq: Schema.Finite,
+  info: SessionInfo,
+  status: Status,
+  todos: Schema.Array(Todo),
+  queue: InputQueue,
+  ...PendingRequests.fields,
+  ...MessagePage.fields,
+})
+export type Snapshot = typeof Snapshot.Type

@@ -1,0 +1,32 @@
+/** What happened in a session and why: its inputs, runs, attempts and recoveries, in order. */
+import * as Schema from "effect/Schema"
+import { Failure } from "./failure.js"
+import { ModelRef } from "./ids.js"
+import { InputStatus } from "./input.js"
+
+export const Ending = Schema.Union([
+  Schema.TaggedStruct("Finished", {}),
+  Schema.TaggedStruct("Failed", { failure: Failure }),
+  Schema.TaggedStruct("Aborted", {}),
+])
+export type Ending = typeof Ending.Type
+
+const moment = { seq: Schema.Finite, at: Schema.Finite }
+
+export const TimelineEntry = Schema.Union([
+  /** `text` is the start of the prompt. */
+  Schema.TaggedStruct("Input", { ...moment, ...InputStatus.fields, text: Schema.String }),
+  Schema.TaggedStruct("RunStarted", moment),
+  Schema.TaggedStruct("Step", {
+    ...moment,
+    messageID: Schema.String,
+    model: ModelRef,
+    summary: Schema.Boolean,
+    tools: Schema.Array(Schema.String),
+  }),
+  Schema.TaggedStruct("AttemptFailed", { ...moment, failure: Failure, next: Schema.Finite }),
+  /** `after` says how the earlier owner went. */
+  Schema.TaggedStruct("Recovered", { ...moment, owner: Schema.String, after: Schema.Literals(["crash", "shutdown"]) }),
+  Schema.TaggedStruct("RunEnded", { ...moment, ending: Ending }),
+])
+export type TimelineEntry = typeof TimelineEntry.Type
