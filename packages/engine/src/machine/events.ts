@@ -97,7 +97,7 @@ export const SessionEvent = Schema.Union([
   event("ObjectiveChanged", { objective: Finite, retire: optional(Boolean), todos: optional(Schema.Array(P.Todo)) }),
   event("TodosWritten", { objective: Finite, todos: Schema.Array(P.Todo), current: Boolean }),
 
-  event("RunStarted", { owner: String }),
+  event("RunStarted", { owner: String, workspace: optional(String) }),
   /** The owner shut down in good order. */
   event("RunReleased", {}),
   /** `counted` says whether this counts towards the limit on crashes without progress. */

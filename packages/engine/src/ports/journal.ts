@@ -30,6 +30,8 @@ export const Head = Schema.Struct({
   active: Schema.Boolean,
   /** Absent when nothing is owed, or the owner has shut down. */
   owner: Schema.optional(Schema.String),
+  /** The directory served by the host that started the run. */
+  workspace: Schema.optional(Schema.String),
 })
 export type Head = typeof Head.Type
 

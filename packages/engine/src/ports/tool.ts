@@ -93,7 +93,7 @@ const make = <Input>(options: ToolOptions<Input>): Tool => {
   const decode = Schema.decodeUnknownEffect(options.input)
   const prepared = (input: Input, call: CallSite): PreparedCall => ({
     access: Effect.suspend(
-      () =>
+      (): PreparedCall["access"] =>
         options.access?.(input, call).pipe(Effect.mapError(toToolError)) ??
         Effect.succeed([{ permission: permission ?? name, patterns: ["*"], always: ["*"] }]),
     ),
