@@ -1,0 +1,7 @@
+/** The demo model must never be taken for a real one, so every command that uses it says so. */
+import type { ModelRef } from "keelson/protocol"
+
+export const isDemo = (model: ModelRef): boolean => model.providerID === "demo"
+
+export const realModelAdvice =
+  "For a real model, set OPENAI_API_KEY (and OPENAI_BASE_URL), or add a provider to keelson.json."

@@ -1,0 +1,15 @@
+/** How to call this copy of keelson from another shell, for hints that work when pasted. */
+import { realpathSync } from "node:fs"
+import { delimiter } from "node:path"
+import { fileURLToPath } from "node:url"
+
+export const shellWord = (word: string): string =>
+  /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`
+
+export const invocation = (): string => {
+  const launcher = fileURLToPath(new URL("../../../bin/keelson.mjs", import.meta.url))
+  // npm and npx put these folders on the PATH of their own children only.
+  const folders = (process.env.PATH ?? "").split(delimiter).filter((folder) => !folder.includes("node_modules"))
+  const found = Bun.which("keelson", { PATH: folders.join(delimiter) })
+  return found !== null && realpathSync(found) === launcher ? "keelson" : `node ${shellWord(launcher)}`
+}

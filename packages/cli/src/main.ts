@@ -1,0 +1,34 @@
+/** The `keelson` command. Each subcommand declares its flags in `commands/`, and loads the rest only when it runs. */
+import * as BunServices from "@effect/platform-bun/BunServices"
+import * as CliConfig from "effect/cli/CliConfig"
+import * as CliOutput from "effect/cli/CliOutput"
+import * as Command from "effect/cli/Command"
+import * as GlobalFlag from "effect/cli/GlobalFlag"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import * as Logger from "effect/Logger"
+import { serve } from "./commands/serve.js"
+import { exitCodeOf } from "./exit.js"
+import { version } from "./version.js"
+
+const keelson = Command.make("keelson").pipe(
+  Command.withDescription("Host AI agent sessions that own their prompts, retry what can recover and survive a crash."),
+  Command.withSubcommands([serve]),
+)
+
+const environment = Layer.mergeAll(
+  BunServices.layer,
+  CliConfig.layer({ builtIns: [GlobalFlag.Help, GlobalFlag.Version, GlobalFlag.Completions, GlobalFlag.LogLevel] }),
+  // A mistyped command gets one line from `exitCodeOf`, in place of the whole help text.
+  CliOutput.layerPresenter({
+    present: (event) => (event._tag === "InvalidInvocation" ? Effect.void : CliOutput.defaultPresenter.present(event)),
+  }),
+  Layer.succeed(Logger.LogToStderr, true),
+)
+
+const exitCode = await Command.run(keelson, { version }).pipe(
+  Effect.provide(environment),
+  Effect.matchCauseEffect({ onSuccess: () => Effect.succeed(0), onFailure: exitCodeOf }),
+  Effect.runPromise,
+)
+process.exit(exitCode)

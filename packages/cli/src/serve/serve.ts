@@ -1,0 +1,42 @@
+/** Hosts sessions over HTTP until a signal comes. Runs that are cut short by it are recovered at the next start. */
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import { Models } from "keelson/engine"
+import { Server } from "keelson/server"
+import { loadConfig } from "../config/load.js"
+import { hostLayer } from "../host/host.js"
+import { listenForStop } from "../signals.js"
+import { print } from "../terminal/output.js"
+import { version } from "../version.js"
+import { banner } from "./banner.js"
+
+export interface ServeOptions {
+  readonly hostname: string | undefined
+  readonly port: number
+  readonly database: string | undefined
+}
+
+export const serve = Effect.fnUntraced(function* ({ hostname = "127.0.0.1", port, database }: ServeOptions) {
+  const stopped = yield* listenForStop
+  const { env } = process
+  const directory = process.cwd()
+  const password = env.KEELSON_SERVER_PASSWORD || undefined
+  const config = yield* loadConfig({ directory, env })
+  const server = Server.layer({
+    hostname,
+    port,
+    directory,
+    version,
+    password,
+    allowedOrigins: config.server?.allowedOrigins,
+    allowedHosts: config.server?.allowedHosts,
+  }).pipe(Layer.provideMerge(hostLayer(config, { directory, env, database })))
+
+  const announce = Effect.gen(function* () {
+    const { url } = yield* Server
+    const { default: model } = yield* Models
+    yield* print(banner({ url, hostname, model, hasPassword: password !== undefined }))
+    return yield* Effect.never
+  })
+  yield* Effect.raceFirst(Effect.provide(announce, server), stopped)
+})
