@@ -1,0 +1,81 @@
+// Decides what a person's message means for the work under way. The first rule that fires wins; see docs/intents.md.
+import type { Intent } from "keelson/protocol"
+import { type Clause, clausesOf } from "./clauses.js"
+import type { Cue } from "./language.js"
+import { proseOf } from "./prose.js"
+
+/** Answers with the language in which the message fits. */
+type Test = (clauses: ReadonlyArray<Clause>) => string | undefined
+
+const some =
+  (cue: Cue): Test =>
+  (clauses) =>
+    clauses.find((clause) => clause.has(cue))?.has(cue)
+
+const carriesOn = (clause: Clause) => clause.has("proceed") ?? clause.has("proceedWith")
+
+/** "If it fails, stop" and "add play, pause and stop" describe; they order nothing now. */
+const isOrder = (clause: Clause, clauses: ReadonlyArray<Clause>): boolean => {
+  const earlier = clauses
+    .slice(0, clauses.indexOf(clause))
+    .filter((other) => other.sentence === clause.sentence && !other.empty)
+  if (clause.has("condition") || earlier.some((other) => other.has("condition"))) return false
+  if (clause.sequel && clause.has("halt")) return earlier.length === 0
+  return !earlier.some((other) => carriesOn(other) ?? (clause.has("halt") && other.has("task")))
+}
+
+/** A halt stands unless the writer goes on to take it back. */
+const halts: Test = (clauses) =>
+  clauses
+    .find(
+      (clause, index) => clause.has("halt") && isOrder(clause, clauses) && !clauses.slice(index + 1).some(carriesOn),
+    )
+    ?.has("halt")
+
+const abandons: Test = (clauses) => {
+  const order = clauses.find((clause) => clause.has("abandon") && isOrder(clause, clauses))
+  return order && !clauses.some(carriesOn) ? order.has("abandon") : undefined
+}
+
+const onlyCarriesOn: Test = (clauses) =>
+  clauses.every((clause) => clause.empty || clause.has("proceed") || clause.has("aside"))
+    ? (some("proceed")(clauses) ?? clauses.find((clause) => clause.assent)?.assent)
+    : undefined
+
+const carriesOnAndAdds: Test = (clauses) => clauses.map(carriesOn).find(Boolean)
+
+const agreesAndAdds: Test = (clauses) => (some("question")(clauses) ? undefined : clauses[0]?.assent)
+
+/** A message that opens with a task or a question stands alone, whatever details follow. */
+const amends: Test = (clauses) => {
+  const first = clauses.find((clause) => !clause.empty)
+  const standsAlone =
+    first && !first.has("amend") && (first.has("task") ?? first.has("question") ?? first.has("report"))
+  return standsAlone ? undefined : some("amend")(clauses)
+}
+
+const rules: ReadonlyArray<{ readonly name: string; readonly when: Test; readonly is: Intent }> = [
+  { name: "halt", when: halts, is: "redirect" },
+  { name: "abandon", when: abandons, is: "redirect" },
+  { name: "continue", when: onlyCarriesOn, is: "pure_continue" },
+  { name: "continue-and-add", when: carriesOnAndAdds, is: "mixed_continue" },
+  { name: "new-topic", when: some("topic"), is: "new_request" },
+  { name: "amend", when: amends, is: "mixed_continue" },
+  { name: "agree-and-add", when: agreesAndAdds, is: "mixed_continue" },
+  { name: "question", when: some("question"), is: "new_request" },
+  { name: "task", when: some("task"), is: "new_request" },
+  { name: "report", when: some("report"), is: "new_request" },
+]
+
+/** The intent of a person's text, and the name of the rule that fired. Pure and deterministic. */
+export const classifyIntent = (
+  text: string,
+  session: { readonly busy: boolean },
+): { readonly intent: Intent; readonly rule: string } => {
+  const clauses = clausesOf(proseOf(text))
+  for (const { name, when, is } of rules) {
+    const language = when(clauses)
+    if (language !== undefined) return { intent: is, rule: `${language}/${name}` }
+  }
+  return { intent: session.busy ? "mixed_continue" : "new_request", rule: "default" }
+}

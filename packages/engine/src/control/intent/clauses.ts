@@ -1,0 +1,121 @@
+// Splits prose into clauses, and finds which language's cues each clause holds. Patterns are compiled on first use.
+import type { Cue, Language } from "./language.js"
+import { languages } from "./languages/index.js"
+import { fold } from "./prose.js"
+
+export interface Clause {
+  readonly sentence: number
+  /** Joined to the clause before by "and" or "then". */
+  readonly sequel: boolean
+  /** Holds nothing but filler and assent. */
+  readonly empty: boolean
+  /** The language in which the clause opens by agreeing, if it does. */
+  readonly assent: string | undefined
+  /** The language in which the clause holds the cue, if it does. */
+  readonly has: (cue: Cue) => string | undefined
+}
+
+// These bound the work for any input.
+const maxClauses = 48
+const maxClauseLength = 240
+const maxEdgeWords = 6
+
+const sentenceBreak = /[!?;。\n]+|\.(?![a-z0-9/])/
+const clauseBreak = /[,:、()—–¿¡~]| -+ |(?<=[\u3040-\u9fff]) (?=[\u3040-\u9fff])/
+const notWords = /[^a-z0-9ßœа-я\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af_./@#=👍👌✅🛑✋-]+/gu
+const scriptChange = /(?<=[a-z])(?=[\u3040-\ud7af])|(?<=[\u3040-\ud7af])(?=[a-z])/g
+
+const memo = <K, V>(make: (key: K) => V): ((key: K) => V) => {
+  const known = new Map<K, V>()
+  return (key) => {
+    if (!known.has(key)) known.set(key, make(key))
+    return known.get(key) as V
+  }
+}
+
+const compile = memo((language: Language) => {
+  const [open, close] = language.spaced ? ["(?:^| )", "(?: |$)"] : [" ?", " ?"]
+  const any = (phrases: ReadonlyArray<string>) => `(?:${fold(phrases.join("|")) || "(?!)"})`
+  const padding = any([language.assent, language.filler])
+  const pairs = Array.from(language.variants?.match(/\S\S/g) ?? [], (pair) => [pair.charAt(0), pair.charAt(1)] as const)
+  return {
+    code: language.code,
+    variants: new Map(pairs),
+    assent: new RegExp(`^${any([language.assent])}${close}`),
+    leading: new RegExp(`^${padding}${close}`),
+    trailing: new RegExp(`${open}${padding}$`),
+    joint: new RegExp(`${open}(?:(${fold(language.sequence)})|${any([language.contrast])})${close}`, "g"),
+    cue: memo((cue: Cue) => {
+      const phrases = language.cues[cue] ?? []
+      const anchored = phrases.filter((phrase) => phrase.startsWith("^")).map((phrase) => phrase.slice(1))
+      const floating = phrases.filter((phrase) => !phrase.startsWith("^"))
+      return {
+        anchored: new RegExp(`^${any(anchored)}${close}`),
+        floating: new RegExp(`${language.spaced ? open : ""}${any(floating)}${close}`),
+      }
+    }),
+  }
+})
+
+type Lexicon = ReturnType<typeof compile>
+
+/** The text, then what remains as each word of padding comes off one edge. */
+const peel = (text: string, lexicons: ReadonlyArray<Lexicon>, edge: "leading" | "trailing"): Array<string> => {
+  const forms = [text]
+  for (let rest = text; rest !== "" && forms.length <= maxEdgeWords; forms.push(rest)) {
+    const pattern = lexicons.find((lexicon) => lexicon[edge].test(rest))?.[edge]
+    if (pattern === undefined) break
+    rest = rest.replace(pattern, "")
+  }
+  return forms
+}
+
+const read = ({ text, sentence, sequel }: Piece, lexicons: ReadonlyArray<Lexicon>): Clause => {
+  const shortened = peel(text, lexicons, "trailing")
+  const forms = shortened.flatMap((form) => peel(form, lexicons, "leading"))
+  const holds = (lexicon: Lexicon, cue: Cue) => {
+    const { anchored, floating } = lexicon.cue(cue)
+    return forms.some((form) => anchored.test(form)) || shortened.some((form) => floating.test(form))
+  }
+  const empty = forms.includes("")
+  return {
+    sentence,
+    sequel,
+    empty,
+    assent: lexicons.find(({ assent }) => (empty ? forms : [text]).some((form) => assent.test(form)))?.code,
+    has: memo((cue: Cue) => lexicons.find((lexicon) => holds(lexicon, cue))?.code),
+  }
+}
+
+interface Piece {
+  readonly text: string
+  readonly sentence: number
+  readonly sequel: boolean
+}
+
+const split = (prose: string, lexicons: ReadonlyArray<Lexicon>): Array<Piece> =>
+  prose.split(sentenceBreak).flatMap((whole, sentence) =>
+    whole.split(clauseBreak).flatMap((part) => {
+      let words = part.replace(notWords, " ").replace(scriptChange, " ").trim()
+      // A conjunction starts a clause of its own; "+" marks one that continues a sequence.
+      for (const { joint } of lexicons) words = words.replace(joint, (_, sequence) => (sequence ? " ,+ " : " , "))
+      return words
+        .split(",")
+        .map((text) => ({
+          text: text.replace("+", "").trim().slice(0, maxClauseLength),
+          sentence,
+          sequel: text.startsWith("+"),
+        }))
+        .filter(({ text }) => text !== "")
+    }),
+  )
+
+const respell = (prose: string, { variants }: Lexicon): string =>
+  variants.size === 0 ? prose : Array.from(prose, (character) => variants.get(character) ?? character).join("")
+
+export const clausesOf = (prose: string): ReadonlyArray<Clause> => {
+  const lexicons = languages.filter(({ script }) => script.test(prose)).map((language) => compile(language))
+  const pieces = split(lexicons.reduce(respell, prose), lexicons)
+  if (pieces.length > maxClauses) pieces.splice(maxClauses / 2, pieces.length - maxClauses)
+  return pieces.map((piece) => read(piece, lexicons))
+}

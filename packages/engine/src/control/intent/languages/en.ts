@@ -1,0 +1,112 @@
+// English, and the emoji that answer by themselves.
+import type { Language } from "../language.js"
+
+const go =
+  "(?:co?n[nt]?t[inue]{2,5}|cotinue|coninue|cont|proce+de?|procced|resume|carry on|go (?:on|ahe?a?d|for it|forth)|ke+p (?:go?i?ng|goin|on going|at it|it up|it going|working|moving|rolling|chugging|pushing|cooking|on)|(?:press|push|move|crack|plough|plow|roll) (?:on|ahead|forward)|get on with it|get back to (?:it|work))"
+const work =
+  "(?:it|that|this|them|these|those|everything|all|it all|all(?: of)? (?:that|this|it)|(?:the|this|that|your|my) (?:(?:whole|entire|current|last|previous|earlier|remaining|original) )?(?:thing|task|tasks|work|job|plan|run|approach|idea|request|message|instructions?|prompt|changes?|edits?|todos|list|rest|attempt)|what(?:ever)? (?:youre|you are|you were|ur|u r) (?:doing|working on)|what i (?:just )?(?:said|asked(?: for)?))"
+const stop = "(?:sto+p+|stahp|sotp|stpo|halt|abort|cancel|cancle|pause|quit|cease)"
+const drop = "(?:forget(?: about)?|scrap|scratch|ditch|abandon|shelve|never ?mind|nvm|disregard|give up on)"
+const dont = "(?:dont|do not|never|no need to|you dont (?:need|have) to)"
+const onward = `(?:with )?${work}|(?:from )?(?:where(?:ver)? (?:you|we|u) (?:left off|stopped|were)|there|here)|as (?:planned|before|you were|is|discussed|proposed)|(?:until|till|til) (?:its |youre |you are |everything is )?(?:done|finished|complete|the end|you finish)|to the end|(?:with|to) the next (?:one|step|item|task)|working|anyway|without (?:asking|stopping)(?: me)?`
+const ask = "(?:(?:can|could|would|will) (?:you|u|we) (?:please )?|i (?:need|want|would like) you to |help me )?"
+
+export const en: Language = {
+  code: "en",
+  script: /[a-z👍👌✅🛑✋]/u,
+  spaced: true,
+  filler:
+    "please|pls|plz|just|right now|for now|now|no+|nope|nah|wait|actually|oh|ah|uh|um+|hm+|ugh|hey|well|so|sorry|thanks|thank you|thx|ty|lol|ffs|wtf|omg|dude|man|bro|mate|buddy|whoa|woah|oops|damn|shit|fuck|honestly|kindly|lets|let us|you can|you may|u can|feel free to|i said|immediately|already|asap|come on|cmon|for a (?:sec|second|moment|minute|bit)|a (?:sec|second|moment|minute)|you know what|on second thoughts?|for gods sake",
+  assent:
+    "ok(?:ay|ey|ie)?|kk?|y|ye[sp]?|yeah?|yup|ya|sure(?: thing)?|al+right|all right|right|fine(?: by me)?|(?:(?:that |this |it |plan |the plan )?(?:sounds?|looks?|looking|seems)|thats|all|very) (?:good|great|fine|right|correct|perfect|ok|like a plan)(?: to me| so far)?|(?:good|great|nice) (?:job|work|plan|progress|so far)|so far so good|good|great|cool|nice|perfect|awesome|excellent|lgtm|sgtm|approved?|agreed?|confirm(?:ed)?|correct|exactly|absolutely|of course|got it|makes sense|works for me|that works|no problem|why not|by all means|mhm|uh huh|👍|👌|✅",
+  sequence: "and then|and|then|or",
+  contrast: "but|however",
+  cues: {
+    proceed: [
+      `^(?:(?:can|could|would|will) (?:you|u) (?:please )?)?${go}(?: ${go}){0,4}(?: (?:${onward})){0,3}$`,
+      `^(?:go|go go(?: go)?|next(?: one| step| item| task)?|more|onwards?|do|do (?:it|that|so|the rest|them all|your thing)|(?:ship|send|run with) it|make it so|as you were|back to work|(?:finish|complete)(?: ${work})?(?: up| off)?|try again|retry|(?:good|free|clear) to go|get (?:going|started|it done))$`,
+      `^(?:${dont}|i didnt (?:say|mean|tell you|ask you)(?: to)?) (?:stop|pause|quit|give up|cancel)(?: (?:${onward}))?$`,
+      `^pick (?:it )?(?:back )?up(?: (?:${onward}))?$`,
+    ],
+    proceedWith: [
+      `^${go} (?:with|on|from|to|using|in|as|for|where|until|till|without|after|at|through|if|when|unless|only|just|also|except|though|the|that|this|please|pls|dont|use|make|add|[a-z]+ing(?! (?:is|fails|does)))`,
+      "^(?:keep going|carry on|go ahead)",
+      `^(?:otherwise|after that|afterwards) ${go}`,
+      `^${dont} (?:stop|pause|cancel|abort)`,
+      "(?:keep going|carry on|continue|proceed) (?:with the rest|as planned)",
+      "^(?:do|finish|keep) (?:the rest|everything else|the others)",
+      "(?:the rest|everything else) (?:is|looks|stays|can stay)",
+    ],
+    aside: [
+      "^(?:why|y) (?:did|have|are|do|d) (?:you|u) (?:stop|pause|wait)\\w*$",
+      "^(?:whyd (?:you|u) stop|who told you to stop|what are you waiting for|(?:are )?(?:you|u) (?:still )?(?:there|stuck)|hello|im back|my bad|i trust you|your call|up to you|no (?:rush|worries|objections|changes|questions)|take your time|(?:youre )?(?:almost|nearly) (?:there|done)|youre (?:doing (?:great|fine|well)|on the right track)|false alarm)$",
+      `^(?:${dont}|stop) (?:ask|wait|check|confirm)\\w*(?: (?:me|in|with|for|my|permission|confirmation|approval|again|every|each|time|step))*$`,
+      "^(?:you|it|u) (?:got |were |was )?(?:stopped|cut off|interrupted|paused|froze|stalled)",
+      "^(?:youre|you are|its) not (?:done|finished)",
+      "(?:by (?:accident|mistake)|accidentally|misclick|(?:connection|wifi|network|internet|limit|quota) (?:has |is )?(?:dropped|died|back|reset))",
+    ],
+    halt: [
+      `^${stop}(?: ${stop}){0,6}(?: ${work})?(?: (?:right )?(?:there|here))?$`,
+      `^(?:can|could|would|will) (?:you|u|we) (?:please |just )?${stop}(?: ${work})?$`,
+      `^i (?:need|want|told|asked) you to ${stop}$`,
+      `^(?:${drop}|drop|kill|bin|trash|discard|park) ${work}$`,
+      "^(?:never ?mind|nvm|nm|hold (?:on|up|it|off|everything)|hang on|stand down|give up|cut it out|knock it off|(?:thats )?enough(?: of (?:this|that))?|were done(?: here)?|call it (?:off|a day|quits)|dont bother|🛑|✋)$",
+      `^(?:dont|do not)(?: (?:${go}|do (?:it|that|this|any of (?:it|that|this))|go (?:any )?further|(?:do|touch|change) anything(?: else)?))?(?: with ${work})?$`,
+      "^stop (?:working|coding|editing|writing|generating|typing|running)(?: on .+)?$",
+      "^(?:drop|stop) everything",
+    ],
+    abandon: [
+      `^${drop} (?!(?:password|me|device|button|link|to)\\b)\\S+`,
+      `^(?:${stop}|drop|kill|park|skip) (?:the|this|that) (?:\\S+ )?(?:refactor|refactoring|migration|rewrite|upgrade|task|work|plan|approach|idea|investigation)$`,
+      "^(?:stop|quit) (?:messing|editing|touching|changing|rewriting|refactoring|deleting|breaking|trying|wasting|fiddling|doing|modifying|digging|screwing)",
+      `^${stop} (?:that|this|it) (?:i|its|we|you|youre|do|fix)`,
+      `^(?:stop|wait stop) (?:stop|i|im|you|youre|thats|this is|its|wrong|dont|do|we|lets)`,
+      "^ignore (?:that$|this$|(?:my|the|all) (?:last|previous|earlier|prior) (?:request|message|instructions?|prompt|task)|what i|everything i|all (?:of )?that)",
+      `^(?:undo|revert|roll back|rollback|throw (?:away|out)) (?:${work}$|everything|what(?:ever)? you|all (?:of )?(?:your|the|those) (?:changes|edits))`,
+      "^(?:(?:put|change|roll|set) (?:it|that|them|everything|it all) back|(?:throw|rip|take) (?:it|that|this|it all) (?:away|out)|undo|revert|roll back|leave it|back up|back out)$",
+      "^(?:start (?:over|again|fresh|from scratch)|go back to (?:the (?:previous|old|original|last|drawing)|what|how))",
+      "^(?:change of plans?|new plan|plans? (?:has |have )?changed|priorities (?:have )?changed|(?:ive |i )?changed my mind|(?:switch|change|switching|changing) (?:gears|course|direction|tasks))",
+      "^(?:(?:thats|this is|its|youre (?:in|on|\\w+ing)) )?(?:the |all |completely |totally )?wrong (?:file|repo|branch|direction|approach|project|thing|task|track|folder|directory|way|one|bug)",
+      "^(?:(?:thats|this is|that is) (?:not|nothing like) what i|this isnt what i|not what i|i (?:didnt|did not|never) (?:ask|tell|want|say)|(?:this|that) is (?:all|completely|totally) wrong|(?:youve|you have|you) (?:completely |totally )?misunderstood)",
+      "^(?:i|we) (?:dont|do not|no longer) (?:want|need) (?:any of )?(?:this|that|it)(?: any ?more| after all)?$",
+      `^(?:dont|do not) (?:${go}|bother|finish) (?:with|on|down|this|that|the)`,
+      "^instead of (?:continuing|that|this|doing (?:that|this)|finishing|going on|carrying on)",
+      "^no (?:point|use|sense|need) (?:in |to )?(?:going on|go on|continu\\w+|finish\\w*|carry\\w* on)",
+      "^(?:put|set) .{1,40} (?:on hold|aside|on ice|on the back burner)",
+      "^(?:do|work on|focus on|look at) .{1,50} instead$",
+      "^(?:hold off on|move on to something|(?:try|take) (?:a |an )?(?:completely |totally )?(?:different|other) approach|try something else)",
+      "^(?:this|that|it) can wait$",
+      "^(?:ill|i will|let me) (?:do|handle|fix|finish|take) (?:it|this|that|over) ?(?:myself|from here)$",
+      "(?:(?:its|is|thats) a dead end|(?:going|go) (?:in )?(?:a different|another|the wrong) direction|(?:were|we are) not doing (?:this|that|it)|(?:this|that|approach) (?:isnt|is not) going (?:to work|anywhere))",
+    ],
+    condition: [
+      "^(?:if|when|whenever|once|unless|until|in case|after|as soon as|should (?:it|you|the|any\\w*)|on (?:error|failure)|otherwise)",
+      "(?:says?|prints?|shows?|types?|labell?ed|called|named|options|buttons|commands|states|actions|are)$",
+    ],
+    amend: [
+      "^(?:also|plus|additionally|remember|make sure|be sure|ensure|be careful|careful|note|ps|fyi|keep|leave|skip|use|prefer|avoid|only|except|stick|include|instead|same|rather|call it|name it|go with|option|afterwards)",
+      `^${dont} \\S+`,
+      "^(?:stop|quit) [a-z]+ing",
+      "^(?:one|1|a|two|a few|a couple(?: of)?) (?:more|other|small|quick|little|minor|last) (?:thing|tweak|change|note|request|detail|correction|addition|nit)s?",
+      "^(?:while (?:youre|you are|ur)|(?:when|once|after|before) (?:youre|you|that|thats|this is|its done|done)|if (?:you|it|that|they|any\\w*)|i meant|i forgot|forgot to)",
+      "^(?:make|change|rename|move|put|give|have|wrap|set|do) (?:it|that|them|those|these)",
+      "^(?:it|that|they|those) (?:should|needs?|must|has to)",
+      "(?:too|as well|instead|though|tho)$",
+      "(?:(?:you|we|should|it|to) also|(?:youre|you are|you just|you) (?:writing|wrote|added|adding|made|making|building|created|changed|missed|forgot)|while (?:youre )?at it|as you go|from now on|going forward|(?:in|to|for) that \\w+|the (?:rest|remaining))",
+    ],
+    topic: [
+      "^(?:unrelated|separately|off topic|(?:new|different|separate|another|next|quick|side|random) (?:task|question|topic|thing|issue|request|feature)|on (?:another|a different|a separate) note)",
+    ],
+    question: [
+      "^(?:whats?|hows?|why|wheres?|which|whos?|when (?:should|do|does|is|did|was|will)|is|are|does|did|do (?:i|we|you)|should (?:i|we)|can i|any (?:idea|way)|whens|anyone)",
+    ],
+    task: [
+      `^${ask}(?:add|write|create|build|implement|fix|make|set ?up|generate|explain|describe|show|list|find|review|refactor|rewrite|update|upgrade|bump|migrate|convert|translate|remove|delete|rename|run|deploy|install|configure|debug|investigate|check|design|summari[sz]e|tell|give|document|optimi[sz]e|test|compare|draft|port|replace|move|extract|split|merge|look|figure|analy[sz]e|search|open|read|change|clean|profile|audit|restart|stop|cancel|kill|revert|recommend|suggest|calculate|print|say) \\S+`,
+      "^(?:i|we) (?:need|want|would like) (?:a|an|to|some)",
+      "^(?:can|could|would) (?:you|u) \\S+",
+    ],
+    report: [
+      "(?:fails|is failing|crashes|throws|hangs|freezes|returns [45]\\d\\d|(?:is|are) (?:broken|slow|down|missing|flaky)|(?:doesnt|does not|wont|isnt|not) (?:work|load|stop|start|build|render|compile)\\w*)",
+    ],
+  },
+}

@@ -1,0 +1,50 @@
+// Finds the writer's own words in a message: code, quotations and pasted logs are set aside, and the rest is normalised.
+
+/** People put their words before or after a paste, so only this many characters are read at each end. */
+const edge = 1500
+
+const fence = /```|~~~/
+const pastedLine =
+  /^(?:\s*(?:>|\$ |\/\/|#|\[|\{|\}|<\/?\w|@@|\+|\||at \S+ \(|\d{4}-\d\d|\d\d:\d\d|(?:INFO|WARN|WARNING|ERROR|DEBUG|FATAL)\b|\w*(?:Error|Exception):)| {2,}[^-*\d ]|\t)|[;{}]\s*$/
+const quotation =
+  /`[^`\n]*`|"[^"\n]*"|“[^“”]*”|„[^„“]*“|«[^«»]*»|「[^「」]*」|『[^『』]*』|‘[^‘’]*’|(?<![a-z])'[^'\n]*'(?![a-z])/g
+
+/** Stands for whatever was set aside, so that `continue "x"` still says more than `continue`. */
+const placeholder = "_"
+
+/** Folds width and accents. Phrases go through this too, so that they can be spelt properly. */
+export const fold = (text: string): string =>
+  /[^\n -~]/.test(text)
+    ? text
+        .normalize("NFKD")
+        .replace(/[\u0300-\u036f\ufe0f]/g, "")
+        .normalize("NFC")
+    : text
+
+const ends = (text: string): string => {
+  if (text.length <= 2 * edge) return text
+  // A cut through a word, a line or a code block must not leave a fragment that reads as an order.
+  const head = `${text.slice(0, edge)}${placeholder}`
+  const tail = `${placeholder}${text.slice(-edge)}`
+  const close = (part: string) => (part.split(fence).length % 2 === 0 ? "```" : "")
+  return `${head}${close(head)}\n${close(tail)}${tail}`
+}
+
+const withoutPastedLines = (text: string): string => {
+  const lines = text.split("\n")
+  if (lines.length === 1) return text
+  return lines.map((line) => (pastedLine.test(line) ? placeholder : line)).join("\n")
+}
+
+const withoutCodeBlocks = (text: string): string =>
+  text
+    .split(fence)
+    .filter((_, index) => index % 2 === 0)
+    .join(`\n${placeholder}\n`)
+
+export const proseOf = (text: string): string =>
+  fold(withoutPastedLines(withoutCodeBlocks(ends(text.trim()))).replace(/[…]/g, ", "))
+    .toLowerCase()
+    .replace(quotation, ` ${placeholder} `)
+    .replace(/['’]/g, "")
+    .replace(/([a-zа-я])\1{2,}/g, "$1")
