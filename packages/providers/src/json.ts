@@ -1,0 +1,43 @@
+/** Lenient reading and cached writing of JSON. Frames are read by hand: a Schema costs more than the rest of a delta. */
+
+export type Fields = Readonly<Record<string, unknown>>
+
+const noFields: Fields = {}
+const noItems: ReadonlyArray<unknown> = []
+
+export const isFields = (value: unknown): value is Fields =>
+  typeof value === "object" && value !== null && !Array.isArray(value)
+
+export const fieldsOf = (value: unknown): Fields => (isFields(value) ? value : noFields)
+export const itemsOf = (value: unknown): ReadonlyArray<unknown> => (Array.isArray(value) ? value : noItems)
+export const stringOf = (value: unknown): string => (typeof value === "string" ? value : "")
+export const countOf = (value: unknown): number =>
+  typeof value === "number" && Number.isFinite(value) && value > 0 ? value : 0
+
+/** Gives `undefined` for text that is not JSON. */
+export const parseJson = (text: string): unknown => {
+  try {
+    return JSON.parse(text)
+  } catch {
+    return undefined
+  }
+}
+
+const mendSurrogates = (_key: string, value: unknown): unknown =>
+  typeof value === "string" ? value.replace(/\p{Surrogate}/gu, "\uFFFD") : value
+
+/** Providers refuse half of a surrogate pair, so one cut emoji in the history would fail every later request. */
+export const toJson = (value: unknown): string => {
+  const json = JSON.stringify(value)
+  return json.includes("\\ud") ? JSON.stringify(value, mendSurrogates) : json
+}
+
+/** Encodes each object once, for as long as it lives. */
+export const encodeOnce = <Key extends object>(encode: (key: Key) => string): ((key: Key) => string) => {
+  const cache = new WeakMap<Key, string>()
+  return (key) => {
+    let json = cache.get(key)
+    if (json === undefined) cache.set(key, (json = encode(key)))
+    return json
+  }
+}

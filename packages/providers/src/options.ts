@@ -1,0 +1,20 @@
+/** The options that every HTTP model protocol takes. */
+import type { Model } from "keelson/engine"
+
+export interface ModelOptions extends Pick<Model, "name" | "limit" | "prices"> {
+  /** The provider's name for the model. */
+  readonly modelID: string
+  /** The first half of `provider/model`. Defaults to the protocol's maker. */
+  readonly providerID?: string | undefined
+  /** The API's root, such as `http://localhost:11434/v1`. Defaults to the protocol's maker. */
+  readonly baseURL?: string | undefined
+  readonly apiKey?: string | undefined
+  /** These replace the protocol's own headers of the same name. */
+  readonly headers?: Readonly<Record<string, string>> | undefined
+  /** Milliseconds to wait for the response's headers. Defaults to five minutes. */
+  readonly timeout?: number | false | undefined
+  /** Milliseconds of silence to bear in a response's body. Defaults to five minutes. */
+  readonly chunkTimeout?: number | false | undefined
+  /** Extra request fields. They replace the protocol's own, and `undefined` removes one. */
+  readonly body?: Readonly<Record<string, unknown>> | undefined
+}

@@ -1,0 +1,42 @@
+/** What a protocol's decoder and the transport say to each other. */
+import type { ModelEvent } from "keelson/engine"
+import type { Facts } from "./faults.js"
+
+/** Collects what one network chunk decodes to. */
+export class Reply {
+  #events: Array<ModelEvent> = []
+  /** Once set, later frames are not read. */
+  ending: "finished" | Facts | undefined
+
+  /** Deltas that arrive together leave as one, so that everything downstream works once a chunk. */
+  delta(type: "text" | "reasoning", text: string): void {
+    const last = this.#events.at(-1)
+    if (last?.type === type) this.#events[this.#events.length - 1] = { type, text: last.text + text }
+    else this.#events.push({ type, text })
+  }
+
+  emit(event: ModelEvent): void {
+    this.#events.push(event)
+    if (event.type === "finish") this.ending = "finished"
+  }
+
+  fail(facts: Facts): void {
+    this.ending ??= facts
+  }
+
+  take(): Array<ModelEvent> {
+    return this.#events.splice(0)
+  }
+}
+
+/** Reads one response of one protocol into a `Reply`. */
+export interface Decoder {
+  /** One server-sent event. */
+  frame(data: string, event: string): void
+  /** The JSON of a server that did not stream. */
+  whole(body: unknown): void
+  /** Whether the terminal event has come. From then on only trailers are awaited, and nothing counts as an error. */
+  readonly complete: boolean
+  /** Emits `finish`, with whatever was held back for it. */
+  finish(): void
+}
