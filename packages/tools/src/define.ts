@@ -1,0 +1,30 @@
+/** What the built-in tools share: how they take arguments, and how they report failures. */
+import * as Effect from "effect/Effect"
+import * as Schema from "effect/Schema"
+import { Tool, ToolError, type ToolOptions } from "keelson/engine"
+
+/** Models often send null for a field that they mean to leave out. Dropping it here keeps null out of the JSON Schema. */
+export const defineTool = <Input>(options: ToolOptions<Input>): Tool => {
+  const tool = Tool.make(options)
+  return {
+    ...tool,
+    prepare: (input, call) =>
+      tool.prepare(Object.fromEntries(Object.entries(input).filter(([, value]) => value !== null)), call),
+  }
+}
+
+export const text = (description: string) => Schema.String.annotate({ description })
+
+export const integer = (minimum: number, description: string) =>
+  Schema.Int.check(Schema.isGreaterThanOrEqualTo(minimum)).annotate({ description })
+
+export const refusal = (message: string): ToolError => new ToolError({ message })
+
+export const toToolError = (cause: unknown): ToolError =>
+  cause instanceof ToolError ? cause : refusal(cause instanceof Error ? cause.message : String(cause))
+
+/** Runs system calls. What they throw is for the model to read. */
+export const attempt = <A>(work: () => A): Effect.Effect<A, ToolError> => Effect.try({ try: work, catch: toToolError })
+
+export const attemptAsync = <A>(work: (signal: AbortSignal) => Promise<A>): Effect.Effect<A, ToolError> =>
+  Effect.tryPromise({ try: work, catch: toToolError })

@@ -1,0 +1,20 @@
+/** The built-in tools: a shell, file reading and editing, search and the todo list. */
+import { defaultLimits, type Tool } from "keelson/engine"
+import { edit } from "./files/edit.js"
+import { read } from "./files/read.js"
+import { write } from "./files/write.js"
+import { glob, grep } from "./search/tools.js"
+import { bash } from "./shell/bash.js"
+import { todowrite } from "./todowrite.js"
+
+export interface BuiltinToolOptions {
+  /** The shell's whole environment. Defaults to `process.env`. */
+  readonly env?: Record<string, string | undefined> | undefined
+  /** The most that one result may hold. Defaults to 50 KB. */
+  readonly outputBytes?: number | undefined
+}
+
+export const builtinTools = (options: BuiltinToolOptions = {}): ReadonlyArray<Tool> => {
+  const { env = process.env, outputBytes = defaultLimits.toolOutputBytes } = options
+  return [bash(env, outputBytes), read(outputBytes), write, edit, glob(outputBytes), grep(outputBytes), todowrite]
+}

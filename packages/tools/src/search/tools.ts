@@ -1,0 +1,88 @@
+/** The `glob` and `grep` tools. */
+import { statSync } from "node:fs"
+import * as Effect from "effect/Effect"
+import * as Schema from "effect/Schema"
+import type { Access, CallSite, Tool } from "keelson/engine"
+import { attempt, defineTool, refusal, text } from "../define.js"
+import { externalAccess, locate, locateFolder, type Location, under } from "../paths.js"
+import { search } from "./search.js"
+
+const limit = 200
+
+interface Input {
+  readonly pattern: string
+  readonly path?: string
+}
+
+const accessTo = (permission: string, { pattern }: Input, root: Location): ReadonlyArray<Access> => [
+  ...externalAccess(root),
+  { permission, patterns: [pattern], always: ["*"], metadata: { pattern, path: root.path } },
+]
+
+const treeAt = (root: Location, call: CallSite) => {
+  const stats = statSync(root.path, { throwIfNoEntry: false })
+  if (!stats) throw refusal(`Path not found: ${root.path}`)
+  if (!stats.isDirectory() && !stats.isFile()) throw refusal(`${root.name} is neither a folder nor a regular file.`)
+  return { root: root.path, project: root.inside ? locate(".", call).path : root.path }
+}
+
+/** An absolute pattern, or one that climbs, names its own root, and it is that root which needs permission. */
+const globTarget = ({ pattern, path }: Input, call: CallSite) => {
+  const [, folder, rest] = /^((?=\/|\.\.\/)[^*?[{]*\/)(.+)$/.exec(pattern) ?? []
+  if (folder === undefined) return { root: locateFolder("path", path, call), glob: pattern }
+  return { root: locate(under(path || ".", folder), call), glob: `./${rest}` }
+}
+
+/** JavaScript's syntax, with the leading `(?i)` that models know from other engines. */
+const regexOf = (pattern: string) => {
+  const source = pattern.replace(/^\(\?i\)/, "")
+  return { source, flags: (source === pattern ? "" : "i") + (/\\[pPu]\{/.test(source) ? "u" : "") }
+}
+
+const listing = (lines: ReadonlyArray<string>, truncated: boolean, none: string) =>
+  (lines.join("\n") || none) +
+  (truncated ? `\n\n(Only the first ${lines.length} are shown. Narrow the path or pattern.)` : "")
+
+export const glob = (bytes: number): Tool =>
+  defineTool({
+    name: "glob",
+    description:
+      'Find files by name, with a pattern such as "src/**/*.{ts,tsx}". A pattern with no slash matches at any depth. ' +
+      `Returns up to ${limit} paths in name order. Skips what .gitignore lists, unless path names that folder.`,
+    input: Schema.Struct({
+      pattern: Schema.NonEmptyString.annotate({ description: "The glob pattern" }),
+      path: Schema.optionalKey(text("The folder to search (default: the working directory)")),
+    }),
+    repeatable: true,
+    parallel: true,
+    access: (input, call) => attempt(() => accessTo("glob", input, globTarget(input, call).root)),
+    run: Effect.fnUntraced(function* (input, call) {
+      const { root, glob } = yield* attempt(() => globTarget(input, call))
+      const tree = yield* attempt(() => treeAt(root, call))
+      const { lines, truncated } = yield* search({ ...tree, glob, regex: undefined, limit, bytes })
+      const output = listing(lines, truncated, "No files found.")
+      return { title: input.pattern, output, metadata: { count: lines.length, truncated } }
+    }),
+  })
+
+export const grep = (bytes: number): Tool =>
+  defineTool({
+    name: "grep",
+    description:
+      "Search the content of files, line by line, with a JavaScript regular expression; begin it with (?i) to ignore case. " +
+      `Returns up to ${limit} matches as "path:line: text". Skips binary files, and what .gitignore lists unless path names it.`,
+    input: Schema.Struct({
+      pattern: Schema.NonEmptyString.annotate({ description: "The regular expression" }),
+      path: Schema.optionalKey(text("The folder or file to search (default: the working directory)")),
+      include: Schema.optionalKey(text('Only files that match this glob, such as "*.{ts,tsx}"')),
+    }),
+    repeatable: true,
+    parallel: true,
+    access: (input, call) => attempt(() => accessTo("grep", input, locateFolder("path", input.path, call))),
+    run: Effect.fnUntraced(function* ({ pattern, path, include }, call) {
+      const tree = yield* attempt(() => treeAt(locateFolder("path", path, call), call))
+      const { lines, truncated } = yield* search({ ...tree, glob: include, regex: regexOf(pattern), limit, bytes })
+      const output = listing(lines, truncated, "No matches found.")
+      return { title: pattern, output, metadata: { matches: lines.length, truncated } }
+    }),
+  })
