@@ -6,28 +6,30 @@ import type * as Schedule from "effect/Schedule"
 import type { Failure } from "keelson/protocol"
 import type { ProviderFault } from "../ports/models.js"
 import { Secrets } from "../secrets.js"
+import { makeClassifier } from "./classify.js"
+import { type FailureRule, failureRules } from "./rules.js"
 import { makeSchedule, type ScheduleOptions } from "./schedule.js"
+
+export interface RetryOptions extends ScheduleOptions {
+  /** Tried before the built-in rules. */
+  readonly rules?: ReadonlyArray<FailureRule> | undefined
+}
 
 export class RetryPolicy extends Context.Service<
   RetryPolicy,
   {
+    /** The result holds no secret or raw payload. `now` is in epoch milliseconds. */
     classify(fault: ProviderFault, now: number): Failure
+    /** It must depend only on its inputs: after a crash, the engine replays a step's stored failures through it. */
     readonly schedule: Schedule.Schedule<unknown, Failure>
   }
 >()("keelson/RetryPolicy") {
-  static readonly layerWith = (options: ScheduleOptions): Layer.Layer<RetryPolicy> =>
+  static readonly layerWith = (options: RetryOptions): Layer.Layer<RetryPolicy> =>
     Layer.effect(
       RetryPolicy,
       Effect.gen(function* () {
-        const secrets = yield* Secrets
-        return {
-          classify: (fault) => ({
-            _tag: fault.transport === undefined ? "UnknownFailure" : "NetworkError",
-            stage: fault.stage,
-            message: secrets.screen(fault.detail ?? "The model call failed."),
-          }),
-          schedule: makeSchedule(options),
-        }
+        const rules = [...(options.rules ?? []), ...failureRules]
+        return { classify: makeClassifier(rules, yield* Secrets), schedule: makeSchedule(options) }
       }),
     )
 
