@@ -1,0 +1,157 @@
+/** The HTTP API: one definition for the server's routes, its OpenAPI document and typed clients. */
+import * as HttpApi from "effect/http-api/HttpApi"
+import { delete as del, get, patch, post } from "effect/http-api/HttpApiEndpoint"
+import * as HttpApiGroup from "effect/http-api/HttpApiGroup"
+import * as HttpApiSchema from "effect/http-api/HttpApiSchema"
+import * as OpenApi from "effect/http-api/OpenApi"
+import * as Schema from "effect/Schema"
+import { Event } from "../event.js"
+import { InputQueue, InputStatus, Outcome, Prompt, QueuedInput } from "../input.js"
+import { Message } from "../message.js"
+import { Answers, PermissionReply, PermissionRequest, QuestionRequest } from "../request.js"
+import { SessionChanges, Status, Todo } from "../session.js"
+import { TimelineEntry } from "../timeline.js"
+import { AgentInfo, ConfigInfo, ProviderInfo } from "./catalog.js"
+import * as errors from "./errors.js"
+import { GlobalEvent, WireNewSession, WireSession, WireSnapshot } from "./shapes.js"
+
+const text = Schema.optional(Schema.String)
+const flag = Schema.optional(Schema.Boolean)
+const limit = Schema.optional(Schema.Int.check(Schema.isGreaterThanOrEqualTo(0)))
+
+const inSession = { params: { sessionID: Schema.String }, error: errors.read }
+const messageParams = { sessionID: Schema.String, messageID: Schema.String }
+
+/** The header feeds the next request's `before`, and is absent on the last page. */
+const page = <Item extends Schema.Top>(item: Item) =>
+  HttpApiSchema.WithHeaders(Schema.Array(item), { "x-next-cursor": text })
+
+/** A payload of `null` stands for an empty body. */
+const session = HttpApiGroup.make("session").add(
+  get("list", "/session", {
+    query: { directory: text, roots: flag, start: Schema.optional(Schema.Finite), search: text, limit, before: text },
+    success: page(WireSession),
+    error: errors.storage,
+  }),
+  post("create", "/session", {
+    query: { directory: text },
+    payload: [WireNewSession, Schema.Null],
+    success: WireSession,
+    error: [...errors.read, ...errors.unknownChoice, errors.tooLarge],
+  }),
+  get("status", "/session/status", { success: Schema.Record(Schema.String, Status), error: errors.storage }),
+  get("get", "/session/:sessionID", { ...inSession, success: WireSession }),
+  patch("update", "/session/:sessionID", {
+    ...inSession,
+    payload: SessionChanges,
+    success: WireSession,
+    error: errors.command,
+  }),
+  get("children", "/session/:sessionID/children", { ...inSession, success: Schema.Array(WireSession) }),
+  get("todo", "/session/:sessionID/todo", { ...inSession, success: Schema.Array(Todo) }),
+  get("messages", "/session/:sessionID/message", {
+    ...inSession,
+    query: { limit, before: text },
+    success: page(Message),
+  }),
+  get("message", "/session/:sessionID/message/:messageID", {
+    params: messageParams,
+    success: Message,
+    error: [...errors.read, errors.notFound],
+  }),
+  get("snapshot", "/session/:sessionID/snapshot", { ...inSession, query: { limit }, success: WireSnapshot }),
+  get("timeline", "/session/:sessionID/timeline", { ...inSession, success: Schema.Array(TimelineEntry) }),
+)
+
+const input = HttpApiGroup.make("input").add(
+  post("prompt", "/session/:sessionID/message", {
+    ...inSession,
+    payload: Prompt,
+    success: Message,
+    error: errors.prompt,
+  }),
+  post("promptAsync", "/session/:sessionID/prompt_async", {
+    ...inSession,
+    // `return=representation` asks for the outcome as the body.
+    headers: { prefer: text },
+    payload: Prompt,
+    success: [Outcome, HttpApiSchema.NoContent],
+    error: errors.prompt,
+  }),
+  get("get", "/session/:sessionID/input/:messageID", {
+    params: messageParams,
+    query: { wait: flag },
+    success: InputStatus,
+    error: [...errors.read, errors.notFound],
+  }),
+  post("abort", "/session/:sessionID/abort", {
+    ...inSession,
+    query: { keepQueue: flag },
+    payload: [Schema.Struct({ keepQueue: flag }), Schema.Null],
+    success: Schema.Boolean,
+    error: errors.command,
+  }),
+  get("queue", "/session/:sessionID/queue", { ...inSession, success: InputQueue }),
+  patch("editQueued", "/session/:sessionID/queue/:messageID", {
+    params: messageParams,
+    payload: Schema.Struct({ text: Prompt.fields.text, parts: Prompt.fields.parts }),
+    success: QueuedInput,
+    error: [...errors.command, errors.notFound],
+  }),
+  del("withdraw", "/session/:sessionID/queue/:messageID", {
+    params: messageParams,
+    success: Schema.Boolean,
+    error: [...errors.command, errors.notFound],
+  }),
+)
+
+const pending = { query: { sessionID: text }, error: errors.storage }
+const answer = {
+  params: { requestID: Schema.String },
+  success: Schema.Boolean,
+  error: [...errors.command, errors.notFound] as const,
+}
+
+const request = HttpApiGroup.make("request").add(
+  get("permissions", "/permission", { ...pending, success: Schema.Array(PermissionRequest) }),
+  post("replyPermission", "/permission/:requestID/reply", {
+    ...answer,
+    payload: Schema.Struct({ reply: PermissionReply, message: text }),
+  }),
+  get("questions", "/question", { ...pending, success: Schema.Array(QuestionRequest) }),
+  post("replyQuestion", "/question/:requestID/reply", { ...answer, payload: Schema.Struct({ answers: Answers }) }),
+  post("rejectQuestion", "/question/:requestID/reject", answer),
+)
+
+/** A `Last-Event-ID` header outranks `after`. */
+const listening = { query: { after: text, sessionID: text }, error: errors.storage }
+
+const event = HttpApiGroup.make("event").add(
+  get("subscribe", "/event", { ...listening, success: HttpApiSchema.StreamSse({ data: Event }) }),
+  get("global", "/global/event", { ...listening, success: HttpApiSchema.StreamSse({ data: GlobalEvent }) }),
+)
+
+const providers = Schema.Array(ProviderInfo)
+/** Each provider's default model. */
+const defaults = Schema.Record(Schema.String, Schema.String)
+
+const host = HttpApiGroup.make("host").add(
+  get("health", "/global/health", {
+    success: Schema.Struct({ healthy: Schema.Literal(true), version: Schema.String }),
+    error: errors.always,
+  }),
+  get("config", "/config", { success: ConfigInfo, error: errors.always }),
+  get("configProviders", "/config/providers", {
+    success: Schema.Struct({ providers, default: defaults }),
+    error: errors.always,
+  }),
+  get("providers", "/provider", {
+    success: Schema.Struct({ all: providers, default: defaults, connected: Schema.Array(Schema.String) }),
+    error: errors.always,
+  }),
+  get("agents", "/agent", { success: Schema.Array(AgentInfo), error: errors.always }),
+)
+
+export class Api extends HttpApi.make("keelson")
+  .add(session, input, request, event, host)
+  .annotate(OpenApi.Title, "keelson") {}

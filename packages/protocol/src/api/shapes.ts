@@ -1,0 +1,28 @@
+/** Where the wire differs from the engine's own shapes, to suit OpenCode's clients. */
+import * as Schema from "effect/Schema"
+import { Event } from "../event.js"
+import { ModelRef } from "../ids.js"
+import { NewSession, SessionInfo, Snapshot } from "../session.js"
+
+/** A session with the fields that OpenCode's SDK demands. Session events carry them too. */
+export const WireSession = Schema.Struct({
+  ...SessionInfo.fields,
+  slug: Schema.String,
+  projectID: Schema.String,
+  version: Schema.String,
+}).annotate({ identifier: "Session" })
+export type WireSession = typeof WireSession.Type
+
+export const WireSnapshot = Schema.Struct({ ...Snapshot.fields, info: WireSession })
+export type WireSnapshot = typeof WireSnapshot.Type
+
+/** OpenCode's clients call the model's name `id` here, and `modelID` in a prompt. */
+export const WireNewSession = Schema.Struct({
+  ...NewSession.fields,
+  model: Schema.optional(Schema.Union([ModelRef, Schema.Struct({ providerID: Schema.String, id: Schema.String })])),
+})
+export type WireNewSession = typeof WireNewSession.Type
+
+/** `directory` is that of the event's session. */
+export const GlobalEvent = Schema.Struct({ directory: Schema.optional(Schema.String), payload: Event })
+export type GlobalEvent = typeof GlobalEvent.Type

@@ -1,0 +1,89 @@
+/** A request's path: the guard, the body's limits, the route, and a JSON answer for whatever goes wrong. */
+import * as Effect from "effect/Effect"
+import * as HttpApiBuilder from "effect/http-api/HttpApiBuilder"
+import * as OpenApi from "effect/http-api/OpenApi"
+import * as Headers from "effect/http/Headers"
+import * as HttpRouter from "effect/http/HttpRouter"
+import * as HttpServer from "effect/http/HttpServer"
+import { HttpServerRequest } from "effect/http/HttpServerRequest"
+import * as Response from "effect/http/HttpServerResponse"
+import * as Layer from "effect/Layer"
+import { Limits } from "keelson/engine"
+import { Api } from "keelson/protocol/api"
+import { checkBody } from "./body.js"
+import { type AccessOptions, makeGuard } from "./guard.js"
+import { answerFailure, json, refuse } from "./responses.js"
+import { eventRoutes } from "./routes/event.js"
+import { hostRoutes } from "./routes/host.js"
+import { inputRoutes } from "./routes/input.js"
+import { requestRoutes } from "./routes/request.js"
+import { sessionRoutes } from "./routes/session.js"
+import type { Site } from "./site.js"
+
+const documentRoutes = (site: Site) =>
+  HttpRouter.use(
+    Effect.fnUntraced(function* (router) {
+      const document = yield* Effect.cached(
+        Effect.sync(() => json(OpenApi.fromApi(Api.annotate(OpenApi.Version, site.version)))),
+      )
+      yield* router.add("GET", "/doc", document)
+      yield* router.add("GET", "/openapi.json", document)
+    }),
+  )
+
+const makeRouter = (site: Site) =>
+  HttpApiBuilder.layer(Api).pipe(
+    Layer.provide([sessionRoutes(site), inputRoutes, requestRoutes, eventRoutes(site), hostRoutes(site)]),
+    Layer.provide(HttpServer.layerServices),
+    Layer.merge(documentRoutes(site)),
+    HttpRouter.toHttpEffect,
+    // The default of 100 is shorter than a message id may be.
+    Effect.provideService(HttpRouter.RouterConfig, { maxParamLength: 1024 }),
+  )
+
+/** Every body is JSON, whatever it claims: `curl -d` calls it a form. The guard has already turned foreign forms away. */
+const asJson = (request: HttpServerRequest): HttpServerRequest =>
+  request.headers["content-type"] === "application/json"
+    ? request
+    : request.modify({ headers: Headers.set(request.headers, "content-type", "application/json") })
+
+const corsHeaders = (origin: string) => ({
+  "access-control-allow-origin": origin,
+  "access-control-allow-credentials": "true",
+  "access-control-expose-headers": "keelson-outcome, keelson-message-id, keelson-settlement, x-next-cursor",
+  vary: "Origin",
+})
+
+const preflight = (request: HttpServerRequest) =>
+  Response.empty({
+    headers: {
+      "access-control-allow-methods": "GET, POST, PATCH, DELETE",
+      "access-control-allow-headers": request.headers["access-control-request-headers"] ?? "",
+      "access-control-max-age": "600",
+    },
+  })
+
+export const makeApp = Effect.fnUntraced(function* (site: Site, access: AccessOptions) {
+  const limits = yield* Limits
+  const router = yield* makeRouter(site)
+  const guard = makeGuard(access)
+
+  const routeWithBody = (request: HttpServerRequest) =>
+    Effect.andThen(checkBody(request, limits), Effect.provideService(router, HttpServerRequest, request))
+
+  const route = (request: HttpServerRequest) =>
+    Effect.catchCause(request.method === "GET" ? router : routeWithBody(asJson(request)), (cause) =>
+      answerFailure(cause, request),
+    )
+
+  return HttpServerRequest.use((request) => {
+    const refusal = guard(request)
+    if (refusal?._tag === "Forbidden") return Effect.succeed(refuse(refusal))
+    const { origin } = request.headers
+    const answer = refusal === undefined ? route(request) : Effect.succeed(refuse(refusal))
+    if (origin === undefined) return answer
+    // A browser sends no password with a preflight.
+    const reply = request.method === "OPTIONS" ? Effect.succeed(preflight(request)) : answer
+    return Effect.map(reply, Response.setHeaders(corsHeaders(origin)))
+  })
+})

@@ -1,0 +1,54 @@
+/** Checks a request's body for size and depth, before anything parses it. */
+import * as ByteSize from "effect/ByteSize"
+import * as Effect from "effect/Effect"
+import { MaxBodySize } from "effect/http/HttpIncomingMessage"
+import type { HttpServerRequest } from "effect/http/HttpServerRequest"
+import type { Limits } from "keelson/engine"
+import { InvalidInput, TooLarge } from "keelson/protocol"
+
+/** The index of the quote that closes the string opened at `start`. */
+const endOfString = (text: string, start: number): number => {
+  for (let end = text.indexOf('"', start + 1); end !== -1; end = text.indexOf('"', end + 1)) {
+    let slashes = 0
+    while (text[end - slashes - 1] === "\\") slashes++
+    if (slashes % 2 === 0) return end
+  }
+  return text.length
+}
+
+export const nestsDeeperThan = (limit: number, text: string): boolean => {
+  let depth = 0
+  for (let index = 0; index < text.length; index++) {
+    const char = text[index]
+    if (char === '"') index = endOfString(text, index)
+    else if (char === "}" || char === "]") depth--
+    else if ((char === "{" || char === "[") && ++depth > limit) return true
+  }
+  return false
+}
+
+const tooLarge = (limits: Limits) =>
+  new TooLarge({ message: `The request is larger than the limit of ${limits.requestBytes} bytes` })
+
+const readText = (request: HttpServerRequest, limits: Limits): Effect.Effect<string, TooLarge | InvalidInput> => {
+  const declared = request.headers["content-length"]
+  if (Number(declared) > limits.requestBytes) return Effect.fail(tooLarge(limits))
+  // Only a chunked body has to be counted as it arrives.
+  const text =
+    declared === undefined
+      ? Effect.provideService(request.text, MaxBodySize, ByteSize.bytes(limits.requestBytes))
+      : request.text
+  return Effect.mapError(text, ({ reason }) =>
+    reason._tag === "RequestParseError" && reason.reason === "BodyTooLarge"
+      ? tooLarge(limits)
+      : new InvalidInput({ message: "The request's body could not be read to its end" }),
+  )
+}
+
+/** The request keeps the bytes, so its route does not read them again. */
+export const checkBody = (request: HttpServerRequest, limits: Limits): Effect.Effect<void, TooLarge | InvalidInput> =>
+  Effect.flatMap(readText(request, limits), (text) =>
+    nestsDeeperThan(limits.jsonDepth, text)
+      ? Effect.fail(new InvalidInput({ message: `The JSON nests deeper than the limit of ${limits.jsonDepth} levels` }))
+      : Effect.void,
+  )

@@ -1,0 +1,89 @@
+/** Routes that describe the host. Each field is picked by name, so nothing else that a model holds can leak. */
+import * as Effect from "effect/Effect"
+import * as HttpApiBuilder from "effect/http-api/HttpApiBuilder"
+import { type Agent, Agents, type Model, Models } from "keelson/engine"
+import { formatModelRef } from "keelson/protocol"
+import { type AgentInfo, Api, type ModelInfo, type ProviderInfo } from "keelson/protocol/api"
+import { json } from "../responses.js"
+import type { Site } from "../site.js"
+
+const textOnly = { text: true, audio: false, image: false, video: false, pdf: false }
+
+/** What the engine will pass on. Whether a model accepts it is for its provider to say. */
+const capabilities: ModelInfo["capabilities"] = {
+  temperature: true,
+  reasoning: false,
+  attachment: true,
+  toolcall: true,
+  interleaved: false,
+  input: { ...textOnly, image: true },
+  output: textOnly,
+}
+
+const describeModel = ({ providerID, modelID, name, limit, prices }: Model): ModelInfo => ({
+  id: modelID,
+  providerID,
+  name: name ?? modelID,
+  api: { id: modelID, url: "", npm: "" },
+  capabilities,
+  cost: {
+    input: prices?.input ?? 0,
+    output: prices?.output ?? 0,
+    cache: { read: prices?.cacheRead ?? 0, write: prices?.cacheWrite ?? 0 },
+  },
+  limit: { context: limit?.context ?? 0, output: limit?.output ?? 0 },
+  status: "active",
+  release_date: "",
+  options: {},
+  headers: {},
+  variants: {},
+})
+
+const describeProvider = (id: string, models: ReadonlyArray<Model>): ProviderInfo => ({
+  id,
+  name: id,
+  source: "config",
+  env: [],
+  options: {},
+  models: Object.fromEntries(
+    models.filter((model) => model.providerID === id).map((model) => [model.modelID, describeModel(model)]),
+  ),
+})
+
+const describeAgent = ({ name, description, mode = "all", model, permission = [], steps }: Agent): AgentInfo => ({
+  name,
+  description,
+  mode,
+  model: model && { providerID: model.providerID, modelID: model.modelID },
+  permission,
+  steps,
+  options: {},
+})
+
+export const hostRoutes = (site: Site) =>
+  HttpApiBuilder.group(
+    Api,
+    "host",
+    Effect.fnUntraced(function* (handlers) {
+      const models = yield* Models
+      const agents = yield* Agents
+      const connected = [...new Set(models.all.map((model) => model.providerID))]
+      const providers = connected.map((id) => describeProvider(id, models.all))
+      // Later entries win: the host's default, else the provider's first model.
+      const defaults = Object.fromEntries(
+        [...models.all.toReversed(), models.default].map((model) => [model.providerID, model.modelID]),
+      )
+      return handlers.handleAll({
+        health: () => Effect.succeed(json({ healthy: true, version: site.version })),
+        config: () =>
+          Effect.succeed({
+            model: formatModelRef(models.default),
+            default_agent: agents.all[0].name,
+            enabled_providers: connected,
+          }),
+        configProviders: () => Effect.succeed({ providers, default: defaults }),
+        providers: () => Effect.succeed({ all: providers, default: defaults, connected }),
+        agents: () => Effect.succeed(json(agents.all.map(describeAgent))),
+      })
+    }),
+  )

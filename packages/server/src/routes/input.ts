@@ -1,0 +1,55 @@
+/** Routes that send prompts, follow them, and take them back. */
+import * as Effect from "effect/Effect"
+import * as HttpApiBuilder from "effect/http-api/HttpApiBuilder"
+import * as Response from "effect/http/HttpServerResponse"
+import { Sessions, type Turn } from "keelson/engine"
+import type { Outcome } from "keelson/protocol"
+import { Api } from "keelson/protocol/api"
+import { json } from "../responses.js"
+
+const outcomeHeaders = (outcome: Outcome) => ({
+  "keelson-outcome": outcome._tag,
+  "keelson-message-id": outcome.messageID,
+})
+
+const accepted = (outcome: Outcome, prefer = "") =>
+  /\breturn\s*=\s*"?representation\b/i.test(prefer)
+    ? Response.jsonUnsafe(outcome, {
+        headers: { ...outcomeHeaders(outcome), "preference-applied": "return=representation" },
+      })
+    : Response.empty({ headers: outcomeHeaders(outcome) })
+
+const answered = ({ outcome, settlement, message }: Turn) =>
+  Response.jsonUnsafe(message, {
+    headers: { ...outcomeHeaders(outcome), ...(settlement && { "keelson-settlement": settlement._tag }) },
+  })
+
+/** `opencode run --attach` prints from the event stream, but quits as soon as its prompt returns. */
+const letEventsLand = Effect.sleep("300 millis")
+
+export const inputRoutes = HttpApiBuilder.group(
+  Api,
+  "input",
+  Effect.fnUntraced(function* (handlers) {
+    const sessions = yield* Sessions
+    return handlers.handleAll({
+      prompt: ({ params, payload, request }) => {
+        const reply = Effect.map(sessions.prompt(params.sessionID, payload), answered)
+        return request.headers["user-agent"]?.startsWith("opencode/") ? Effect.tap(reply, letEventsLand) : reply
+      },
+      promptAsync: ({ params, payload, headers }) =>
+        Effect.map(sessions.promptAsync(params.sessionID, payload), (outcome) => accepted(outcome, headers.prefer)),
+      get: Effect.fnUntraced(function* ({ params: { sessionID, messageID }, query }) {
+        const status = yield* sessions.input(sessionID, messageID)
+        if (!query.wait || status.outcome._tag === "Recorded") return json(status)
+        return json({ ...status, settlement: yield* sessions.settled(sessionID, messageID) })
+      }),
+      abort: ({ params, payload, query }) =>
+        sessions.abort(params.sessionID, { keepQueue: payload?.keepQueue ?? query.keepQueue }),
+      queue: ({ params }) => Effect.map(sessions.queue(params.sessionID), json),
+      editQueued: ({ params, payload }) =>
+        Effect.map(sessions.editQueued(params.sessionID, params.messageID, payload), json),
+      withdraw: ({ params }) => Effect.as(sessions.withdraw(params.sessionID, params.messageID), true),
+    })
+  }),
+)

@@ -1,0 +1,93 @@
+/** Routes that create, list and read sessions. */
+import { isAbsolute, resolve } from "node:path"
+import * as Effect from "effect/Effect"
+import * as HttpApiBuilder from "effect/http-api/HttpApiBuilder"
+import type { HttpServerRequest } from "effect/http/HttpServerRequest"
+import { Sessions } from "keelson/engine"
+import { InvalidInput, type ModelRef, type SessionInfo } from "keelson/protocol"
+import { Api, type WireNewSession } from "keelson/protocol/api"
+import { json, jsonPage } from "../responses.js"
+import { type Site, toWireSession } from "../site.js"
+
+const sessionsPerPage = 100
+
+const decodeHeader = (value: string): string => {
+  try {
+    return decodeURIComponent(value)
+  } catch {
+    // Sent unescaped, with a `%` of its own.
+    return value
+  }
+}
+
+/** The directory that the request names, in one spelling. A relative one is left for the engine to refuse. */
+const namedDirectory = (explicit: string | undefined, request: HttpServerRequest): string | undefined => {
+  const directory = explicit || decodeHeader(request.headers["x-opencode-directory"] ?? "")
+  return isAbsolute(directory) ? resolve(directory) : directory || undefined
+}
+
+const toModelRef = (model: WireNewSession["model"]): ModelRef | undefined =>
+  model !== undefined && "id" in model ? { providerID: model.providerID, modelID: model.id } : model
+
+const toCursor = (info: SessionInfo): string => `${info.time.updated}:${info.id}`
+
+const fromCursor = (cursor: string) => {
+  const [, updated, id] = /^(\d+):(.+)$/.exec(cursor) ?? []
+  return id === undefined
+    ? Effect.fail(new InvalidInput({ message: "Invalid query: before: Expected an earlier page's X-Next-Cursor" }))
+    : Effect.succeed({ updated: Number(updated), id })
+}
+
+export const sessionRoutes = (site: Site) =>
+  HttpApiBuilder.group(
+    Api,
+    "session",
+    Effect.fnUntraced(function* (handlers) {
+      const sessions = yield* Sessions
+      const onWire = (info: SessionInfo) => toWireSession(site, info)
+      const jsonSession = (info: SessionInfo) => json(onWire(info))
+
+      // To OpenCode's clients a limit of 0 means that none was given.
+      return handlers.handleAll({
+        list: Effect.fnUntraced(function* ({ query, request }) {
+          const limit = query.limit || sessionsPerPage
+          const found = yield* sessions.list({
+            directory: namedDirectory(query.directory, request),
+            parentID: query.roots ? null : undefined,
+            since: query.start,
+            search: query.search,
+            after: query.before === undefined ? undefined : yield* fromCursor(query.before),
+            limit: limit + 1,
+          })
+          const last = found.length > limit ? found[limit - 1] : undefined
+          return jsonPage(found.slice(0, limit).map(onWire), last && toCursor(last))
+        }),
+        create: ({ payload, query, request }) => {
+          const named = namedDirectory(payload?.directory ?? query.directory, request)
+          // A child that names no directory works in its parent's.
+          const directory = named ?? (payload?.parentID === undefined ? site.directory : undefined)
+          return Effect.map(sessions.create({ ...payload, directory, model: toModelRef(payload?.model) }), jsonSession)
+        },
+        status: () => Effect.map(sessions.statuses, json),
+        get: ({ params }) => Effect.map(sessions.get(params.sessionID), jsonSession),
+        update: ({ params, payload }) => Effect.map(sessions.update(params.sessionID, payload), jsonSession),
+        children: ({ params }) =>
+          sessions.get(params.sessionID).pipe(
+            Effect.flatMap(({ id }) => sessions.list({ parentID: id })),
+            Effect.map((children) => json(children.map(onWire))),
+          ),
+        todo: ({ params }) => Effect.map(sessions.todos(params.sessionID), json),
+        messages: ({ params, query }) =>
+          Effect.map(
+            sessions.messages(params.sessionID, { limit: query.limit || undefined, before: query.before }),
+            (page) => jsonPage(page.messages, page.next),
+          ),
+        message: ({ params }) => Effect.map(sessions.message(params.sessionID, params.messageID), json),
+        snapshot: ({ params, query }) =>
+          Effect.map(sessions.snapshot(params.sessionID, { limit: query.limit || undefined }), (snapshot) =>
+            json({ ...snapshot, info: onWire(snapshot.info) }),
+          ),
+        timeline: ({ params }) => Effect.map(sessions.timeline(params.sessionID), json),
+      })
+    }),
+  )

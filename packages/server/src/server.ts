@@ -1,0 +1,81 @@
+/** The HTTP server: it listens while its layer lives. */
+import * as BunHttpServer from "@effect/platform-bun/BunHttpServer"
+import * as Context from "effect/Context"
+import * as Data from "effect/Data"
+import * as Effect from "effect/Effect"
+import * as HttpServer from "effect/http/HttpServer"
+import * as Layer from "effect/Layer"
+import * as Predicate from "effect/Predicate"
+import type { Agents, Models, Sessions } from "keelson/engine"
+import { makeApp } from "./app.js"
+import { type AccessOptions, isLoopback } from "./guard.js"
+
+export interface ServerOptions extends AccessOptions {
+  /** Defaults to 4096. With 0 the system picks one. */
+  readonly port?: number | undefined
+  /** For new sessions that name none. */
+  readonly directory?: string | undefined
+  readonly version: string
+}
+
+export class CannotListen extends Data.TaggedError("CannotListen")<{
+  readonly message: string
+  /** The system's code, such as `EADDRINUSE`. */
+  readonly code: string | undefined
+}> {}
+
+export class PasswordRequired extends Data.TaggedError("PasswordRequired")<{ readonly message: string }> {}
+
+const listenAdvice: Readonly<Record<string, string>> = {
+  EADDRINUSE: "the port is in use. Stop what holds it, or choose another port",
+  EACCES: "this user may not open the port. Choose one above 1023",
+  EADDRNOTAVAIL: "the address is not one of this machine's",
+}
+
+const cannotListen = (hostname: string, port: number, cause: unknown): CannotListen => {
+  const code = Predicate.hasProperty(cause, "code") ? String(cause.code) : undefined
+  const reason = listenAdvice[code ?? ""] ?? (cause instanceof Error ? cause.message : String(cause))
+  return new CannotListen({ message: `Cannot listen on ${hostname}:${port}: ${reason}`, code })
+}
+
+const bind = (hostname: string, port: number) => {
+  if (!Number.isInteger(port) || port < 0 || port > 65535) {
+    return Effect.fail(cannotListen(hostname, port, "a port is a whole number from 0 to 65535"))
+  }
+  return BunHttpServer.make({
+    hostname,
+    port,
+    development: false,
+    reusePort: false,
+    // The app enforces the limit itself, so that the refusal is JSON.
+    maxRequestBodySize: Number.MAX_SAFE_INTEGER,
+    // Event streams never end, so waiting for them would only delay shutdown.
+    gracefulShutdownTimeout: 0,
+  }).pipe(
+    Effect.mapError((error) => cannotListen(hostname, port, error.cause)),
+    // Bun throws when it cannot bind.
+    Effect.catchDefect((defect) => Effect.fail(cannotListen(hostname, port, defect))),
+  )
+}
+
+const make = Effect.fnUntraced(function* (options: ServerOptions) {
+  const { hostname = "127.0.0.1", port = 4096, directory, version } = options
+  if (!options.password && !isLoopback(hostname)) {
+    return yield* new PasswordRequired({
+      message: `Listening on ${hostname} would let the network run commands here. Set a password, or use 127.0.0.1`,
+    })
+  }
+  const app = yield* makeApp({ directory, version }, options)
+  // A bound server answers 503 until it has its app. Yielding first keeps the scheduler from pausing between the two.
+  yield* Effect.yieldNow
+  const server = yield* bind(hostname, port)
+  yield* server.serve(app)
+  return { url: HttpServer.formatAddress(server.address) }
+})
+
+export class Server extends Context.Service<Server, { readonly url: string }>()("keelson/Server") {
+  static readonly layer = (
+    options: ServerOptions,
+  ): Layer.Layer<Server, CannotListen | PasswordRequired, Sessions | Models | Agents> =>
+    Layer.effect(Server, make(options))
+}
