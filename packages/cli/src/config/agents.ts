@@ -1,0 +1,45 @@
+/** Lays the configured agents over the built-in ones, and puts the default first. */
+import * as Effect from "effect/Effect"
+import { type Agent, builtinAgents } from "keelson/engine"
+import { parseModelRef } from "keelson/protocol"
+import type { Config } from "./config.js"
+import { type Document, fieldError } from "./document.js"
+import { expectedModel } from "./providers.js"
+import type { AgentSettings, Settings } from "./settings.js"
+
+const overlay = (name: string, settings: AgentSettings = {}): Agent => {
+  const builtin = builtinAgents.find((agent) => agent.name === name)
+  return {
+    name,
+    description: settings.description ?? builtin?.description,
+    mode: settings.mode ?? builtin?.mode ?? "all",
+    prompt: settings.prompt ?? (builtin ?? builtinAgents[0]).prompt,
+    model: parseModelRef(settings.model?.trim() ?? ""),
+    permission: [...(builtin?.permission ?? []), ...(settings.permission ?? [])],
+    steps: settings.steps,
+    temperature: settings.temperature,
+    topP: settings.top_p,
+  }
+}
+
+export const resolveAgents = Effect.fnUntraced(function* (documents: ReadonlyArray<Document>, settings: Settings) {
+  const written = new Map(Object.entries(settings.agent ?? {}))
+  const names = new Set([...builtinAgents.map(({ name }) => name), ...written.keys()])
+  const agents = [...names]
+    .filter((name) => !written.get(name)?.disable)
+    .map((name) => overlay(name, written.get(name)))
+  const malformed = agents.find(({ name, model }) => written.get(name)?.model && !model)
+  if (malformed) return yield* fieldError(documents, ["agent", malformed.name, "model"], expectedModel)
+
+  const primary = agents.filter(({ mode }) => mode !== "subagent")
+  if (primary.length === 0) return yield* fieldError(documents, ["agent"], "every agent is disabled or a subagent")
+  const wanted = settings.default_agent
+  const first = primary.find(({ name }) => !wanted || name === wanted)
+  if (!first) {
+    const fault = agents.some(({ name }) => name === wanted) ? "is a subagent" : "is not an enabled agent"
+    const choices = primary.map(({ name }) => name).join(", ")
+    return yield* fieldError(documents, ["default_agent"], `"${wanted}" ${fault}; use one of ${choices}`)
+  }
+  const all: Config["agents"] = [first, ...agents.filter((agent) => agent !== first)]
+  return all
+})

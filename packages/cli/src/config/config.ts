@@ -1,0 +1,35 @@
+/** The configuration in force: every file merged, defaults filled in, and the whole checked. */
+import type { Agent, Limits } from "keelson/engine"
+import type { ModelRef, PermissionRule } from "keelson/protocol"
+import type { Adapter } from "./protocols.js"
+import type { McpConfig, ModelConfig, ProviderConfig } from "./schema.js"
+
+export interface Provider {
+  readonly name?: string | undefined
+  readonly npm: string
+  readonly adapter: Adapter
+  readonly options: NonNullable<ProviderConfig["options"]> & { readonly baseURL: string }
+  /** When empty, any model id is accepted. */
+  readonly models: Readonly<Record<string, ModelConfig>>
+}
+
+export interface Config {
+  /** The files that were read, from the farthest to the nearest. */
+  readonly files: ReadonlyArray<string>
+  /** Undefined only when there is no provider, and so the demo model answers. */
+  readonly model: ModelRef | undefined
+  /** The enabled providers. */
+  readonly provider: Readonly<Record<string, Provider>>
+  /** Built-in and configured agents. The first is the default. */
+  readonly agents: readonly [Agent, ...ReadonlyArray<Agent>]
+  /** The last match wins. */
+  readonly permission: ReadonlyArray<PermissionRule>
+  /** The enabled servers. A `local` one has a `command`, and a `remote` one a `url`. */
+  readonly mcp: Readonly<Record<string, McpConfig>>
+  /** Paths and globs, as written. */
+  readonly instructions: ReadonlyArray<string>
+  readonly limits: Limits
+  readonly server: { readonly allowedOrigins: ReadonlyArray<string>; readonly allowedHosts: ReadonlyArray<string> }
+  /** Values never to store or show, those of disabled providers too. */
+  readonly secrets: ReadonlyArray<string>
+}

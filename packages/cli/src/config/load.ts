@@ -1,0 +1,88 @@
+/** Loads the configuration of a directory from the user's files, the project's files and the environment. */
+import * as Effect from "effect/Effect"
+import { defaultLimits } from "keelson/engine"
+import { resolveAgents } from "./agents.js"
+import type { Config } from "./config.js"
+import { discover, type Source } from "./discover.js"
+import { ConfigError, type Document, type Env, fieldError } from "./document.js"
+import { parseJsonc } from "./jsonc.js"
+import { parseMarkdownAgent } from "./markdown-agent.js"
+import { checkHeaders, expectedUrl, isHttpUrl, resolveModel, resolveProviders, whyMissing } from "./providers.js"
+import { isDistinctive, screen, secretsOf } from "./secrets.js"
+import { merge, type Settings, settingsOf } from "./settings.js"
+import { readText } from "./text.js"
+
+export type { Config } from "./config.js"
+export { ConfigError, type Env } from "./document.js"
+export { redacted } from "./redacted.js"
+
+const read = Effect.fnUntraced(function* ({ file, agent }: Source, env: Env) {
+  const text = yield* readText(file)
+  const document = yield* agent === undefined ? parseJsonc(file, text) : parseMarkdownAgent(file, agent, text)
+  return { text, document, settings: yield* settingsOf(document, env, agent === undefined ? "fill" : "keep") }
+})
+
+const resolveMcp = Effect.fnUntraced(function* (documents: ReadonlyArray<Document>, { mcp = {} }: Settings) {
+  const enabled = Object.entries(mcp).filter(([, server]) => server.enabled !== false)
+  const servers = yield* Effect.forEach(enabled, ([name, server]) =>
+    Effect.gen(function* () {
+      const type = server.type ?? (server.url === undefined ? "local" : "remote")
+      if (type === "local" && !server.command?.[0]) {
+        return yield* fieldError(documents, ["mcp", name, "command"], "expected a list of a program and its arguments")
+      }
+      if (type === "remote" && !isHttpUrl(server.url ?? "")) {
+        return yield* fieldError(documents, ["mcp", name, "url"], expectedUrl)
+      }
+      yield* checkHeaders(documents, ["mcp", name, "headers"], server.headers)
+      return [name, { ...server, type }] as const
+    }),
+  )
+  return Object.fromEntries(servers)
+})
+
+const distinct = (...lists: ReadonlyArray<ReadonlyArray<string> | undefined>): ReadonlyArray<string> => [
+  ...new Set(lists.flatMap((list) => list ?? []).filter((item) => item !== "")),
+]
+
+const resolve = Effect.fnUntraced(function* (documents: ReadonlyArray<Document>, settings: Settings, env: Env) {
+  const provider = yield* resolveProviders(documents, settings, env)
+  const model = yield* resolveModel(documents, settings, provider, env)
+  const agents = yield* resolveAgents(documents, settings)
+  // Another agent's model is checked when it is used: shared agents often name providers that only some people have.
+  const missing = agents[0].model && whyMissing(provider, agents[0].model)
+  if (missing) return yield* fieldError(documents, ["agent", agents[0].name, "model"], missing)
+  const { server = {} } = settings
+  return {
+    files: documents.map(({ file }) => file),
+    model,
+    provider,
+    agents,
+    permission: settings.permission ?? [],
+    mcp: yield* resolveMcp(documents, settings),
+    instructions: distinct(settings.instructions),
+    limits: { ...defaultLimits, ...settings.limits },
+    server: {
+      allowedOrigins: distinct(server.allowedOrigins, server.cors),
+      allowedHosts: distinct(server.allowedHosts),
+    },
+  }
+})
+
+export const loadConfig = Effect.fnUntraced(function* (options: {
+  readonly directory: string
+  readonly env: Env
+}): Effect.fn.Return<Config, ConfigError> {
+  const { directory, env } = options
+  const files = yield* Effect.forEach(yield* discover(directory, env), (source) => read(source, env))
+  const settings = files.map((file) => file.settings)
+  const documents = files.map((file) => file.document)
+  const secrets = secretsOf(settings, files.map((file) => file.text).join("\n"), env)
+  const config = yield* resolve(documents, settings.reduce(merge, {}), env).pipe(
+    // These errors quote names, and a secret may have been put where a name belongs.
+    Effect.mapError(
+      ({ file, line, reason }) =>
+        new ConfigError({ file, line, reason: screen(reason, secrets.filter(isDistinctive)) }),
+    ),
+  )
+  return { ...config, secrets }
+})

@@ -1,0 +1,60 @@
+/** Reads an agent written as Markdown: YAML front matter for its settings, and the rest as its prompt. */
+import * as Effect from "effect/Effect"
+import * as Predicate from "effect/Predicate"
+import * as Result from "effect/Result"
+import { ConfigError, type Document, type FieldPath, type Position } from "./document.js"
+
+/** People write `description: Use when: …`, which is not YAML but has one meaning. */
+const quoteProse = (line: string): string =>
+  line.replace(/^description:[ \t]+([^\s"'|>].*)$/, (whole, prose: string) =>
+    /:(\s|$)/.test(prose) ? `description: ${JSON.stringify(prose.trim())}` : whole,
+  )
+
+const keyOf = (line: string): string | undefined => /^\s*(["']?)(.+?)\1\s*:(\s|$)/.exec(line)?.[2]
+
+/** Follows keys down the lines. Inside `{ … }` it stops at the line of the enclosing key. */
+const locateIn = (lines: ReadonlyArray<string>, path: FieldPath): Position => {
+  let found = 0
+  for (const step of path) {
+    const next = lines.findIndex((line, index) => index > found && keyOf(line) === step)
+    if (next === -1) break
+    found = next
+  }
+  return { line: found + 1, column: 1 }
+}
+
+/** `lines` begins at the top of the file, so that the parser's line numbers are the file's. */
+const parseSettings = Effect.fnUntraced(function* (file: string, lines: ReadonlyArray<string>) {
+  const Yaml = yield* Effect.promise(() => import("effect/encoding/Yaml"))
+  const parsed = Yaml.parse(lines.map(quoteProse).join("\n"))
+  if (Result.isFailure(parsed)) {
+    const { message } = parsed.failure
+    const line = Number(/line (\d+)/.exec(message)?.[1] ?? 1)
+    return yield* new ConfigError({ file, line, reason: `invalid YAML in the front matter: ${message}` })
+  }
+  const settings = parsed.success ?? {}
+  if (Predicate.isObject(settings)) return settings
+  return yield* new ConfigError({ file, line: 2, reason: "expected `name: value` lines in the front matter" })
+})
+
+/** The same document as a config file that holds only `agent.NAME`. */
+export const parseMarkdownAgent = Effect.fnUntraced(function* (file: string, name: string, text: string) {
+  const lines = text.split("\n")
+  const first = lines.findIndex((line) => line.trim() !== "")
+  const opens = /^---(ya?ml)?\s*$/.test(lines[first] ?? "")
+  const close = opens ? lines.findIndex((line, index) => index > first && /^(---|\.\.\.)\s*$/.test(line)) : -1
+  if (opens && close === -1) {
+    return yield* new ConfigError({ file, line: first + 1, reason: "the front matter has no closing --- line" })
+  }
+  const head = opens ? lines.slice(0, close).with(first, "") : []
+  const settings = opens ? yield* parseSettings(file, head) : {}
+  const prompt = lines
+    .slice(close + 1)
+    .join("\n")
+    .trim()
+  return {
+    file,
+    value: { agent: { [name]: prompt === "" ? settings : { ...settings, prompt } } },
+    locate: ([section, agent, ...path]) => (section === "agent" && agent === name ? locateIn(head, path) : undefined),
+  } satisfies Document
+})

@@ -1,0 +1,148 @@
+/** Works out the providers and the default model, from the settings and the environment. */
+import * as Effect from "effect/Effect"
+import { formatModelRef, type ModelRef, parseModelRef } from "keelson/protocol"
+import type { Provider } from "./config.js"
+import { ConfigError, type Document, type Env, fieldError, type FieldPath } from "./document.js"
+import { protocolOfVendor, protocols } from "./protocols.js"
+import type { ProviderConfig } from "./schema.js"
+import type { Settings } from "./settings.js"
+
+type Providers = Readonly<Record<string, Provider>>
+type Documents = ReadonlyArray<Document>
+
+export const isHttpUrl = (text: string): boolean => /^https?:\/\//i.test(text) && URL.canParse(text)
+export const expectedUrl = "expected a URL that begins with http:// or https://"
+const expectedHeader = "expected one line of plain text, as an HTTP header needs"
+
+const isHeaderValue = (value: string): boolean => /^[\t\x20-\x7e\xa0-\xff]*$/.test(value.trim())
+
+/** A header that HTTP cannot carry would otherwise fail every request, with its value in the error. */
+export const checkHeaders = Effect.fnUntraced(function* (
+  documents: Documents,
+  path: FieldPath,
+  headers: Readonly<Record<string, string>> = {},
+) {
+  for (const [name, value] of Object.entries(headers)) {
+    if (!/^[\w!#$%&'*+.^`|~-]+$/.test(name)) return yield* fieldError(documents, path, "a header's name is malformed")
+    if (!isHeaderValue(value)) return yield* fieldError(documents, [...path, name], expectedHeader)
+  }
+})
+
+const resolveProvider = Effect.fnUntraced(function* (
+  documents: Documents,
+  env: Env,
+  id: string,
+  written: ProviderConfig,
+) {
+  const { npm, options = {}, models = {} } = written
+  const refuse = (path: FieldPath, problem: string) => fieldError(documents, ["provider", id, ...path], problem)
+  const protocol = npm === undefined ? (protocolOfVendor(id) ?? protocols[0]) : protocols.find((row) => row.npm === npm)
+  if (!protocol) {
+    return yield* refuse(["npm"], `unknown protocol "${npm}"; use one of ${protocols.map((row) => row.npm).join(", ")}`)
+  }
+  // A vendor's variables serve its own id alone, so that its key never goes to a provider that only shares the protocol.
+  const vendor = protocolOfVendor(id)?.vendor
+  const variable = (...names: ReadonlyArray<string | undefined>) =>
+    names.flatMap((name) => (name && env[name]?.trim() ? [{ name, value: env[name].trim() }] : []))[0]
+  const checked = (field: "baseURL" | "apiKey", from: { name: string } | undefined, problem: string) =>
+    from ? new ConfigError({ file: from.name, reason: problem }) : refuse(["options", field], problem)
+
+  const urlVariable = options.baseURL === undefined ? variable(vendor?.baseURLVariable) : undefined
+  const baseURL = options.baseURL?.trim() ?? urlVariable?.value ?? (vendor ?? protocol.vendor)?.baseURL ?? ""
+  if (!isHttpUrl(baseURL)) return yield* checked("baseURL", urlVariable, expectedUrl)
+  const keyVariable = options.apiKey === undefined ? variable(...(written.env ?? []), vendor?.keyVariable) : undefined
+  const apiKey = options.apiKey?.trim() ?? keyVariable?.value ?? ""
+  if (!isHeaderValue(apiKey)) return yield* checked("apiKey", keyVariable, expectedHeader)
+
+  yield* checkHeaders(documents, ["provider", id, "options", "headers"], options.headers)
+  for (const [modelID, { headers }] of Object.entries(models)) {
+    yield* checkHeaders(documents, ["provider", id, "models", modelID, "headers"], headers)
+  }
+  const { apiKey: _, ...rest } = options
+  const resolved = { ...rest, baseURL, ...(apiKey && { apiKey }) }
+  return {
+    name: written.name,
+    npm: protocol.npm,
+    adapter: protocol.adapter,
+    options: resolved,
+    models,
+  } satisfies Provider
+})
+
+/** Vendors whose variables are set count when a model names them, and OpenAI also when no provider is configured. */
+const impliedIDs = (settings: Settings, env: Env, configured: boolean): ReadonlyArray<string> => {
+  const models = [settings.model, env.KEELSON_MODEL, ...Object.values(settings.agent ?? {}).map(({ model }) => model)]
+  const named = models.flatMap((model) => parseModelRef(model ?? "")?.providerID ?? [])
+  return [...named, ...(configured ? [] : ["openai"])].filter((id) => {
+    const vendor = protocolOfVendor(id)?.vendor
+    return [vendor?.keyVariable, vendor?.baseURLVariable].some((name) => name && env[name]?.trim())
+  })
+}
+
+export const resolveProviders = Effect.fnUntraced(function* (documents: Documents, settings: Settings, env: Env) {
+  const enabled = (id: string) =>
+    (settings.enabled_providers?.includes(id) ?? true) && !settings.disabled_providers?.includes(id)
+  const written = new Map(Object.entries(settings.provider ?? {}).filter(([id]) => enabled(id)))
+  const ids = new Set([...written.keys(), ...impliedIDs(settings, env, written.size > 0).filter(enabled)])
+  const entries = yield* Effect.forEach(ids, (id) =>
+    Effect.map(resolveProvider(documents, env, id, written.get(id) ?? {}), (provider): [string, Provider] => [
+      id,
+      provider,
+    ]),
+  )
+  return Object.fromEntries(entries)
+})
+
+/** Why no provider serves this model, if none does. */
+export const whyMissing = (providers: Providers, { providerID, modelID }: ModelRef): string | undefined => {
+  const provider = Object.hasOwn(providers, providerID) ? providers[providerID] : undefined
+  if (provider) {
+    const listed = Object.keys(provider.models)
+    if (listed.length === 0 || listed.includes(modelID)) return undefined
+    return `provider "${providerID}" has no model "${modelID}"; it lists ${listed.join(", ")}`
+  }
+  const key = protocolOfVendor(providerID)?.vendor?.keyVariable
+  const others = Object.keys(providers).join(", ")
+  const advice = `${key ? `set ${key}, or ` : ""}add it under "provider"${others && `, or use one of ${others}`}`
+  return `no provider "${providerID}" is enabled; ${advice}`
+}
+
+export const expectedModel = 'expected "provider/model"'
+
+/** A variable may hold a bare model id, slashes and all, which belongs to the first provider. */
+const modelFromEnv = (providers: Providers, firstID: string, env: Env) => {
+  const name = env.KEELSON_MODEL ? "KEELSON_MODEL" : "OPENAI_MODEL"
+  const text = env[name]?.trim()
+  if (!text || (name === "OPENAI_MODEL" && firstID !== "openai")) return undefined
+  const ref = name === "KEELSON_MODEL" ? parseModelRef(text) : undefined
+  return { name, ref: ref && Object.hasOwn(providers, ref.providerID) ? ref : { providerID: firstID, modelID: text } }
+}
+
+const firstModel = (providers: Providers): ModelRef | undefined =>
+  Object.entries(providers).flatMap(([providerID, { models }]) => {
+    const modelID = Object.keys(models)[0] ?? protocolOfVendor(providerID)?.vendor?.model
+    return modelID === undefined ? [] : [{ providerID, modelID }]
+  })[0]
+
+export const resolveModel = Effect.fnUntraced(function* (
+  documents: Documents,
+  settings: Settings,
+  providers: Providers,
+  env: Env,
+) {
+  if (settings.model) {
+    const ref = parseModelRef(settings.model.trim())
+    const problem = ref ? whyMissing(providers, ref) : expectedModel
+    return problem ? yield* fieldError(documents, ["model"], problem) : ref
+  }
+  const [firstID] = Object.keys(providers)
+  if (firstID === undefined) return undefined
+  const chosen = modelFromEnv(providers, firstID, env)
+  if (chosen) {
+    const reason = whyMissing(providers, chosen.ref)
+    return reason ? yield* new ConfigError({ file: chosen.name, reason }) : chosen.ref
+  }
+  const example = formatModelRef({ providerID: firstID, modelID: "NAME" })
+  const problem = `there is no model to use; list one under "models", or set "model": "${example}"`
+  return firstModel(providers) ?? (yield* fieldError(documents, ["provider", firstID], problem))
+})

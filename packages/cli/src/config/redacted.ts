@@ -1,0 +1,53 @@
+/** The configuration in force as plain JSON, in the files' own terms, that is safe to print or serve. */
+import * as Predicate from "effect/Predicate"
+import { formatModelRef } from "keelson/protocol"
+import type { Config } from "./config.js"
+import { hidden, isDistinctive, screen, screenEmbedded } from "./secrets.js"
+
+/** Any value under these may be a credential, whatever it is called. */
+const closedFields = new Set(["apiKey", "headers", "environment"])
+
+type Mask = (text: string) => string
+
+const maskFields = (record: object, mask: Mask): Record<string, unknown> =>
+  Object.fromEntries(
+    Object.entries(record)
+      .filter(([, value]) => value !== undefined)
+      .map(([key, value]) => [key, maskValue(value, closedFields.has(key) ? () => hidden : mask)]),
+  )
+
+const maskValue = (value: unknown, mask: Mask): unknown => {
+  if (typeof value === "string") return mask(value)
+  if (Array.isArray(value)) return value.map((item) => maskValue(item, mask))
+  return Predicate.isObject(value) ? maskFields(value, mask) : value
+}
+
+export const redacted = ({
+  secrets,
+  files,
+  model,
+  agents,
+  provider,
+  mcp,
+  ...rest
+}: Config): Record<string, unknown> => {
+  const distinctive = secrets.filter(isDistinctive)
+  const agent = agents.map(({ name, model, topP, ...fields }) => [
+    name,
+    { ...fields, model: model && formatModelRef(model), top_p: topP },
+  ])
+  const servers = Object.entries(mcp).map(([name, server]) => [
+    name,
+    { ...server, command: server.command?.map((word) => (secrets.includes(word) ? hidden : word)) },
+  ])
+  const view = {
+    files,
+    model: model && formatModelRef(model),
+    provider: Object.fromEntries(Object.entries(provider).map(([id, { adapter: _, ...fields }]) => [id, fields])),
+    default_agent: agents[0].name,
+    agent: Object.fromEntries(agent),
+    mcp: Object.fromEntries(servers),
+    ...rest,
+  }
+  return maskFields(view, (text) => screenEmbedded(screen(text, distinctive)))
+}

@@ -1,0 +1,103 @@
+/** The fields of a config file that keelson uses. Each is optional, because another file may supply it. */
+import * as Schema from "effect/Schema"
+import type { Limits } from "keelson/engine"
+
+const optional = Schema.optionalKey
+const Text = optional(Schema.String)
+const Flag = optional(Schema.Boolean)
+const Texts = optional(Schema.Array(Schema.String))
+const named = <S extends Schema.Top>(value: S) => optional(Schema.Record(Schema.String, value))
+const TextByName = named(Schema.String)
+
+const Positive = Schema.Int.check(Schema.isGreaterThan(0))
+const Count = optional(Positive)
+const Whole = optional(Schema.Int.check(Schema.isGreaterThanOrEqualTo(0)))
+const Amount = optional(Schema.Finite.check(Schema.isGreaterThanOrEqualTo(0)))
+/** Milliseconds, or `false` for no limit. */
+const Timeout = optional(Schema.Union([Positive, Schema.Literal(false)]))
+
+const Action = Schema.Literals(["allow", "ask", "deny"])
+const Patterns = Schema.Union([Action, Schema.Record(Schema.String, Action)])
+
+/** The two ways to say what tools may do, at the top of a file and in an agent. */
+const Access = Schema.Struct({
+  permission: optional(Schema.Union([Action, Schema.Record(Schema.String, Patterns)])),
+  tools: named(Schema.Boolean),
+})
+export type Access = typeof Access.Type
+
+const ModelConfig = Schema.Struct({
+  /** The provider's own name for the model, when the key is an alias. */
+  id: Text,
+  name: Text,
+  limit: optional(Schema.Struct({ context: Whole, output: Whole })),
+  cost: optional(Schema.Struct({ input: Amount, output: Amount, cache_read: Amount, cache_write: Amount })),
+  /** Extra fields for each request's body. */
+  options: named(Schema.Json),
+  headers: TextByName,
+})
+export type ModelConfig = typeof ModelConfig.Type
+
+const ProviderConfig = Schema.Struct({
+  name: Text,
+  npm: Text,
+  /** Variables that may hold the key. */
+  env: Texts,
+  options: optional(
+    Schema.Struct({ baseURL: Text, apiKey: Text, headers: TextByName, timeout: Timeout, chunkTimeout: Timeout }),
+  ),
+  models: named(ModelConfig),
+})
+export type ProviderConfig = typeof ProviderConfig.Type
+
+const AgentConfig = Schema.Struct({
+  description: Text,
+  prompt: Text,
+  mode: optional(Schema.Literals(["primary", "subagent", "all"])),
+  model: Text,
+  steps: Count,
+  /** The older name of `steps`. */
+  maxSteps: Count,
+  temperature: Amount,
+  top_p: Amount,
+  disable: Flag,
+  ...Access.fields,
+})
+export type AgentConfig = typeof AgentConfig.Type
+
+const McpConfig = Schema.Struct({
+  type: optional(Schema.Literals(["local", "remote"])),
+  enabled: Flag,
+  timeout: Count,
+  command: Texts,
+  cwd: Text,
+  environment: TextByName,
+  url: Text,
+  headers: TextByName,
+})
+export type McpConfig = typeof McpConfig.Type
+
+const LimitsConfig = Schema.Struct({
+  requestBytes: Count,
+  jsonDepth: Count,
+  waitingInputs: Count,
+  toolOutputBytes: Count,
+  subagentDepth: Whole,
+  stepsPerTurn: Count,
+  subscriberBytes: Count,
+} satisfies Record<keyof Limits, Schema.Top>)
+
+export const ConfigFile = Schema.Struct({
+  model: Text,
+  provider: named(ProviderConfig),
+  enabled_providers: Texts,
+  disabled_providers: Texts,
+  agent: named(AgentConfig),
+  default_agent: Text,
+  ...Access.fields,
+  mcp: named(McpConfig),
+  instructions: Texts,
+  limits: optional(LimitsConfig),
+  server: optional(Schema.Struct({ allowedOrigins: Texts, allowedHosts: Texts, cors: Texts })),
+})
+export type ConfigFile = typeof ConfigFile.Type

@@ -1,0 +1,76 @@
+/** Decides which configured values are secret. */
+import * as Predicate from "effect/Predicate"
+import type { Env } from "./document.js"
+import type { Settings } from "./settings.js"
+
+export const hidden = "[redacted]"
+
+/** A shorter value, such as the placeholder key `ollama`, also occurs in ordinary text. */
+export const isDistinctive = (secret: string): boolean => secret.length >= 8
+
+const secretName =
+  /(key|token|secret|passw(or)?d|credentials?|auth|authorization|cookie|signature)(?![a-z])|(^|[_-])(pat|sig|pass)$/i
+const secretValue = /^(bearer|basic|token) \S|^(sk|pk|ghp|gho|glpat|xox.|github_pat)[-_]\S{8}/i
+
+const vendors =
+  "OPENAI|AZURE|AZURE_OPENAI|ANTHROPIC|OPENROUTER|GEMINI|GOOGLE|GOOGLE_GENERATIVE_AI|GROQ|MISTRAL|DEEPSEEK|XAI|TOGETHER|" +
+  "TOGETHER_AI|FIREWORKS|CEREBRAS|COHERE|PERPLEXITY|DEEPINFRA|MOONSHOT|DASHSCOPE|ZHIPU|MINIMAX|OLLAMA|AI_GATEWAY|OPENCODE|CODEX"
+const guarded = new RegExp(
+  `^((${vendors})_(API_KEY|ADMIN_KEY|AUTH_TOKEN)|AWS_BEARER_TOKEN_BEDROCK|(KEELSON|OPENCODE)_SERVER_PASSWORD)$`,
+  "i",
+)
+
+/** Providers' keys and the server's password, whether or not the config uses them. */
+export const isGuardedVariable = (name: string): boolean => guarded.test(name)
+
+const unescape = (text: string): string => new URLSearchParams(`v=${text.replaceAll("+", "%2B")}`).get("v") ?? text
+
+/** Credentials inside a URL or a `--flag=value`, both as written and unescaped. */
+const embeddedIn = (text: string): ReadonlyArray<string> => {
+  const logins = [...text.matchAll(/:\/\/(?:[^\s/:]*:([^\s/]+)|([^\s/:]{16,}))@/g)].map(
+    ([, password, token]) => password ?? token,
+  )
+  const pairs = [...text.matchAll(/(?:^|[?&\s])([\w-]+)=([^&#\s]+)/g)]
+  const values = pairs.map(([, name = "", value]) => (secretName.test(name) ? value : undefined))
+  return [...logins, ...values].flatMap((value) => (value ? [value, unescape(value)] : []))
+}
+
+const fromField = (name: string, text: string): ReadonlyArray<string> => {
+  const value = text.trim()
+  const whole = secretName.test(name) || secretValue.test(value)
+  // An error may echo a token without the scheme that came before it.
+  return [...(whole ? [value, value.replace(/^(bearer|basic|token) +/i, "")] : []), ...embeddedIn(value)]
+}
+
+/** In a command line, the name of a value is the flag before it, or the header name that it begins with. */
+const fromArguments = (words: ReadonlyArray<unknown>): ReadonlyArray<string> =>
+  words.flatMap((word, index) => {
+    if (typeof word !== "string" || /^-[^=]*$/.test(word)) return []
+    const [, header, value] = /^([\w-]+): *(?!\/\/)(.+)$/.exec(word) ?? []
+    const flag = /^-[^=]+$/.exec(String(words[index - 1]))?.[0] ?? ""
+    return [...fromField(flag, word), ...(header && value ? fromField(header, value) : [])]
+  })
+
+const within = (value: unknown, name = ""): ReadonlyArray<string> => {
+  if (typeof value === "string") return fromField(name, value)
+  if (Array.isArray(value)) return fromArguments(value)
+  return Predicate.isObject(value) ? Object.entries(value).flatMap(([key, child]) => within(child, key)) : []
+}
+
+/** `written` is the files' text before substitution, which shows the variables that they draw on. */
+export const secretsOf = (all: ReadonlyArray<Settings>, written: string, env: Env): ReadonlyArray<string> => {
+  const keyNames = all.flatMap(({ provider = {} }) => Object.values(provider).flatMap((entry) => entry.env ?? []))
+  const variables = Object.entries(env).flatMap(([name, value = ""]) => {
+    if (isGuardedVariable(name) || keyNames.includes(name)) return [value.trim()]
+    return name === "KEELSON_DATABASE" || written.includes(`{env:${name}}`) ? fromField(name, value) : []
+  })
+  const configured = all.flatMap(({ provider, mcp }) => within({ provider, mcp }))
+  return [...new Set([...configured, ...variables])].filter((secret) => secret !== "")
+}
+
+/** Longer secrets go first, so that one inside another leaves nothing behind. */
+export const screen = (text: string, secrets: ReadonlyArray<string>): string =>
+  secrets.toSorted((a, b) => b.length - a.length).reduce((rest, secret) => rest.replaceAll(secret, hidden), text)
+
+/** Hides the secrets that a text's own form gives away, however short they are. */
+export const screenEmbedded = (text: string): string => screen(text, embeddedIn(text))

@@ -1,0 +1,51 @@
+/** Reads a text file the same way, whichever editor or shell saved it. */
+import { readFileSync, statSync } from "node:fs"
+import * as Effect from "effect/Effect"
+import * as Predicate from "effect/Predicate"
+import { ConfigError } from "./document.js"
+
+const maxBytes = 4 * 1024 * 1024
+
+const systemReasons: Readonly<Record<string, string>> = {
+  ENOENT: "there is no such file",
+  ENOTDIR: "there is no such file",
+  EACCES: "permission to read it is denied",
+  ELOOP: "its symbolic links form a loop",
+}
+
+export const unreadable = (file: string, error: unknown): ConfigError => {
+  const code = Predicate.hasProperty(error, "code") ? String(error.code) : "unknown error"
+  return new ConfigError({ file, reason: systemReasons[code] ?? `it cannot be read (${code})` })
+}
+
+/** Without a byte order mark, UTF-16 shows as a zero beside the first character. */
+const encodingOf = ([first, second]: Uint8Array): string => {
+  if ((first === 0xff && second === 0xfe) || (first !== 0 && second === 0)) return "utf-16le"
+  if ((first === 0xfe && second === 0xff) || (first === 0 && second !== 0)) return "utf-16be"
+  return "utf-8"
+}
+
+const decode = (bytes: Uint8Array): string | undefined => {
+  try {
+    return new TextDecoder(encodingOf(bytes), { fatal: true }).decode(bytes)
+  } catch {
+    return undefined
+  }
+}
+
+const tidy = (text: string): string => text.replace(/^\uFEFF+/, "").replace(/\r*\n|\r/g, "\n")
+
+/** The file's text, with no byte order mark and with `\n` line ends. */
+export const readText = Effect.fnUntraced(function* (file: string) {
+  const attempt = <A>(read: () => A) => Effect.try({ try: read, catch: (error) => unreadable(file, error) })
+  const stats = yield* attempt(() => statSync(file))
+  // Reading a pipe or a device may never end.
+  if (!stats.isFile()) return yield* new ConfigError({ file, reason: "it is not a regular file" })
+  if (stats.size > maxBytes) return yield* new ConfigError({ file, reason: "it is larger than 4 MB" })
+  const bytes = yield* attempt(() => readFileSync(file))
+  const text = decode(bytes)
+  if (text !== undefined && !text.includes("\0")) return tidy(text)
+  const lines = tidy(new TextDecoder(encodingOf(bytes)).decode(bytes)).split("\n")
+  const line = lines.findIndex((line) => line.includes("\uFFFD") || line.includes("\0")) + 1
+  return yield* new ConfigError({ file, line, reason: "it is not UTF-8 or UTF-16 text; save it as UTF-8" })
+})

@@ -1,0 +1,57 @@
+/** Gathers the text that follows every agent's prompt: `AGENTS.md` files, and those that the config names. */
+import { existsSync, globSync } from "node:fs"
+import { resolve } from "node:path"
+import * as Cache from "effect/Cache"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import { Agents } from "keelson/engine"
+import type { Config } from "../config/config.js"
+import { expandHome, projectFolders, userFolders } from "../config/discover.js"
+import type { Env } from "../config/document.js"
+import { readText } from "../config/text.js"
+
+const matches = (folder: string, pattern: string): ReadonlyArray<string> => {
+  if (existsSync(resolve(folder, pattern))) return [resolve(folder, pattern)]
+  if (!/[*?[{]/.test(pattern)) return []
+  return globSync(pattern, { cwd: folder, exclude: ["**/node_modules/**"] })
+    .map((file) => resolve(folder, file))
+    .toSorted()
+}
+
+const filesFor = (patterns: ReadonlyArray<string>, env: Env, directory: string | undefined): ReadonlySet<string> => {
+  const project = directory === undefined ? [] : projectFolders(directory)
+  const agentsFiles = (folders: ReadonlyArray<string>) => folders.flatMap((folder) => matches(folder, "AGENTS.md"))
+  const named = patterns.flatMap((pattern) =>
+    [...userFolders(env), ...project].flatMap((folder) => matches(folder, expandHome(pattern, env))),
+  )
+  return new Set([...agentsFiles(userFolders(env)).slice(0, 1), ...agentsFiles(project), ...named])
+}
+
+const skip = (error: { readonly message: string }) => Effect.logWarning(`Instructions left out: ${error.message}`)
+
+const section = (file: string): Effect.Effect<string> =>
+  readText(file).pipe(
+    Effect.map((text) => text.trim() && `Instructions from ${file}:\n${text.trim()}`),
+    Effect.catch((error) => Effect.as(skip(error), "")),
+  )
+
+const gather = (patterns: ReadonlyArray<string>, env: Env, directory: string | undefined): Effect.Effect<string> =>
+  Effect.try(() => filesFor(patterns, env, directory)).pipe(
+    Effect.flatMap((files) => Effect.forEach(files, section)),
+    Effect.map((sections) => sections.filter((text) => text !== "").join("\n\n")),
+    Effect.catch((error) => Effect.as(skip(error), "")),
+  )
+
+/** Instructions are asked for at every step, so a directory's are kept for a few seconds. */
+export const agentsLayer = (config: Config, env: Env): Layer.Layer<Agents> =>
+  Layer.effect(
+    Agents,
+    Effect.map(
+      Cache.make({
+        lookup: (directory: string | undefined) => gather(config.instructions, env, directory),
+        capacity: 256,
+        timeToLive: "5 seconds",
+      }),
+      (cache) => ({ all: config.agents, instructions: (directory) => Cache.get(cache, directory) }),
+    ),
+  )
