@@ -7,13 +7,16 @@ import * as GlobalFlag from "effect/cli/GlobalFlag"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Logger from "effect/Logger"
+import { inspect } from "./commands/inspect.js"
+import { run } from "./commands/run.js"
 import { serve } from "./commands/serve.js"
+import { sessions } from "./commands/sessions.js"
 import { exitCodeOf } from "./exit.js"
 import { version } from "./version.js"
 
 const keelson = Command.make("keelson").pipe(
   Command.withDescription("Host AI agent sessions that own their prompts, retry what can recover and survive a crash."),
-  Command.withSubcommands([serve]),
+  Command.withSubcommands([serve, run, sessions, inspect]),
 )
 
 const environment = Layer.mergeAll(

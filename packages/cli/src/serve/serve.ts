@@ -28,8 +28,8 @@ export const serve = Effect.fnUntraced(function* ({ hostname = "127.0.0.1", port
     directory,
     version,
     password,
-    allowedOrigins: config.server?.allowedOrigins,
-    allowedHosts: config.server?.allowedHosts,
+    allowedOrigins: config.server.allowedOrigins,
+    allowedHosts: config.server.allowedHosts,
   }).pipe(Layer.provideMerge(hostLayer(config, { directory, env, database })))
 
   const announce = Effect.gen(function* () {

@@ -1,0 +1,28 @@
+/** A connection to an engine in this process. It recovers only the session that is prompted. */
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import { Sessions } from "keelson/engine"
+import { loadConfig } from "../config/load.js"
+import { hostLayer } from "../host/host.js"
+import { type Connection, unlessAnswered } from "./connection.js"
+
+export const connectLocally = Effect.fnUntraced(function* (database: string | undefined) {
+  const { env } = process
+  const directory = process.cwd()
+  const config = yield* loadConfig({ directory, env })
+  const host = yield* Layer.build(hostLayer(config, { directory, env, database, autoRecover: false }))
+  const sessions = Context.get(host, Sessions)
+  const connection: Connection = {
+    create: (options) => sessions.create({ ...options, directory }),
+    latest: (within) =>
+      Effect.map(sessions.list({ directory: within, parentID: null, limit: 1 }), ([latest]) => latest),
+    subscribe: (sessionID, after) => sessions.subscribe({ sessionID, after }),
+    promptAsync: (sessionID, prompt) => sessions.promptAsync(sessionID, prompt),
+    abort: (sessionID) => sessions.abort(sessionID),
+    replyPermission: (requestID, reply) => unlessAnswered(sessions.replyPermission(requestID, reply)),
+    replyQuestion: (requestID, answers) => unlessAnswered(sessions.replyQuestion(requestID, answers)),
+    rejectQuestion: (requestID) => unlessAnswered(sessions.rejectQuestion(requestID)),
+  }
+  return connection
+})
