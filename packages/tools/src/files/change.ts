@@ -31,7 +31,10 @@ const exclusively = <A, E>(path: string, work: Effect.Effect<A, E>): Effect.Effe
       return lock
     }),
     (lock) => lock.semaphore.withPermit(Effect.uninterruptible(work)),
-    (lock) => Effect.sync(() => void (--lock.users === 0 && locks.delete(path))),
+    (lock) =>
+      Effect.sync(() => {
+        if (--lock.users === 0) locks.delete(path)
+      }),
   )
 
 const load = async ({ path, name }: Location, stats: Stats | undefined): Promise<Existing> => {
