@@ -15,12 +15,12 @@ const limits = { values: 2_000, depth: 16, items: 32, text: 1 << 20, message: 4_
 const messageField =
   /^(|errors?|(error|err|status|upstream)?(message|msg)s?|details?|(error)?description|title|raw|cause|data|(response)?body|upstream(response|error))$/
 const codeField =
-  /^((error|err|sub|status|rawstatus|provider|providererror|http)?code|(error)?type|(http|upstream)?status|(block|finish|nativefinish|stop)?reason|quotaid|name)$/
+  /^((error|err|sub|status|rawstatus|provider|providererror|http)?code|(error)?type|(http|upstream)?status|(block|finish|nativefinish|stop)?reason|quotaid)$/
 /** These can repeat the request or the reply, whose words are neither evidence nor fit to store. */
 const echoField =
   /^(inputs?|flaggedinput|prompt|messages|contents?|delta|text|output|instructions|system|tools|toolchoice|request(body)?(values)?|failedgeneration|ctx|usage|previouserrors)$/
 /** These say what kind of frame it is, and nothing about the cause. */
-const emptyCode = /^(|0|200|error|failed|none|null|stop|incomplete|response\.\w+|https?:.*)$/i
+const emptyCode = /^(|0|200|error|failed|none|null|stop|incomplete|response\.\w+|https?:.*|type\.googleapis\.com.*)$/i
 const echoedRequest =
   /["']input["']:|\binput_value=|\b(?:received )?messages ?[=:] ?`?\[|\b(?:request body|payload) ?[=:]/i
 

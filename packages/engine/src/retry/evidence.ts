@@ -22,6 +22,8 @@ export interface Evidence extends Timing {
 const genericCode =
   /^(ratelimit(ed|exceeded)?|toomanyrequests|throttling|resourceexhausted|invalid(request|argument|parameter)|badrequest|validation|api|server|internal(server)?|upstream|serviceunavailable|unavailable|permission(denied)?|forbidden|authentication|unknown)(error|exception)?$/
 
+const longestHeader = 200
+
 const isStatus = (code: string): boolean => /^[45]\d\d$/.test(code)
 const isGeneric = (code: string): boolean => genericCode.test(fieldName(code))
 
@@ -36,12 +38,14 @@ const toWords = (text: string): string =>
 const quotedStatus =
   /(?:\bstatus(?:[ _]code)?|\berror code|\bHTTP|\bAPI error|\breturned)[:= (]{1,3}([45]\d\d)\b|^[<[]?([45]\d\d)[>\]: ]/im
 /** Zhipu's "[1310][…]" and MiniMax's "… (1008)". */
-const quotedCode = /^\[(\d{4})\]|\(([12]\d{3})\)$/m
+const quotedCode = /^\[(\d{4})\]|(?<!tokens |length |allowed |size )\(([12]\d{3})\)$/m
 
 export const gather = (fault: ProviderFault, now: number): Evidence => {
   const { messages, codes: reported, fields } = unwrap(fault.body ?? fault.detail)
   const headers = new Map(
-    Object.entries(fault.headers ?? {}).map(([name, value]) => [fieldName(name), value.slice(0, 200).trim()]),
+    Object.entries(fault.headers ?? {})
+      .filter(([, value]) => value.length <= longestHeader)
+      .map(([name, value]) => [fieldName(name), value.trim()]),
   )
   const text = messages.join("\n")
   const all = [
@@ -52,7 +56,7 @@ export const gather = (fault: ProviderFault, now: number): Evidence => {
   ].filter((code) => code !== undefined)
   const named = [...new Set(all)].filter((code) => !isStatus(code)).slice(0, 32)
   const specific = named.filter((code) => !isGeneric(code))
-  const quoted = /tokens?|length/i.test(text) ? undefined : quotedCode.exec(text)?.slice(1).find(Boolean)
+  const quoted = quotedCode.exec(text)?.slice(1).find(Boolean)
 
   const own = fault.status !== undefined && fault.status >= 300 ? fault.status : undefined
   const passedOn = all.findLast(isStatus) ?? quotedStatus.exec(text)?.slice(1).find(Boolean)

@@ -95,6 +95,7 @@ export const failureRules: ReadonlyArray<FailureRule> = [
   { name: "no-allowance", when: says(/\blimit:? 0\b(?!\.\d)/), is: "QuotaExhausted" },
   { name: "larger-than-window", when: all(exceedsWholeWindow, not(says(Wording.longPeriod))), is: "ContextOverflow" },
   { name: "credit-held-in-flight", when: all(hasStatus(402), says(/in flight/)), is: "RateLimited" },
+  { name: "membership-check-failed", when: says(/unable to verify your membership/), is: "ServerError" },
   { name: "payment-status", when: all(hasStatus(402), not(liftsSoon)), is: "QuotaExhausted" },
   { name: "allocation-throttle", when: all(alibabaThrottle, not(longWait)), is: "RateLimited" },
 
@@ -115,17 +116,19 @@ export const failureRules: ReadonlyArray<FailureRule> = [
   { name: "long-period", when: all(says(Wording.aLimit), says(Wording.longPeriod), not(says(Wording.shortPeriod))), is: "QuotaExhausted" },
   // A brief limit often comes with an offer to pay for a higher one, so it goes before the wording for money.
   { name: "short-period", when: all(limited, says(Wording.shortPeriod)), is: "RateLimited" },
+  // Vertex names a per-minute quota by its metric alone.
+  { name: "per-model-throughput", when: says(/(requests|tokens) per (project per )?base model/), is: "RateLimited" },
   { name: "quota-code", when: hasCode("1008", "1113", "1304", "1308", "1309", "1310", "1311", "2056"), is: "QuotaExhausted" },
   { name: "throttled-with-offer", when: says(/temporarily rate limited|rate limit.{0,200}(to increase|to unlock|higher (rate )?limits)/), is: "RateLimited" },
   { name: "needs-money", when: says(Wording.needsMoney), is: "QuotaExhausted" },
-  { name: "plan-spent", when: says(Wording.planSpent), is: "QuotaExhausted" },
+  { name: "plan-spent", when: all(says(Wording.planSpent), not(all(hasStatus(429), shortWait))), is: "QuotaExhausted" },
 
   // Other named causes.
   { name: "credential-wording", when: says(Wording.badCredentials), is: "AuthFailed" },
   { name: "credential-code", when: hasCode("1004", "2049", "1110", "1111", "1112", "1121", "1220"), is: "AuthFailed" },
   { name: "overload-wording", when: says(Wording.overloaded), is: "Overloaded" },
   { name: "throttle-wording", when: says(Wording.throttled), is: "RateLimited" },
-  { name: "throttle-code", when: hasCode("1002", "1039", "1041", "2045", "1302", "1303"), is: "RateLimited" },
+  { name: "throttle-code", when: hasCode("1002", "1039", "1041", "2045", "2062", "1302", "1303"), is: "RateLimited" },
   { name: "request-wording", when: says(Wording.badRequest), is: "InvalidRequest" },
   { name: "request-code", when: hasCode("2013", "1042", "1210", "1211", "1212", "1213", "1214"), is: "InvalidRequest" },
   { name: "trouble-wording", when: all(says(Wording.serverTrouble), not(hasStatus(401, 403))), is: "ServerError" },

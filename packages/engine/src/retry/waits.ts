@@ -67,21 +67,32 @@ const until = (time: number | undefined, now: number): number | undefined =>
 
 const retryAfter = (values: Values, now: number): number | undefined => {
   const exact = duration(values.get("retryafterms") ?? values.get("xmsretryafterms"), 1)
-  const plain = values.get("retryafter")
+  const plain = values.get("retryafter") ?? values.get("xratelimituserretryafter")
   if (exact !== undefined || plain === undefined || plain.startsWith("-")) return exact
   return plain === "0" ? 0 : until(instant(plain, now), now)
 }
 
+const waitsNamed = (values: Values, now: number, wanted: (name: string) => boolean): ReadonlyArray<number> =>
+  [...values].flatMap(([name, value]) => (wanted(name) ? (until(instant(value, now), now) ?? []) : []))
+
+const windowReset = /^(x|anthropic)?(ratelimit|codex)(?!.*overage).*reset/
 const resetField = /^(quota|limit|next)?resets?(at|time|timestamp|date|in|inseconds|seconds|afterseconds|delay)$/
 const delayField = /^(retry(delay|in|afterseconds|aftersec|afters)|estimatedtime)$/
 
-/** Reset headers come with every reply, so one counts only when its own window is spent. */
-const isSpentWindow = (name: string, values: Values, limited: boolean): boolean => {
-  if (!/^(x|anthropic)?(ratelimit|codex).*reset/.test(name) || name.includes("overage")) return false
-  const remaining = values.get(name.replace("reset", "remaining"))
-  const status = values.get(name.replace(/reset.*/, "status"))
-  const used = values.get(name.replace(/reset.*/, "usedpercent"))
-  return limited && (remaining === "0" || status === "rejected" || Number(used) >= 100)
+/** Whether the window that a reset header is about is spent, if a header beside it tells. */
+const isSpent = (reset: string, values: Values): boolean | undefined => {
+  const remaining = values.get(reset.replace("reset", "remaining"))
+  const status = values.get(reset.replace(/reset.*/, "status"))
+  const used = values.get(reset.replace(/reset.*/, "usedpercent"))
+  if ((remaining ?? status ?? used) === undefined) return undefined
+  return Number(remaining) <= 0 || status === "rejected" || Number(used) >= 100
+}
+
+/** Reset headers come for every window. The spent ones count; where none is marked, the nearest is the safe guess. */
+const windowWait = (values: Values, now: number): number | undefined => {
+  const waits = (spent: boolean | undefined) =>
+    waitsNamed(values, now, (name) => windowReset.test(name) && isSpent(name, values) === spent)
+  return longest(waits(true)) ?? longest([Math.min(...waits(undefined))])
 }
 
 /** A time with no zone is read only where the zone is known: providers that write in Chinese, or Zhipu, use China's. */
@@ -97,21 +108,21 @@ export const readTiming = (
   now: number,
 ): Timing => {
   const { headers, fields, text, limited } = said
-  const named = (values: Values, wanted: (name: string) => boolean) =>
-    [...values].filter(([name]) => wanted(name)).map(([, value]) => until(instant(value, now), now))
-  const spentWindows = (values: Values) => named(values, (name) => isSpentWindow(name, values, limited))
-
-  const reset = longest([...named(fields, (name) => resetField.test(name)), until(timeIn(text), now)])
+  // Stated times are measured against the server's own clock, which may differ from ours.
+  const theirNow = Date.parse(headers.get("date") ?? "") || now
+  const reset = longest([
+    ...waitsNamed(fields, theirNow, (name) => resetField.test(name)),
+    until(timeIn(text), theirNow),
+  ])
   const inBody = longest([
-    retryAfter(fields, now),
-    ...named(fields, (name) => delayField.test(name)),
+    retryAfter(fields, theirNow),
+    ...waitsNamed(fields, theirNow, (name) => delayField.test(name)),
     ...spokenWaits.map((pattern) => duration(pattern.exec(text)?.groups?.span)),
   ])
-  // A dated header is measured against the server's own clock, which may differ from ours.
-  const inHeader = retryAfter(headers, Date.parse(headers.get("date") ?? "") || now)
-  const lifts = reset ?? longest([...spentWindows(headers), ...spentWindows(fields)])
+  const inHeader = retryAfter(headers, theirNow)
+  const lifts = reset ?? (limited ? (windowWait(headers, theirNow) ?? windowWait(fields, theirNow)) : undefined)
   return {
-    waitMs: longest([inBody, inHeader]) ?? lifts,
+    waitMs: longest([inBody, inHeader, reset]) ?? lifts,
     waitInBody: (inBody ?? reset) !== undefined,
     resetAt: lifts === undefined ? undefined : now + lifts,
   }

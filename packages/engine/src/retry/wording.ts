@@ -21,7 +21,9 @@ export const contextTooLong = anyOf(
   /max(imum)? (context|prompt|input|sequence) (length|window|size|tokens)|context length (of|is) only|max (model|seq) len/,
   /(prompt|input|conversation|messages?|history|query)( length| tokens?| text)?( is| are| was)? too (long|large|big)/,
   /(prompt|input|total|message) (tokens?|length|size|characters).{0,60}(exceed|over the|must be <|out of range)/,
-  /(prompt|input)( \(?\d+ tokens\)?)? exceeds|exceed(s|ed)? (the )?(model( s)? token limit|max(imum)? (message tokens|length|number of tokens))/,
+  /(prompt|input)( \(?\d+ tokens\)?)? exceeds|exceed(s|ed)? (the )?(model( s)? token limit|max(imum)? (message tokens|number of (input )?tokens))/,
+  /tokens.{0,30}(more|greater|larger) than (the )?max|exceeds? (the )?max(imum)? (allowed )?(input )?length.{0,12}\d{4}/,
+  /too large for (the )?model|exceeds? the (configured|model s maximum) (token )?limit|exceeds? (the )?max(imum)? (allowed )?(input|prompt)/,
   /range of input length|reduce the length of|too many (input |prompt )tokens|too many total text bytes|max prompt tokens/,
   /inputs tokens \+ max new tokens|(request|payload|entity|body)( body| size| entity)?( is)? too large|request (payload )?size exceeds/,
   /tokens limit reached|token limit exceeded: \d|max tokens must be at least 1, got -|n keep.{0,20}n ctx/,
@@ -39,20 +41,20 @@ export const needsMoney = anyOf(
   /(balance|credits?|funds) (\w+ ){0,2}(exhausted|exceeded)|credits? (error|limit)|(used|exhausted) (all|up|your).{0,30}credits/,
   /(more|any|add|purchase|buy|requires?) (usage )?credits|(extra usage|usage credits) (is |are )?required|payment (required|method)/,
   /budget (\w+ ){0,2}exceeded|exceeded (\w+ )?budget|over budget|spend(ing)? (limit|cap)|hard limit|key limit exceeded/,
-  /billing (error|not active|disabled|to be enabled|is not enabled|account|issue)|enable billing|arrear|overdue|unpaid|good standing|recharge/,
+  /billing (error|not active|disabled|to be enabled|is not enabled|account|issue)|enable billing|arrear|overdue|unpaid|good standing|recharge|top up your/,
   /(plan|subscription|trial|package) (\w+ ){0,2}(expired|ended|inactive)|requires? (a |an )?(\w+ )?(subscription|paid plan)|usage not included/,
   /plan does not (yet )?include|no resource package|free (tier|quota|trial).{0,30}(exhausted|used|only)/,
   /欠费|充值|(余额|额度|配额|积分|点数).{0,6}(不足|用尽|用完|耗尽)|(套餐|订阅|资源包).{0,6}(到期|过期)|预扣费/,
 )
 
 export const longPeriod = anyOf(
-  /\b(daily|weekly|monthly|hourly|today|[rt]pd)\b|\b(per|a|this|the|by|each) ?(day|week|month|hour)\b|\/ ?(day|week|month)/,
+  /\b(daily|weekly|monthly|hourly|for today|today s|[rt]pd)\b|\b(per|a|this|the|by|each) ?(day|week|month|hour)\b|\/ ?(day|week|month)/,
   /\b(\d+|five|seven)[ -]?(hour|day|week)\b|\b\d+ ?[hd] (limit|window|quota|usage)|billing (cycle|period)/,
   /每[日天周月]|[今当单本][日天周月]|[日周月](限额|额度|配额)|小时.{0,6}(上限|限额|额度)/,
 )
 
 export const shortPeriod = anyOf(
-  /\b(per|a|every|each|\/) ?(\d+ )?(min|minute|sec|second)s?\b|\b([rt]pm|[io]tpm|[rtq]ps|qpm)\b|concurren|parallel requests|in flight/,
+  /(\b(per|a|every|each)|\/) ?(\d+ )?(min|minute|sec|second)s?\b|\b([rt]pm|[io]tpm|[rtq]ps|qpm)\b|concurren|parallel requests|in flight/,
   /每分钟|每秒|分钟内|并发/,
 )
 
@@ -71,6 +73,7 @@ export const badCredentials = anyOf(
   /token (has |is |has been )?(expired|revoked|invalidated)|expired token|unauthori[sz]ed|unauthenticated|not authori[sz]ed|authentication fail|login fail/,
   /(account|organization|workspace|project|key) (\w+ ){0,3}(disabled|deactivated|suspended|banned|locked|terminated)|deactivated workspace/,
   /access denied|(not|n t) have (access|permission)|must be verified|(location|country|region|territory) (is )?not supported|unsupported country/,
+  /access terminated|only (available|authorized) for|not allowed to (access|use)|not licensed/,
   /(令牌|密钥|token|key).{0,6}(无效|过期|非法|错误)|无效的?.{0,4}(令牌|密钥)|(鉴权|认证|验证)失败|无权|未授权|账[户号].{0,6}(锁定|封禁|禁用)/,
 )
 
@@ -79,6 +82,7 @@ export const badRequest = anyOf(
   /(unsupported|unknown|unrecognized|invalid|missing( required)?) (request )?(parameter|argument|value|field|schema|json|signature|image|tool|role)/,
   /does not support|no endpoints found|extra inputs are not|field required|deployment not found|roles must alternate|jinja/,
   /tool (use|result|calls?).{0,80}(without|must be followed|corresponding|must be a response|must follow)|thought signature|requires more system memory/,
+  /reasoning content.{0,60}(missing|must be passed)|thinking.{0,60}(cannot be modified|must start with)|encrypted content|no tool (output|call) found/,
   /模型.{0,6}不存在|参数.{0,4}(有误|非法|错误|无效)|不支持/,
 )
 
@@ -89,15 +93,16 @@ export const overloaded = anyOf(
 )
 
 export const throttled = anyOf(
-  /rate ?limit|too many (requests|tokens|connections)|throttl|slow down|too (quickly|fast|frequent)|request rate|limit (requests|burst rate)/,
-  /resource (has been )?exhausted|cooling down/,
-  /限流|频率|频繁|速率|流量限制|请求数限制|请求过[多快]/,
+  /rate ?limit|concurren|too many (requests|tokens|connections)|throttl|slow down|too (quickly|fast|frequent)|request rate|limit (requests|burst rate)/,
+  /resource (has been )?exhausted|cooling down|acceleration limit/,
+  /限流|并发|频率|频繁|速率|流量限制|请求数限制|请求过[多快]/,
 )
 
 export const serverTrouble = anyOf(
   /timed? ?out|deadline exceeded|(network|connection|connect) (error|reset|refused|closed|lost|failure|terminat)|socket hang up|econn|unexpected eof/,
   /stream (\w+ )?(error|disconnected|closed|ended|interrupted)|bad gateway|temporarily unavailable|service (is )?(currently )?unavailable|no healthy upstream/,
   /(server|we) (had|encountered) an (\w+ )?error|error occurred while processing|you can retry|upstream request failed/,
+  /peer closed|incomplete chunked|empty (response|stream)|runner.{0,30}(terminated|stopped)|model (has )?crashed/,
   /网络(错误|异常)|超时|(内部|系统|服务器?)(错误|异常)|暂时?不可用/,
 )
 
