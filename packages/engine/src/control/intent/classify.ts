@@ -16,12 +16,15 @@ const carriesOn = (clause: Clause) => clause.has("proceed") ?? clause.has("proce
 
 /** "If it fails, stop" and "add play, pause and stop" describe; they order nothing now. */
 const isOrder = (clause: Clause, clauses: ReadonlyArray<Clause>): boolean => {
-  const earlier = clauses
-    .slice(0, clauses.indexOf(clause))
-    .filter((other) => other.sentence === clause.sentence && !other.empty)
+  const sentence = clauses.filter((other) => other.sentence === clause.sentence && (other === clause || !other.empty))
+  const earlier = sentence.slice(0, sentence.indexOf(clause))
+  const next = sentence[earlier.length + 1]
   if (clause.has("condition") || earlier.some((other) => other.has("condition"))) return false
+  // "Cancel and save are broken" has the word as its subject.
+  if (next?.sequel && next.has("report") && !next.has("task")) return false
   if (clause.sequel && clause.has("halt")) return earlier.length === 0
-  return !earlier.some((other) => carriesOn(other) ?? (clause.has("halt") && other.has("task")))
+  const listed = clause.sequel || clause.has("halt")
+  return !earlier.some((other) => carriesOn(other) ?? (listed && other.has("task")))
 }
 
 /** A halt stands unless the writer goes on to take it back. */
@@ -37,30 +40,50 @@ const abandons: Test = (clauses) => {
   return order && !clauses.some(carriesOn) ? order.has("abandon") : undefined
 }
 
-const onlyCarriesOn: Test = (clauses) =>
-  clauses.every((clause) => clause.empty || clause.has("proceed") || clause.has("aside"))
-    ? (some("proceed")(clauses) ?? clauses.find((clause) => clause.assent)?.assent)
-    : undefined
+/** "Wait" alone is an order; before other words it is only a way to begin. */
+const pauses: Test = (clauses) => {
+  const alone = clauses.every((clause) => clause.empty)
+  const order = clauses.find((clause) => clause.has("pause") && (alone || !clause.empty) && isOrder(clause, clauses))
+  return order && !clauses.some((clause) => carriesOn(clause) ?? clause.has("amend")) ? order.has("pause") : undefined
+}
 
 const carriesOnAndAdds: Test = (clauses) => clauses.map(carriesOn).find(Boolean)
 
+const onlyCarriesOn: Test = (clauses) => {
+  const language =
+    carriesOnAndAdds(clauses) ??
+    (some("question")(clauses) ? undefined : clauses.find((clause) => clause.assent)?.assent)
+  return language && clauses.every((clause) => clause.empty || clause.has("proceed") || clause.has("aside"))
+    ? language
+    : undefined
+}
+
 const agreesAndAdds: Test = (clauses) => (some("question")(clauses) ? undefined : clauses[0]?.assent)
+
+/** "And add a test" finishes an earlier sentence. */
+const followsOn: Test = (clauses) => {
+  const first = clauses.find((clause) => !clause.empty)
+  return first?.sequel ? (first.has("task") ?? first.has("report")) : undefined
+}
 
 /** A message that opens with a task or a question stands alone, whatever details follow. */
 const amends: Test = (clauses) => {
   const first = clauses.find((clause) => !clause.empty)
   const standsAlone =
     first && !first.has("amend") && (first.has("task") ?? first.has("question") ?? first.has("report"))
-  return standsAlone ? undefined : some("amend")(clauses)
+  // Past the opening of a longer brief, "that" and "also" point within the message.
+  return standsAlone ? undefined : some("amend")(clauses.slice(0, 4))
 }
 
 const rules: ReadonlyArray<{ readonly name: string; readonly when: Test; readonly is: Intent }> = [
   { name: "halt", when: halts, is: "redirect" },
   { name: "abandon", when: abandons, is: "redirect" },
+  { name: "pause", when: pauses, is: "redirect" },
   { name: "continue", when: onlyCarriesOn, is: "pure_continue" },
   { name: "continue-and-add", when: carriesOnAndAdds, is: "mixed_continue" },
   { name: "new-topic", when: some("topic"), is: "new_request" },
   { name: "amend", when: amends, is: "mixed_continue" },
+  { name: "follow-on", when: followsOn, is: "mixed_continue" },
   { name: "agree-and-add", when: agreesAndAdds, is: "mixed_continue" },
   { name: "question", when: some("question"), is: "new_request" },
   { name: "task", when: some("task"), is: "new_request" },

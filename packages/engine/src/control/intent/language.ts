@@ -12,6 +12,8 @@ export interface Cues {
   readonly halt: ReadonlyArray<string>
   /** Rejects or replaces the work, unless the message also says to carry on: "forget the migration". */
   readonly abandon: ReadonlyArray<string>
+  /** Asks for a moment, which halts unless an amendment follows: "hold on". */
+  readonly pause: ReadonlyArray<string>
   /** Makes its sentence hypothetical or reported: "if it fails". */
   readonly condition: ReadonlyArray<string>
   /** Adds to or adjusts the work: "also". */

@@ -5,9 +5,11 @@ const edge = 1500
 
 const fence = /```|~~~/
 const pastedLine =
-  /^(?:\s*(?:>|\$ |\/\/|#|\[|\{|\}|<\/?\w|@@|\+|\||at \S+ \(|\d{4}-\d\d|\d\d:\d\d|(?:INFO|WARN|WARNING|ERROR|DEBUG|FATAL)\b|\w*(?:Error|Exception):)| {2,}[^-*\d ]|\t)|[;{}]\s*$/
+  /^(?: ?(?:>|\$ |\/\/|#|\[|\{|\}|<\/?\w|@@|\+|\||at \S+ \(|\d{4}-\d\d|\d\d:\d\d|(?:INFO|WARN|WARNING|ERROR|DEBUG|FATAL)\b|\w*(?:[Ee]rror|Exception|fatal|warning|hint):)| {2,}[^-*\d ]|\t)|[;{}]\r?$/
+// A list item of one word names something ("- stop"); it is not said to the reader.
+const bareItem = /^\s*(?:[-*•]|\d+[.)、]) ?\S{1,12}$/
 const quotation =
-  /`[^`\n]*`|"[^"\n]*"|“[^“”]*”|„[^„“]*“|«[^«»]*»|「[^「」]*」|『[^『』]*』|‘[^‘’]*’|(?<![a-z])'[^'\n]*'(?![a-z])/g
+  /`[^`\n]*`|: \*\*\* .*|"[^"\n]*"|“[^“”]*”|„[^„“]*“|«[^«»]*»|「[^「」]*」|『[^『』]*』|‘[^‘’]*’|(?<![a-z])'[^'\n]*'(?![a-z])/g
 
 /** Stands for whatever was set aside, so that `continue "x"` still says more than `continue`. */
 const placeholder = "_"
@@ -33,7 +35,7 @@ const ends = (text: string): string => {
 const withoutPastedLines = (text: string): string => {
   const lines = text.split("\n")
   if (lines.length === 1) return text
-  return lines.map((line) => (pastedLine.test(line) ? placeholder : line)).join("\n")
+  return lines.map((line) => (pastedLine.test(line) || bareItem.test(line) ? placeholder : line)).join("\n")
 }
 
 const withoutCodeBlocks = (text: string): string =>
@@ -43,7 +45,7 @@ const withoutCodeBlocks = (text: string): string =>
     .join(`\n${placeholder}\n`)
 
 export const proseOf = (text: string): string =>
-  fold(withoutPastedLines(withoutCodeBlocks(ends(text.trim()))).replace(/[…]/g, ", "))
+  fold(withoutPastedLines(withoutCodeBlocks(ends(text.trim()))).replace(/…|\.{3}/g, ", "))
     .toLowerCase()
     .replace(quotation, ` ${placeholder} `)
     .replace(/['’]/g, "")

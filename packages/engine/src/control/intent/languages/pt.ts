@@ -1,0 +1,29 @@
+// Portuguese.
+import type { Language } from "../language.js"
+
+export const pt: Language = {
+  code: "pt",
+  script: /[a-z]/,
+  spaced: true,
+  filler: "por favor|pfv|obrigad[oa]|valeu|agora|então|pode|não$|peraí|na verdade|aí",
+  assent: "sim|beleza|blz|certo|tá bom|tá|perfeito|ótimo|pode ser|tudo bem|fechado|isso mesmo",
+  sequence: "e(?= \\S)",
+  contrast: "mas(?= \\S)|porém",
+  cues: {
+    proceed: [
+      "^(?:continuar?|prossiga|prosseguir|segue|siga|seguir|vai|manda (?:ver|bala)|bora|próximo|não par[ea])(?: (?:em frente|assim|lá|de onde parou))?$",
+    ],
+    proceedWith: ["^(?:continuar?|continue|prossiga|segue|siga) (?:com|usando|sem)"],
+    halt: [
+      "^(?:(?:pare|parar|chega|cancele|interrompa)|(?:para|pare|cancela|cancele|esquece|esqueça) (?:tudo|isso|com isso)|esquece|deixa (?:pra|para) lá|deixa quieto|não (?:continue|continua|prossiga))$",
+    ],
+    abandon: [
+      "^(?:(?:esquece|esqueça) (?:o|a|os|as|isso|ess[ea])|mudança de planos?|mudei de ideia|desfaz|desfaça|começa de novo|não (?:é|era|foi) isso)",
+      "^(?:não (?:faça|faz) (?:isso|nada)|não precisa mais|(?:desfaz|reverte|reverta) tudo|vamos (?:fazer de outro jeito|recomeçar)|larga isso)",
+    ],
+    condition: ["^(?:se|quando|caso)"],
+    amend: ["(?:também|além disso|aproveita|não (?:se )?esque[cç][ae])"],
+    question: ["^(?:como|o que|por que|qual|quais|onde|pra que)"],
+    task: ["^(?:escreva|escreve|crie|cria|adicione|adiciona|corrija|explique|implemente|faça|faz|gere|preciso) \\S+"],
+  },
+}
