@@ -45,6 +45,7 @@ const replies = {
   ],
   QuotaExhausted: [
     ["a bare 402", 402, ""],
+    ["a model outside the plan", 429, error("Your plan does not support this model")],
     ["a fixed daily window with a short hint", 429, googleQuota("GenerateRequestsPerDayPerProject")],
     ["a weekly limit with a gateway's short header", 429, error("Weekly limit reached", limited), { "retry-after": "30" }],
     ["a period in a code", 429, error("Sorry, you were rate limited.", { code: "user_weekly_rate_limited" })],
@@ -68,6 +69,8 @@ const replies = {
   ],
   InvalidRequest: [
     ["a bare 400", 400, ""],
+    ["an image that cannot be fetched", 400, error("Timeout while downloading the image")],
+    ["concurrency that is not a limit", 400, error("Rejected due to tool use concurrency issues")],
     ["an unknown model behind a 500", 500, { error: "model 'nope' not found" }],
     ["a parameter named like a fault", 400, error("Unknown parameter: 'timeout'.", invalid)],
     ["a reply limit that is too high", 400, error("max_tokens: 90000 > 64000, the most output tokens allowed", invalid)],
@@ -84,6 +87,7 @@ const replies = {
   ],
   ContextOverflow: [
     ["a bare 413", 413, "<html><h1>Nope</h1></html>"],
+    ["advice to send less", 400, error("The model takes 32768 at most. Reduce the input token count.")],
     ["a long prompt", 400, error("prompt is too long: 210000 tokens > 200000 maximum", invalid)],
     ["a long input", 400, { message: "Input is too long for requested model." }],
     ["a token count over the limit", 400, error("Your request exceeded model token limit: 131072", invalid)],

@@ -119,7 +119,7 @@ export const failureRules: ReadonlyArray<FailureRule> = [
   // Vertex names a per-minute quota by its metric alone.
   { name: "per-model-throughput", when: says(/(requests|tokens) per (project per )?base model/), is: "RateLimited" },
   { name: "quota-code", when: hasCode("1008", "1113", "1304", "1308", "1309", "1310", "1311", "2056"), is: "QuotaExhausted" },
-  { name: "throttled-with-offer", when: says(/temporarily rate limited|rate limit.{0,200}(to increase|to unlock|higher (rate )?limits)/), is: "RateLimited" },
+  { name: "throttled-with-offer", when: says(/temporarily (rate )?limited|rate limit.{0,200}(to increase|to unlock|higher (tier|(rate )?limits))/), is: "RateLimited" },
   { name: "needs-money", when: says(Wording.needsMoney), is: "QuotaExhausted" },
   { name: "plan-spent", when: all(says(Wording.planSpent), not(all(hasStatus(429), shortWait))), is: "QuotaExhausted" },
 

@@ -10,22 +10,22 @@ export const refusedContent = anyOf(
   /content (management |moderation |safety |usage )?(filter|policy|policies|moderation|exists risk|blocked|violat)/,
   /(usage|safety|acceptable use) (polic|guideline|system|filter|check|reason)|responsible ai|(cyber|bio) policy|policy violation/,
   /\bflagged\b|(prohibited|inappropriate|unsafe|sensitive|harmful) (content|words?|information)|considered high risk/,
-  /data inspection failed|new sensitive|(input|output|image|text) (is )?sensitive|moderation blocked|guardrail/,
+  /data inspection failed|new sensitive|(input|output|image|text) (is )?sensitive|moderation blocked|guardrail|content.{0,50}(is|was) blocked/,
   /^(safety|recitation|blocklist|spii|refusal|sensitive)$/,
   /敏感|不安全|内容.{0,6}(违规|审核|不合规|风险)|违禁|安全(策略|审核)/,
 )
 
 export const contextTooLong = anyOf(
   /context (length|window|size|limit)( \w+){0,2} (exceed|overflow|full|reached)|context (overflow|too (long|large))/,
-  /(exceed|longer than|greater than|larger than|beyond|overflow|too (long|large) for|fit in).{0,60}\bcontext\b(?! deadline)/,
-  /max(imum)? (context|prompt|input|sequence) (length|window|size|tokens)|context length (of|is) only|max (model|seq) len/,
+  /(exceed|longer than|greater than|larger than|beyond|overflow|too (long|large) for|fit in)[^;]{0,60}\bcontext\b(?! deadline)/,
+  /max(imum)? (context|prompt|input|sequence) (length|window|size|tokens)|context length (of|is) only|max(imum)? (model|seq) len/,
   /(prompt|input|conversation|messages?|history|query)( length| tokens?| text)?( is| are| was)? too (long|large|big)/,
   /(prompt|input|total|message) (tokens?|length|size|characters).{0,60}(exceed|over the|must be <|out of range)/,
   /(prompt|input)( \(?\d+ tokens\)?)? exceeds|exceed(s|ed)? (the )?(model( s)? token limit|max(imum)? (message tokens|number of (input )?tokens))/,
   /tokens.{0,30}(more|greater|larger) than (the )?max|exceeds? (the )?max(imum)? (allowed )?(input )?length.{0,12}\d{4}/,
   /too large for (the )?model|exceeds? the (configured|model s maximum) (token )?limit|exceeds? (the )?max(imum)? (allowed )?(input|prompt)/,
-  /range of input length|reduce the length of|too many (input |prompt )tokens|too many total text bytes|max prompt tokens/,
-  /inputs tokens \+ max new tokens|(request|payload|entity|body)( body| size| entity)?( is)? too large|request (payload )?size exceeds/,
+  /range of input length|reduce the (length of|input|prompt)|too many (input |prompt )tokens|too many total text bytes|max prompt tokens/,
+  /inputs tokens \+ max new tokens|(request|payload|entity|body)( body| size| entity)?( is)? too large|request (payload )?size exceeds|request exceeds the max(imum)? size/,
   /tokens limit reached|token limit exceeded: \d|max tokens must be at least 1, got -|n keep.{0,20}n ctx/,
   /(上下文|输入|prompt|提示词|消息).{0,12}(超长|过长|太长)|(上下文|输入|prompt).{0,8}(长度|tokens?|窗口).{0,8}超|超[过出].{0,12}(上下文|最大长度)/,
 )
@@ -42,8 +42,8 @@ export const needsMoney = anyOf(
   /(more|any|add|purchase|buy|requires?) (usage )?credits|(extra usage|usage credits) (is |are )?required|payment (required|method)/,
   /budget (\w+ ){0,2}exceeded|exceeded (\w+ )?budget|over budget|spend(ing)? (limit|cap)|hard limit|key limit exceeded/,
   /billing (error|not active|disabled|to be enabled|is not enabled|account|issue)|enable billing|arrear|overdue|unpaid|good standing|recharge|top up your/,
-  /(plan|subscription|trial|package) (\w+ ){0,2}(expired|ended|inactive)|requires? (a |an )?(\w+ )?(subscription|paid plan)|usage not included/,
-  /plan does not (yet )?include|no resource package|free (tier|quota|trial).{0,30}(exhausted|used|only)/,
+  /(plan|subscription|trial|package|promotion) (\w+ ){0,2}(expired|ended|inactive)|requires? (a |an )?(\w+ )?(subscription|paid plan)|usage not included/,
+  /plan (does )?not (yet )?(include|support)|no resource package|free (tier|quota|trial).{0,30}(exhausted|used|only)/,
   /欠费|充值|(余额|额度|配额|积分|点数).{0,6}(不足|用尽|用完|耗尽)|(套餐|订阅|资源包).{0,6}(到期|过期)|预扣费/,
 )
 
@@ -54,7 +54,7 @@ export const longPeriod = anyOf(
 )
 
 export const shortPeriod = anyOf(
-  /(\b(per|a|every|each)|\/) ?(\d+ )?(min|minute|sec|second)s?\b|\b([rt]pm|[io]tpm|[rtq]ps|qpm)\b|concurren|parallel requests|in flight/,
+  /(\b(per|a|every|each)|\/) ?(\d+ )?(min|minute|sec|second)s?\b|\b([rt]pm|[io]tpm|[rtq]ps|qpm)\b|concurren|parallel request limit|max parallel requests|in flight/,
   /每分钟|每秒|分钟内|并发/,
 )
 
@@ -80,6 +80,7 @@ export const badCredentials = anyOf(
 export const badRequest = anyOf(
   /model.{0,80}(not found|not exist|not supported|decommissioned|deprecated|retired)|(unknown|invalid|unsupported|no such) model|not a valid model/,
   /(unsupported|unknown|unrecognized|invalid|missing( required)?) (request )?(parameter|argument|value|field|schema|json|signature|image|tool|role)/,
+  /(timeout|error) while downloading|tool use concurrency/,
   /does not support|no endpoints found|extra inputs are not|field required|deployment not found|roles must alternate|jinja/,
   /tool (use|result|calls?).{0,80}(without|must be followed|corresponding|must be a response|must follow)|thought signature|requires more system memory/,
   /reasoning content.{0,60}(missing|must be passed)|thinking.{0,60}(cannot be modified|must start with)|encrypted content|no tool (output|call) found/,
@@ -93,14 +94,14 @@ export const overloaded = anyOf(
 )
 
 export const throttled = anyOf(
-  /rate ?limit|concurren|too many (requests|tokens|connections)|throttl|slow down|too (quickly|fast|frequent)|request rate|limit (requests|burst rate)/,
+  /rate ?limit|(high|too many) concurren|too many (requests|tokens|connections)|throttl|slow down|too (quickly|fast|frequent)|request rate|limit (requests|burst rate)/,
   /resource (has been )?exhausted|cooling down|acceleration limit/,
   /限流|并发|频率|频繁|速率|流量限制|请求数限制|请求过[多快]/,
 )
 
 export const serverTrouble = anyOf(
   /timed? ?out|deadline exceeded|(network|connection|connect) (error|reset|refused|closed|lost|failure|terminat)|socket hang up|econn|unexpected eof/,
-  /stream (\w+ )?(error|disconnected|closed|ended|interrupted)|bad gateway|temporarily unavailable|service (is )?(currently )?unavailable|no healthy upstream/,
+  /disconnected|^terminated$|stream (\w+ )?(error|closed|ended|interrupted)|bad gateway|temporarily unavailable|service (is )?(currently )?unavailable|no healthy upstream/,
   /(server|we) (had|encountered) an (\w+ )?error|error occurred while processing|you can retry|upstream request failed/,
   /peer closed|incomplete chunked|empty (response|stream)|runner.{0,30}(terminated|stopped)|model (has )?crashed/,
   /网络(错误|异常)|超时|(内部|系统|服务器?)(错误|异常)|暂时?不可用/,
