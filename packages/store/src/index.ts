@@ -1,0 +1,2 @@
+export { DatabaseError } from "./database-error.js"
+export { Sqlite, type SqliteOptions } from "./sqlite/sqlite.js"

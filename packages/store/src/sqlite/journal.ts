@@ -1,0 +1,60 @@
+/** The `Journal` port over one SQLite connection. */
+import * as Effect from "effect/Effect"
+import * as Queue from "effect/Queue"
+import * as Result from "effect/Result"
+import * as Stream from "effect/Stream"
+import { Journal } from "keelson/engine"
+import { type Connection, patiently } from "./connection.js"
+import { GroupCommit } from "./group-commit.js"
+import { list } from "./list.js"
+import { openingError } from "./open.js"
+import * as Reads from "./reads.js"
+import * as Writes from "./writes.js"
+
+const pollMillis = 100
+
+/** Emits at once, to cover what happened before the first poll, and then when another connection has committed. */
+const changes = (db: Connection) =>
+  Stream.callback<void>(
+    (queue) => {
+      let seen: number | undefined
+      const poll = () => {
+        // When in doubt, emit: the subscriber's own read reports the fault.
+        const version = Result.getOrUndefined(Result.try(() => Reads.dataVersion(db)))
+        if (version === undefined || version !== seen) Queue.offerUnsafe(queue, undefined)
+        seen = version
+      }
+      return Effect.acquireRelease(
+        Effect.sync(() => {
+          poll()
+          return setInterval(poll, pollMillis)
+        }),
+        (timer) => Effect.sync(() => clearInterval(timer)),
+      )
+    },
+    { bufferSize: 1, strategy: "dropping" },
+  )
+
+export const makeJournal = Effect.fnUntraced(function* (db: Connection) {
+  const id = yield* patiently(() => Reads.journalID(db), openingError(db.path))
+  const group = new GroupCommit(db)
+  yield* Effect.addFinalizer(() => Effect.sync(() => group.flush()))
+
+  const query = <A>(work: () => A) => patiently(work, db.unavailable)
+  // Nobody waits for this, and if it fails, the free pages are still used again.
+  const reclaim = Effect.sync(() => group.submitAndForget(() => Writes.reclaim(db)))
+
+  return Journal.of({
+    id,
+    append: (append) => Effect.suspend(() => group.submit(Writes.append(db, append))),
+    remove: (tombstone) => Effect.suspend(() => group.submit(Writes.remove(db, tombstone))).pipe(Effect.tap(reclaim)),
+    read: (sessionID, range = {}) =>
+      query(() => Reads.commits(db, sessionID, range)).pipe(Effect.flatMap(Effect.fromResult)),
+    since: (position, limit) => query(() => Reads.since(db, position, limit)),
+    position: query(() => Reads.position(db)),
+    head: (sessionID) => query(() => Reads.head(db, sessionID)).pipe(Effect.flatMap(Effect.fromResult)),
+    list: (heads) => query(() => list(db, heads)),
+    findInput: (messageID) => query(() => Reads.input(db, messageID)),
+    changes: changes(db),
+  })
+})

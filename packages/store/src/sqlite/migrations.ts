@@ -1,0 +1,42 @@
+/** The stored format. A database's version is the number of these migrations that it has had: add, never edit. */
+
+/** "keel", in the file's header. */
+export const applicationID = 0x6b65656c
+
+export const migrations: ReadonlyArray<string> = [
+  `
+  CREATE TABLE journal (id TEXT NOT NULL) STRICT;
+  INSERT INTO journal VALUES (lower(hex(randomblob(8))));
+
+  -- A removed session keeps its row, with no head, so that its id is never used again.
+  CREATE TABLE sessions (
+    key INTEGER PRIMARY KEY,
+    id TEXT NOT NULL UNIQUE,
+    seq INTEGER NOT NULL,
+    active INTEGER NOT NULL DEFAULT 0,
+    updated REAL,
+    directory TEXT,
+    parent TEXT,
+    root INTEGER,
+    title TEXT,
+    head TEXT
+  ) STRICT;
+  CREATE INDEX sessions_by_time ON sessions (root, updated, id) WHERE root IS NOT NULL;
+  CREATE INDEX sessions_by_directory ON sessions (directory, root, updated, id) WHERE directory IS NOT NULL;
+  CREATE INDEX sessions_by_parent ON sessions (parent, updated, id) WHERE parent IS NOT NULL;
+  CREATE INDEX sessions_active ON sessions (active) WHERE active = 1;
+
+  -- The newest row is never deleted, so positions are not reused, without the cost of AUTOINCREMENT.
+  CREATE TABLE commits (
+    position INTEGER PRIMARY KEY,
+    session INTEGER NOT NULL,
+    seq INTEGER NOT NULL,
+    at REAL NOT NULL,
+    events TEXT NOT NULL
+  ) STRICT;
+  CREATE UNIQUE INDEX commits_by_session ON commits (session, seq);
+
+  CREATE TABLE inputs (id TEXT PRIMARY KEY, session INTEGER NOT NULL, seq INTEGER NOT NULL) STRICT, WITHOUT ROWID;
+  CREATE INDEX inputs_by_session ON inputs (session);
+  `,
+]

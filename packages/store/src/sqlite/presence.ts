@@ -1,0 +1,104 @@
+/**
+ * An owner holds an exclusive lock on a file of its own, and the OS drops that lock when the process dies.
+ * SQLite takes the lock, because it also keeps two connections of one process apart.
+ */
+import { randomBytes } from "node:crypto"
+import { existsSync, mkdirSync, readdirSync, realpathSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs"
+import { hostname } from "node:os"
+import { dirname, join } from "node:path"
+import * as Clock from "effect/Clock"
+import * as Effect from "effect/Effect"
+import { type Liveness, Presence } from "keelson/engine"
+import { Connection, patiently } from "./connection.js"
+import { openingError } from "./open.js"
+
+const touchMillis = 30_000
+const forgetMillis = 7 * 24 * 60 * 60 * 1000
+
+/** Host, pid and a random suffix. Only such a name is ever made into a path. */
+const ownerName = /^[\w.-]{0,64}-\d{1,10}-[\da-f]{12}$/
+
+const newName = () => {
+  const host = hostname().replace(/[^\w.-]/g, "_")
+  return `${host.slice(0, 64)}-${process.pid}-${randomBytes(6).toString("hex")}`
+}
+
+const lock = (file: string) => {
+  mkdirSync(dirname(file), { recursive: true, mode: 0o700 })
+  writeFileSync(file, "", { mode: 0o600 })
+  const held = new Connection(file, "readwrite")
+  try {
+    held.execute("PRAGMA journal_mode = MEMORY")
+    held.execute("BEGIN EXCLUSIVE")
+    return held
+  } catch (cause) {
+    held[Symbol.dispose]()
+    throw cause
+  }
+}
+
+const probe = (folder: string, owner: string): Liveness => {
+  if (!ownerName.test(owner)) return { alive: false }
+  const file = join(folder, owner)
+  try {
+    const stats = statSync(file, { throwIfNoEntry: false })
+    if (!stats) return { alive: false }
+    // A read takes only a shared lock, so two who look at once do not take each other for the owner.
+    using reader = new Connection(file, "readonly")
+    reader.execute("PRAGMA busy_timeout = 0")
+    reader.get("PRAGMA schema_version")
+    return { alive: false, lastSeen: Math.round(stats.mtimeMs) }
+  } catch {
+    // It is locked, or there is no telling.
+    return { alive: true }
+  }
+}
+
+const forgetLongDead = (folder: string, now: number) => {
+  for (const owner of readdirSync(folder)) {
+    const state = probe(folder, owner)
+    if (!state.alive && now - (state.lastSeen ?? now) > forgetMillis) rmSync(join(folder, owner), { force: true })
+  }
+}
+
+/** Upkeep that fails must not stop an engine: the lock alone decides who is alive. */
+const upkeep = (work: (now: number) => void) =>
+  Clock.currentTimeMillis.pipe(
+    Effect.flatMap((now) => Effect.try(() => work(now))),
+    Effect.ignore,
+  )
+
+const hold = Effect.fnUntraced(function* (database: string, file: string) {
+  const holder = yield* Effect.acquireRelease(
+    patiently(() => ({ lock: lock(file) }), openingError(database)),
+    (holder) =>
+      upkeep(() => {
+        holder.lock[Symbol.dispose]()
+        rmSync(file, { force: true })
+      }),
+  )
+  const touch = upkeep((now) => {
+    // With its file deleted, a live owner would pass for dead.
+    if (!existsSync(file)) {
+      holder.lock[Symbol.dispose]()
+      holder.lock = lock(file)
+    }
+    utimesSync(file, new Date(now), new Date(now))
+  })
+  yield* touch
+  yield* touch.pipe(Effect.delay(touchMillis), Effect.forever, Effect.forkScoped({ startImmediately: true }))
+})
+
+export const makePresence = Effect.fnUntraced(function* (database: string, readonly: boolean) {
+  // Processes that reach one database through different links must agree on the folder.
+  const folder = yield* Effect.try({ try: () => `${realpathSync(database)}-owners`, catch: openingError(database) })
+  const self = newName()
+  if (!readonly) {
+    yield* hold(database, join(folder, self))
+    yield* upkeep((now) => forgetLongDead(folder, now))
+  }
+  return Presence.of({
+    self,
+    check: (owner) => Effect.sync(() => (owner === self ? { alive: true } : probe(folder, owner))),
+  })
+})

@@ -1,0 +1,51 @@
+/** The journal's look-ups of commits, heads and inputs. */
+import * as Result from "effect/Result"
+import type { CommitRange } from "keelson/engine"
+import { type CommitRow, decodeHead, decodeOrEmpty, decodeSpan, narrow } from "../rows.js"
+import type { Connection } from "./connection.js"
+import { rowLimit } from "./list.js"
+
+const selectCommits = `SELECT position, id AS sessionID, commits.seq, at, events
+  FROM commits JOIN sessions ON key = session`
+
+export const commits = (db: Connection, sessionID: string, range: CommitRange) =>
+  db.transaction("DEFERRED", () => {
+    const stored = db.get<{ key: number; first: number; last: number }>(
+      "SELECT key, iif(head IS NULL, seq, 1) AS first, seq AS last FROM sessions WHERE id = ?",
+      sessionID,
+    )
+    if (!stored) return Result.succeed([])
+    const span = narrow(stored, range)
+    const sql = `${selectCommits} WHERE session = ? AND commits.seq BETWEEN ? AND ? ORDER BY commits.seq`
+    const found = decodeSpan(sessionID, span, db.all<CommitRow>(sql, stored.key, span.first, span.last))
+    return range.newestFirst ? Result.map(found, (oldestFirst) => oldestFirst.toReversed()) : found
+  })
+
+export const since = (db: Connection, position: number, limit: number) =>
+  db
+    .all<CommitRow>(`${selectCommits} WHERE position > ? ORDER BY position LIMIT ?`, position, rowLimit(limit))
+    .map(decodeOrEmpty)
+
+export const position = (db: Connection) =>
+  db.get<{ position: number | null }>("SELECT max(position) AS position FROM commits")?.position ?? 0
+
+export const head = (db: Connection, sessionID: string) => {
+  const sql = "SELECT seq, head FROM sessions WHERE id = ? AND head IS NOT NULL"
+  const row = db.get<{ seq: number; head: string }>(sql, sessionID)
+  return row ? decodeHead(sessionID, row.seq, row.head) : Result.succeed(undefined)
+}
+
+export const input = (db: Connection, messageID: string) =>
+  db.get<{ sessionID: string; seq: number }>(
+    "SELECT sessions.id AS sessionID, inputs.seq FROM inputs JOIN sessions ON key = session WHERE inputs.id = ?",
+    messageID,
+  )
+
+export const journalID = (db: Connection) => {
+  const row = db.get<{ id: string }>("SELECT id FROM journal")
+  if (!row) throw new Error("its journal table has lost its row")
+  return row.id
+}
+
+/** Differs from its last value if another connection has committed meanwhile. */
+export const dataVersion = (db: Connection) => db.get<{ data_version: number }>("PRAGMA data_version")?.data_version
