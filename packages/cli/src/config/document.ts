@@ -7,11 +7,12 @@ export type FieldPath = ReadonlyArray<string | number>
 /** `reason` never quotes a value that could be a secret. `file` names a variable when the fault is in the environment. */
 export class ConfigError extends Data.TaggedError("ConfigError")<{
   readonly file: string
-  readonly line?: number | undefined
+  /** Not `line`, which Bun sets on every error. */
+  readonly lineNumber?: number | undefined
   readonly reason: string
 }> {
   override get message(): string {
-    return `${this.file}${this.line === undefined ? "" : `:${this.line}`}: ${this.reason}`
+    return `${this.file}${this.lineNumber === undefined ? "" : `:${this.lineNumber}`}: ${this.reason}`
   }
 }
 
@@ -42,7 +43,7 @@ export const fieldError = (documents: ReadonlyArray<Document>, path: FieldPath, 
   for (let depth = path.length; depth > 0; depth--) {
     for (const document of documents.toReversed()) {
       const position = document.locate(path.slice(0, depth))
-      if (position) return new ConfigError({ file: document.file, line: position.line, reason })
+      if (position) return new ConfigError({ file: document.file, lineNumber: position.line, reason })
     }
   }
   return new ConfigError({ file: documents.at(-1)?.file ?? "environment", reason })

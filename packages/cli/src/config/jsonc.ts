@@ -21,6 +21,19 @@ const syntaxReasons: Partial<Record<ReturnType<typeof printParseErrorCode>, stri
   InvalidCharacter: "a string holds a tab or control character; write a tab as \\t",
 }
 
+/** Slips that the parser sees only as an unknown symbol, known by how the text at the error begins. */
+const slips: ReadonlyArray<readonly [RegExp, string]> = [
+  [/^[\p{Zs}\p{Cf}]/u, "a no-break space or another invisible character; retype the spaces on this line"],
+  [/^```/, "a Markdown code fence; remove the ``` lines"],
+  [/^#/, "a comment begins with //, not #"],
+  [/^(env|file):/, 'a reference goes inside a string, as in "{env:NAME}"'],
+]
+
+const causeOf = (text: string, { error, offset }: ParseError): string =>
+  slips.find(([start]) => start.test(text.slice(offset)))?.[1] ??
+  syntaxReasons[printParseErrorCode(error)] ??
+  "unexpected text"
+
 const maxDepth = 64
 
 const depthOf = (node: Node): number =>
@@ -43,7 +56,8 @@ const nodeAt = (node: Node | undefined, [step, ...rest]: FieldPath): Node | unde
 
 export const parseJsonc = Effect.fnUntraced(function* (file: string, text: string) {
   const errors: Array<ParseError> = []
-  const tooDeep = () => new ConfigError({ file, line: 1, reason: `it is nested more than ${maxDepth} levels deep` })
+  const tooDeep = () =>
+    new ConfigError({ file, lineNumber: 1, reason: `it is nested more than ${maxDepth} levels deep` })
   const [root, depth] = yield* Effect.try({
     try: () => {
       const tree = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true })
@@ -55,12 +69,12 @@ export const parseJsonc = Effect.fnUntraced(function* (file: string, text: strin
   const [error] = errors
   if (error) {
     const { line, column } = positionAt(text, Math.min(error.offset, text.trimEnd().length))
-    const reason = `invalid JSON at column ${column}: ${syntaxReasons[printParseErrorCode(error.error)] ?? "unexpected text"}`
-    return yield* new ConfigError({ file, line, reason })
+    const reason = `invalid JSON at column ${column}: ${causeOf(text, error)}`
+    return yield* new ConfigError({ file, lineNumber: line, reason })
   }
   if (root && root.type !== "object") {
     const { line } = positionAt(text, root.offset)
-    return yield* new ConfigError({ file, line, reason: "expected an object, { … }, at the top" })
+    return yield* new ConfigError({ file, lineNumber: line, reason: "expected an object, { … }, at the top" })
   }
   const locate: Document["locate"] = (path) => {
     const node = nodeAt(root, path)

@@ -60,7 +60,7 @@ const resolve = Effect.fnUntraced(function* (documents: ReadonlyArray<Document>,
     permission: settings.permission ?? [],
     mcp: yield* resolveMcp(documents, settings),
     instructions: distinct(settings.instructions),
-    limits: { ...defaultLimits, ...settings.limits },
+    limits: Object.assign({}, defaultLimits, settings.limits),
     server: {
       allowedOrigins: distinct(server.allowedOrigins, server.cors),
       allowedHosts: distinct(server.allowedHosts),
@@ -80,8 +80,8 @@ export const loadConfig = Effect.fnUntraced(function* (options: {
   const config = yield* resolve(documents, settings.reduce(merge, {}), env).pipe(
     // These errors quote names, and a secret may have been put where a name belongs.
     Effect.mapError(
-      ({ file, line, reason }) =>
-        new ConfigError({ file, line, reason: screen(reason, secrets.filter(isDistinctive)) }),
+      ({ file, lineNumber, reason }) =>
+        new ConfigError({ file, lineNumber, reason: screen(reason, secrets.filter(isDistinctive)) }),
     ),
   )
   return { ...config, secrets }

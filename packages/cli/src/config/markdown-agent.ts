@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import * as Result from "effect/Result"
 import { ConfigError, type Document, type FieldPath, type Position } from "./document.js"
+import { plainSpaces } from "./text.js"
 
 /** People write `description: Use when: …`, which is not YAML but has one meaning. */
 const quoteProse = (line: string): string =>
@@ -23,6 +24,9 @@ const locateIn = (lines: ReadonlyArray<string>, path: FieldPath): Position => {
   return { line: found + 1, column: 1 }
 }
 
+/** The parser's words, up to the position or to any text that it quotes from the file. */
+const causeOf = (message: string): string => message.replace(/\s*(\bat line\b|["'`]\w).*/s, "")
+
 /** `lines` begins at the top of the file, so that the parser's line numbers are the file's. */
 const parseSettings = Effect.fnUntraced(function* (file: string, lines: ReadonlyArray<string>) {
   const Yaml = yield* Effect.promise(() => import("effect/encoding/Yaml"))
@@ -30,11 +34,15 @@ const parseSettings = Effect.fnUntraced(function* (file: string, lines: Readonly
   if (Result.isFailure(parsed)) {
     const { message } = parsed.failure
     const line = Number(/line (\d+)/.exec(message)?.[1] ?? 1)
-    return yield* new ConfigError({ file, line, reason: `invalid YAML in the front matter: ${message}` })
+    return yield* new ConfigError({
+      file,
+      lineNumber: line,
+      reason: `invalid YAML in the front matter: ${causeOf(message)}`,
+    })
   }
   const settings = parsed.success ?? {}
   if (Predicate.isObject(settings)) return settings
-  return yield* new ConfigError({ file, line: 2, reason: "expected `name: value` lines in the front matter" })
+  return yield* new ConfigError({ file, lineNumber: 2, reason: "expected `name: value` lines in the front matter" })
 })
 
 /** The same document as a config file that holds only `agent.NAME`. */
@@ -44,9 +52,9 @@ export const parseMarkdownAgent = Effect.fnUntraced(function* (file: string, nam
   const opens = /^---(ya?ml)?\s*$/.test(lines[first] ?? "")
   const close = opens ? lines.findIndex((line, index) => index > first && /^(---|\.\.\.)\s*$/.test(line)) : -1
   if (opens && close === -1) {
-    return yield* new ConfigError({ file, line: first + 1, reason: "the front matter has no closing --- line" })
+    return yield* new ConfigError({ file, lineNumber: first + 1, reason: "the front matter has no closing --- line" })
   }
-  const head = opens ? lines.slice(0, close).with(first, "") : []
+  const head = opens ? lines.slice(0, close).with(first, "").map(plainSpaces) : []
   const settings = opens ? yield* parseSettings(file, head) : {}
   const prompt = lines
     .slice(close + 1)

@@ -43,7 +43,9 @@ export const redacted = ({
   const view = {
     files,
     model: model && formatModelRef(model),
-    provider: Object.fromEntries(Object.entries(provider).map(([id, { adapter: _, ...fields }]) => [id, fields])),
+    provider: Object.fromEntries(
+      Object.entries(provider).map(([id, fields]) => [id, { ...fields, adapter: undefined }]),
+    ),
     default_agent: agents[0].name,
     agent: Object.fromEntries(agent),
     mcp: Object.fromEntries(servers),

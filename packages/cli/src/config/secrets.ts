@@ -5,12 +5,17 @@ import type { Settings } from "./settings.js"
 
 export const hidden = "[redacted]"
 
-/** A shorter value, such as the placeholder key `ollama`, also occurs in ordinary text. */
-export const isDistinctive = (secret: string): boolean => secret.length >= 8
+const placeholders = new Set(["lm-studio", "lmstudio", "not-needed", "anything", "postgres", "password"])
+
+/** Whether a secret can be hidden wherever it occurs. A short value or a stock placeholder is also ordinary text. */
+export const isDistinctive = (secret: string): boolean => secret.length >= 8 && !placeholders.has(secret)
+
+/** As in `USE_AUTH=true`. */
+const isSwitch = (value: string): boolean => /^(\d?|true|false|yes|no|on|off)$/i.test(value)
 
 const secretName =
   /(key|token|secret|passw(or)?d|credentials?|auth|authorization|cookie|signature)(?![a-z])|(^|[_-])(pat|sig|pass)$/i
-const secretValue = /^(bearer|basic|token) \S|^(sk|pk|ghp|gho|glpat|xox.|github_pat)[-_]\S{8}/i
+const secretValue = /^(bearer|basic|token) \S*[^\sa-z]|^(sk|pk|ghp|gho|glpat|xox.|github_pat)[-_]\S{8}/i
 
 const vendors =
   "OPENAI|AZURE|AZURE_OPENAI|ANTHROPIC|OPENROUTER|GEMINI|GOOGLE|GOOGLE_GENERATIVE_AI|GROQ|MISTRAL|DEEPSEEK|XAI|TOGETHER|" +
@@ -65,7 +70,7 @@ export const secretsOf = (all: ReadonlyArray<Settings>, written: string, env: En
     return name === "KEELSON_DATABASE" || written.includes(`{env:${name}}`) ? fromField(name, value) : []
   })
   const configured = all.flatMap(({ provider, mcp }) => within({ provider, mcp }))
-  return [...new Set([...configured, ...variables])].filter((secret) => secret !== "")
+  return [...new Set([...configured, ...variables])].filter((secret) => !isSwitch(secret))
 }
 
 /** Longer secrets go first, so that one inside another leaves nothing behind. */

@@ -3,11 +3,12 @@ import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
 import * as SchemaIssue from "effect/SchemaIssue"
-import type { PermissionRule } from "keelson/protocol"
+import type { PermissionAction as Action, PermissionRule } from "keelson/protocol"
 import { expandHome } from "./discover.js"
 import { type Document, type Env, fieldError, type FieldPath } from "./document.js"
 import { type Access, type AgentConfig, ConfigFile } from "./schema.js"
 import { substitute } from "./substitute.js"
+import { plainSpaces } from "./text.js"
 
 type WithRules<A> = Omit<A, keyof Access> & { readonly permission?: ReadonlyArray<PermissionRule> }
 
@@ -26,7 +27,7 @@ const entriesAt = <A>(document: Document, path: FieldPath, record: Readonly<Reco
     .toSorted((a, b) => a.line - b.line || a.column - b.column)
     .map(({ entry }) => entry)
 
-const orEverything = <A extends object, B extends string>(value: A | B): A | Record<string, B> =>
+const orEverything = <A>(value: Action | Readonly<Record<string, A>>): Readonly<Record<string, A | Action>> =>
   typeof value === "string" ? { "*": value } : value
 
 const rulesOf = (document: Document, env: Env, path: FieldPath, access: Access): ReadonlyArray<PermissionRule> => [
@@ -39,7 +40,7 @@ const rulesOf = (document: Document, env: Env, path: FieldPath, access: Access):
     ([permission, patterns]) =>
       entriesAt(document, [...path, "permission", permission], orEverything(patterns)).map(([pattern, action]) => ({
         permission,
-        pattern: expandHome(pattern, env),
+        pattern: expandHome(plainSpaces(pattern), env),
         action,
       })),
   ),

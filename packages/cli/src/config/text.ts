@@ -33,6 +33,9 @@ const decode = (bytes: Uint8Array): string | undefined => {
   }
 }
 
+/** Text copied from a web page has no-break spaces, which look like spaces and match none. */
+export const plainSpaces = (text: string): string => text.replace(/\p{Zs}/gu, " ")
+
 const tidy = (text: string): string => text.replace(/^\uFEFF+/, "").replace(/\r*\n|\r/g, "\n")
 
 /** The file's text, with no byte order mark and with `\n` line ends. */
@@ -47,5 +50,5 @@ export const readText = Effect.fnUntraced(function* (file: string) {
   if (text !== undefined && !text.includes("\0")) return tidy(text)
   const lines = tidy(new TextDecoder(encodingOf(bytes)).decode(bytes)).split("\n")
   const line = lines.findIndex((line) => line.includes("\uFFFD") || line.includes("\0")) + 1
-  return yield* new ConfigError({ file, line, reason: "it is not UTF-8 or UTF-16 text; save it as UTF-8" })
+  return yield* new ConfigError({ file, lineNumber: line, reason: "it is not UTF-8 or UTF-16 text; save it as UTF-8" })
 })

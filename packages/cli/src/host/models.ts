@@ -4,8 +4,11 @@ import { type Model, Models, type Prices, sameModel } from "keelson/engine"
 import type { ModelRef } from "keelson/protocol"
 import * as Adapters from "keelson/providers"
 import type { Config, Provider } from "../config/config.js"
+import type { Adapter } from "../config/protocols.js"
 import { whyMissing } from "../config/providers.js"
 import type { ModelConfig } from "../config/schema.js"
+
+const adapters: Readonly<Record<Adapter, (options: Adapters.ModelOptions) => Model>> = Adapters
 
 /** Options that OpenCode's configs spell differently from the request's body. */
 const bodyNames = new Map([
@@ -22,7 +25,7 @@ const pricesOf = ({ cost }: ModelConfig): Prices | undefined =>
   cost && { input: cost.input ?? 0, output: cost.output ?? 0, cacheRead: cost.cache_read, cacheWrite: cost.cache_write }
 
 const makeModel = ({ adapter, options }: Provider, ref: ModelRef, model: ModelConfig = {}): Model =>
-  Adapters[adapter]({
+  adapters[adapter]({
     ...options,
     providerID: ref.providerID,
     modelID: ref.modelID,

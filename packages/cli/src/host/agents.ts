@@ -1,4 +1,4 @@
-/** Gathers the text that follows every agent's prompt: `AGENTS.md` files, and those that the config names. */
+/** Builds the `Agents` service, with the text that follows every prompt: `AGENTS.md` files and those the config names. */
 import { existsSync, globSync } from "node:fs"
 import { resolve } from "node:path"
 import * as Cache from "effect/Cache"
