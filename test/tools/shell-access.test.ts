@@ -93,8 +93,12 @@ it.each(
     "PS4='$(a)'",
     "env BASH_ENV=a bash b",
     "alias a=b",
-    "$(".repeat(20_000),
-    `${"watch ".repeat(200)}a`,
+    "declare 'a=($(b))'",
+    'declare a="$b"',
+    "cat <<E\n${a:-'$(b)'}\nE",
+    `find ${"-exec ".repeat(20_000)}`,
+    "$(".repeat(500),
+    `${"watch ".repeat(20_000)}a`,
   ].map((command) => [command.slice(0, 40), command]),
 )("is unsure of %j", async (_, command) => {
   expect((await shell(command)).unsure).toBe(true)

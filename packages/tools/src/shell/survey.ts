@@ -17,9 +17,10 @@ export interface Survey {
 /** These bound the work: each level of nesting parses its text again, and wrappers multiply commands. */
 const maxCommands = 2000
 const maxDepth = 100
+const maxWrappedWords = 200
 /** Bash runs, or evaluates as arithmetic, what these variables hold. */
 const executedVariable =
-  /^(PS4|BASH_ENV|ENV|PROMPT_COMMAND|BASH_(CMDS|ALIASES|FUNC_.*)|S?RANDOM|OPTIND|HISTCMD)(\[.*\])?\+?=/
+  /^(PS4|BASH_ENV|PROMPT_COMMAND|BASH_(CMDS|ALIASES|FUNC_.*)|S?RANDOM|OPTIND|HISTCMD)(\[.*\])?\+?=/
 
 const isLiteral = (part: WordPart): boolean =>
   part.type === "DoubleQuoted"
@@ -59,9 +60,10 @@ const addCommand = (survey: Survey, words: ReadonlyArray<Argument>, depth: numbe
   if (name !== program.value && /^[/~]|\.\.\/|(^|\/)s?bin\//.test(program.value))
     survey.commands.push([name, ...textsOf(args)])
   if (/^(cd|pushd|popd)$/.test(name)) survey.moves.push(destination(name, args))
-  const wrapped = wrappers.get(name)?.(args) ?? {}
+  const wrapped = wrappers.get(name)?.(args.slice(0, maxWrappedWords)) ?? {}
   survey.unsure ||= !program.literal || wrapped.unsure === true
-  if (wrappers.has(name)) survey.unsure ||= args.some(({ value }) => executedVariable.test(value))
+  if (wrappers.has(name))
+    survey.unsure ||= args.length > maxWrappedWords || args.some(({ value }) => executedVariable.test(value))
   if (wrapped.moves || (wrapped.unsure && wrapped.scripts?.length)) survey.moves.push(undefined)
   for (const command of wrapped.commands ?? []) addCommand(survey, command, depth + 1)
   for (const script of wrapped.scripts ?? []) visit(survey, parse(script), depth + 1)
@@ -112,6 +114,11 @@ const hidesCommands = (node: SyntaxNode): boolean => {
       return executedVariable.test(`${node.name.value}=`)
     case "ParameterExpansion":
       return node.prefix === "!" || !isNumber(node.index)
+    case "Default":
+      // In a here-document these quotes protect nothing, though the parser takes them to.
+      return (node.operand.parts ?? []).some(
+        ({ type, text }) => /^(Single|AnsiC)Quoted$/.test(type) && /.[$`]/s.test(text),
+      )
     case "Slice":
       return !isNumber(node.offset) || !isNumber(node.length)
     case "Transform":

@@ -99,11 +99,14 @@ const trap: Unwrap = (args) => ({
 
 /** Bash evaluates a subscript in a variable's name, so `a[$(command)]` runs the command even in quotes. */
 const takesNames: Unwrap = (args) => ({
-  unsure: args.some(({ value, literal }) => !/^\w+\+?=(?!\()/.test(value) && (!literal || value.includes("["))),
+  unsure: args.some(({ value, literal }) => !/^\w+\+?=(?!\()/.test(value) && (!literal || /[[(]/.test(value))),
 })
 
 const declares: Unwrap = (args) =>
   args.some(({ value }) => /^-\w*[inaA]/.test(value)) ? { unsure: true } : takesNames(args)
+
+/** If the variable is already an array, its new value is expanded a second time. */
+const redeclares: Unwrap = (args) => (args.some(({ value }) => /[$`]/.test(value)) ? { unsure: true } : declares(args))
 
 const namesAfter =
   (option: RegExp): Unwrap =>
@@ -136,7 +139,8 @@ const table: ReadonlyArray<readonly [names: string, unwrap: Unwrap]> = [
   ["su runuser sg pkexec chroot unshare nsenter setpriv prlimit taskset chrt flock watch parallel script", opaque],
   ["strace ltrace valgrind fakeroot caffeinate systemd-run xvfb-run fish csh tcsh", opaque],
   ["let alias hash enable fc compgen complete bind mapfile readarray", () => ({ unsure: true })],
-  ["declare typeset local export readonly", declares],
+  ["declare typeset local", redeclares],
+  ["export readonly", declares],
   ["read unset getopts", takesNames],
   ["test [", namesAfter(/^-v$/)],
   ["printf", (args) => (args[0]?.literal === false ? { unsure: true } : namesAfter(/^-v/)(args))],
