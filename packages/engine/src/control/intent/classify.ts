@@ -19,7 +19,7 @@ const isOrder = (clause: Clause, clauses: ReadonlyArray<Clause>): boolean => {
   const sentence = clauses.filter((other) => other.sentence === clause.sentence && (other === clause || !other.empty))
   const earlier = sentence.slice(0, sentence.indexOf(clause))
   const next = sentence[earlier.length + 1]
-  if (clause.has("condition") || earlier.some((other) => other.has("condition"))) return false
+  if (clause.has("condition") || earlier.some((other) => other.has("condition") ?? other.has("mention"))) return false
   // "Cancel and save are broken" has the word as its subject.
   if (next?.sequel && next.has("report") && !next.has("task")) return false
   if (clause.sequel && clause.has("halt")) return earlier.length === 0
@@ -36,7 +36,7 @@ const halts: Test = (clauses) =>
     ?.has("halt")
 
 const abandons: Test = (clauses) => {
-  const order = clauses.find((clause) => clause.has("abandon") && isOrder(clause, clauses))
+  const order = clauses.find((clause) => clause.has("abandon") && !clause.has("report") && isOrder(clause, clauses))
   return order && !clauses.some(carriesOn) ? order.has("abandon") : undefined
 }
 
@@ -59,6 +59,9 @@ const onlyCarriesOn: Test = (clauses) => {
 }
 
 const agreesAndAdds: Test = (clauses) => (some("question")(clauses) ? undefined : clauses[0]?.assent)
+
+const haltsLater: Test = (clauses) =>
+  some("condition")(clauses) && !some("question")(clauses) ? some("halt")(clauses) : undefined
 
 /** "And add a test" finishes an earlier sentence. */
 const followsOn: Test = (clauses) => {
@@ -83,6 +86,7 @@ const rules: ReadonlyArray<{ readonly name: string; readonly when: Test; readonl
   { name: "continue-and-add", when: carriesOnAndAdds, is: "mixed_continue" },
   { name: "new-topic", when: some("topic"), is: "new_request" },
   { name: "amend", when: amends, is: "mixed_continue" },
+  { name: "conditional-halt", when: haltsLater, is: "mixed_continue" },
   { name: "follow-on", when: followsOn, is: "mixed_continue" },
   { name: "agree-and-add", when: agreesAndAdds, is: "mixed_continue" },
   { name: "question", when: some("question"), is: "new_request" },

@@ -21,8 +21,9 @@ const maxClauseLength = 240
 const maxEdgeWords = 6
 
 const sentenceBreak = /[!?;。\n]+|\.(?![a-z0-9/])/
-const clauseBreak = /[,:、()—–¿¡~]| -+ |(?<=[\u3040-\u9fff]) (?=[\u3040-\u9fff])/
-const notWords = /[^a-z0-9ßœа-я\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af_./@#=👍👌✅🛑✋-]+/gu
+const clauseBreak = /[,:()—–¿¡~]| -+ |(?<=[\u3040-\u9fff]) (?=[\u3040-\u9fff])/
+// "、" is kept: in Chinese it joins the items of a list, which are not clauses.
+const notWords = /[^a-z0-9ßœа-я\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af_./@#=、👍👌✅🛑✋-]+/gu
 const scriptChange = /(?<=[a-z])(?=[\u3040-\ud7af])|(?<=[\u3040-\ud7af])(?=[a-z])/g
 
 const memo = <K, V>(make: (key: K) => V): ((key: K) => V) => {

@@ -14,8 +14,10 @@ export interface Cues {
   readonly abandon: ReadonlyArray<string>
   /** Asks for a moment, which halts unless an amendment follows: "hold on". */
   readonly pause: ReadonlyArray<string>
-  /** Makes its sentence hypothetical or reported: "if it fails". */
+  /** Makes its sentence hypothetical: "if it fails". */
   readonly condition: ReadonlyArray<string>
+  /** Introduces words that are named, not said: "the states are". */
+  readonly mention: ReadonlyArray<string>
   /** Adds to or adjusts the work: "also". */
   readonly amend: ReadonlyArray<string>
   /** Announces a new subject: "unrelated". */
@@ -46,3 +48,6 @@ export interface Language {
   readonly contrast: string
   readonly cues: Partial<Cues>
 }
+
+/** Latin letters, unless the text is plainly English. */
+export const otherLatin = /^(?!.*\b(?:the|you|this|that|with|what|how|and|it|is)\b).*[a-z]/s

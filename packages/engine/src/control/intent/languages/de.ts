@@ -1,9 +1,9 @@
 // German.
-import type { Language } from "../language.js"
+import { type Language, otherLatin } from "../language.js"
 
 export const de: Language = {
   code: "de",
-  script: /[a-z]/,
+  script: otherLatin,
   spaced: true,
   filler: "bitte|danke|jetzt|sofort|einfach|mal|doch|nein|warte|moment|dann|erstmal|du kannst",
   assent:

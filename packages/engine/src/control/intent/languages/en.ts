@@ -13,7 +13,7 @@ const ask = "(?:(?:can|could|would|will) (?:you|u|we) (?:please )?|i (?:need|wan
 
 // A clause made only of these words gives no instruction.
 const chatter =
-  "i|im|ive|me|my|we|you|youre|your|youve|u|it|its|that|thats|this|all|the|a|an|to|of|on|with|for|from|as|at|by|is|are|was|were|be|been|have|has|got|do|doing|so|far|very|really|pretty|still|now|here|there|everything|whatever|whichever|one|ones|them|those|rest|remaining|other|next|last|items?|steps?|tasks?|todos?|list|plan|planned|work|working|job|progress|way|track|left|off|up|back|until|till|done|finish(?:ed)?|complete|end|keep|going|go|ahead|continue|carry|proceed|looks?|looking|seems?|sounds?|reads?|good|great|fine|right|nice|best|correct|perfect|ok|happy|love|like|think|want|wanted|agree|said|suggested|proposed|described|exactly|thanks|appreciate|please|just|read|reviewed|checked|approved?|listening|watching|following|lunch|away|afk|meeting|late|delay|sorry|about|mistake|fault|dont stop|no (?:notes|comments|concerns|complaints|feedback|issues)|nothing to (?:add|change)|what|how|questions?|no questions|approval|permission|blessing|pass(?:es)?|green|move|moving|file|part|phase|side|indeed|much|well|wow|impressive|stuff|can|may|will|should|again|onto|through"
+  "i|im|ive|me|my|we|you|youre|your|youve|u|it|its|that|thats|this|all|the|a|an|to|of|on|with|for|from|as|at|by|is|are|was|were|be|been|have|has|got|do|doing|so|far|very|really|pretty|still|now|here|there|everything|whatever|whichever|one|ones|them|those|rest|remaining|other|next|last|items?|steps?|tasks?|todos?|list|plan|planned|work|working|job|progress|way|track|left|off|up|back|until|till|done|finish(?:ed)?|complete|end|keep|going|go|ahead|continue|carry|proceed|looks?|looking|seems?|sounds?|reads?|good|great|fine|right|nice|best|correct|perfect|ok|happy|love|like|think|want|wanted|agree|said|suggested|proposed|described|exactly|thanks|appreciate|please|just|reviewed|checked|approved?|listening|watching|following|lunch|away|afk|meeting|late|delay|sorry|about|mistake|fault|dont stop|no (?:notes|comments|concerns|complaints|feedback|issues)|nothing to (?:add|change)|what|how|questions?|no questions|approval|permission|blessing|pass(?:es)?|green|move|moving|file|part|phase|side|indeed|much|well|wow|impressive|stuff|can|may|will|should|again|onto|through"
 // "Stop and restart the server" is one task, not a halt and then a task.
 const paired =
   "start(?! over| again| from| fresh)|restart|resume|redo|play|refund|retry|(?:remove|delete) (?:the |all )?(?:docker )?containers?"
@@ -23,7 +23,7 @@ export const en: Language = {
   script: /[a-z👍👌✅🛑✋]/u,
   spaced: true,
   filler:
-    "please|pls|plz|just|right now|for now|now|no+|nope|nah|wait|actually|oh|ah|uh|um+|hm+|ugh|hey|well|so|sorry|thanks|thank you|thx|ty|lol|ffs|wtf|omg|dude|man|bro|mate|buddy|whoa|woah|oops|damn|shit|fuck|honestly|kindly|lets|let us|you can|you may|u can|feel free to|i said|immediately|already|asap|🛑|✋|come on|cmon|for a (?:sec|second|moment|minute|bit)|a (?:sec|second|moment|minute)|you know what|on second thoughts?|at once|this instant|yo|hi|jesus|god|argh|yikes|seriously|really|maybe|i think|we should|you should|you need to|for gods sake",
+    "please|pls|plz|just|right now|for now|now|no+|nope|nah|wait|actually|oh|ah|uh|um+|hm+|ugh|hey|well|so|sorry|thanks|thank you|thx|ty|lol|ffs|wtf|omg|dude|man|bro|mate|buddy|whoa|woah|oops|damn|shit|fuck|honestly|kindly|lets|let us|you can|you may|u can|feel free to|i said|immediately|already|asap|🛑|✋|come on|cmon|for a (?:sec|second|moment|minute|bit)|a (?:sec|second|moment|minute)|you know what|on second thoughts?|at once|this instant|yo|hi|jesus|god|argh|yikes|seriously|really|maybe|i think|we should|we can|we have to|we need to|screw it|you should|you need to|for gods sake",
   assent:
     "ok(?:ay|ey|ie)?|kk?|y|ye(?:s+|p)?|yeah*|yup|ya|sure(?: thing)?|al+right|all right|fine by me|(?:(?:that |this |it |plan |the plan )?(?:sounds?|looks?|looking|seems)|thats|all|very) (?:good|great|fine|right|correct|perfect|ok|like a plan)(?: to me| so far)?|(?:good|great|nice) (?:job|work|plan|progress|so far)|so far so good|(?:good|great|cool|nice|perfect|right|fine|correct)(?=$| (?:now|so|ok|thanks|please|just|go|keep|carry|continue|proceed|next|do|lets|also|same|add|make|use|stop|👍)\\b)|awesome|excellent|lgtm|sgtm|approved?|agreed?|confirm(?:ed)?|exactly|absolutely|of course|got it|makes sense|works for me|that works|no problem|why not|by all means|mhm|uh huh|👍|👌|✅",
   sequence: `and then|(?:and|or)(?! (?:${paired})\\b)|then`,
@@ -63,7 +63,10 @@ export const en: Language = {
       "^(?:never ?mind|ignore|forget|disregard) (?:what i said about|my|the|that) (?:stop|paus|interrupt)\\w*$",
       "^(?:(?:that|it) was (?:just )?(?:my|an accident|a typo)|didnt mean to|(?:my|the) (?:laptop|terminal|server|session|app|connection|vpn) (?:\\w+ )?(?:crashed|died|slept|restarted|closed|froze|sleep|timed out)|(?:the )?(?:rate limit|quota|outage)|i (?:topped up|added credits?|(?:hit|pressed) (?:stop|esc\\w*|ctrl)))",
       "^(?:no more questions|less talk\\w*|quit (?:asking|stalling)|stop (?:stopping|pausing|stalling)|nobody (?:said|told you)(?: to)? stop|(?:nothing|no) (?:else )?(?:to (?:add|change)|changes?)(?: needed| from me)?)$",
-"^(?:i )?(?:closed|lost|refreshed|reloaded) (?:the|my) (?:tab|window|page|terminal|laptop|connection)$",],
+      "^(?:i )?(?:closed|lost|refreshed|reloaded) (?:the|my) (?:tab|window|page|terminal|laptop|connection)$",
+      "^(?:i (?:wasnt|was not|am not) (?:telling|asking) you to|no reason to|nothing to) (?:stop|pause)$",
+      "^(?:never ?mind|nvm)$",
+    ],
     halt: [
       `^${stop}(?: ${stop}){0,6}(?: ${work})?(?: (?:right )?(?:there|here))?$`,
       `^(?:can|could|would|will) (?:you|u|we) (?:please |just )?${stop}(?: ${work})?$`,
@@ -78,9 +81,12 @@ export const en: Language = {
       `^(?:id like|i want|we need|we have|time|better|gotta) to ${stop}(?: ${work}| here| there)?$`,
       "(?:please|pls|wrong|wtf|god) stop$",
       `^${stop} (?:right )?(?:now|there|here|immediately|before (?:you (?:break|make|delete|do any|go any)|it gets))`,
+      "^id (?:rather|prefer) (?:you|we) (?:stop|stopped|didnt)(?: here| there)?$",
+      "^hold that thought$",
     ],
     abandon: [
-      `^${drop} (?!(?:password|me|device|button|link|to|org|buffer|dir|directory|folder|space|disk|pad|files?|use|install|is|says|fails|cant|doesnt|wont)\\b)\\S+`,
+      `^${drop} (?:the|this|that|these|those|it|my|your|our|all|every\\w+|what\\w*|[a-z]+ing)`,
+      `^(?:${drop} (?!password|me|device)\\S+(?: for now| entirely| altogether)?$|forget about)`,
       `^(?:${stop}|drop|kill|park|skip) (?:the|this|that) (?:\\S+ )?(?:refactor|refactoring|migration|rewrite|upgrade|task|work|plan|approach|idea|investigation)$`,
       "^(?:stop|quit) (?:messing|editing|touching|changing|rewriting|refactoring|deleting|breaking|trying|wasting|fiddling|doing|modifying|digging|screwing)",
       `^${stop} (?:that|this|it) (?:i|its|we|you|youre|do|fix)`,
@@ -116,10 +122,20 @@ export const en: Language = {
       "^(?:no need (?:for (?:this|that|it)|to (?:do (?:this|that|it)))(?: any ?more)?$|(?:this|that|it|the \\w+) (?:is|was|has been|got) (?:no longer needed|cancell?ed|scrapped|descoped)$)",
       "^(?:dont|do not) (?:do|run|apply|merge|push|deploy|delete|execute) (?:that|it|this)$",
       "(?:went down the wrong (?:path|road)|on the wrong track)",
+      "^enough (?:with|of)",
+      "^put .{1,30} back (?:how|the way|as|to how|like)",
+      "^(?:come back to|(?:do|finish|revisit)) (?:this|that) (?:later|another (?:day|time))$",
+      "(?:dont think we should (?:be doing|do|continue|go on with|build) (?:this|that|it)|(?:we|i) (?:decided|have decided) (?:against|not to do) (?:it|this|that))",
+      "^(?:never ?mind|nvm) (?:i|ive|ill|im|we|its|thats|found|got|figured|fixed|lets|do|just)",
+      "^(?:screw|to hell with) (?:it|that|this)$",
+      "dont think we should (?:be doing|do|continue) (?:this|that) \\w+ at all",
     ],
     condition: [
       "^(?:if|when|whenever|once|unless|until|in case|after|as soon as|should (?:it|you|the|any\\w*)|on (?:error|failure)|otherwise)",
+    ],
+    mention: [
       "(?:says?|prints?|shows?|types?|labell?ed|called|named|options|buttons|commands|states|actions|are)$",
+      "(?:states|statuses|options|buttons|commands|values|actions|modes) (?:are|like|such as)",
     ],
     amend: [
       "^(?:also|btw|by the way|heads up|for reference|nit|correction|ideally|preferably|try to|feel free|watch out|mind the|bear in mind|plus|additionally|remember|make sure|be sure|ensure|be careful|careful|note(?=$| that)|ps|fyi|keep|leave|skip|use(?! .{1,30} to (?:build|write|create|make|implement))|prefer|avoid|only|except|stick|include|instead|same|rather|call it|name it|go with|option|afterwards)",

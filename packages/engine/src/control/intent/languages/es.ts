@@ -1,9 +1,9 @@
 // Spanish.
-import type { Language } from "../language.js"
+import { type Language, otherLatin } from "../language.js"
 
 export const es: Language = {
   code: "es",
-  script: /[a-z]/,
+  script: otherLatin,
   spaced: true,
   filler: "por favor|porfa|gracias|ahora|ya|pues|bueno|espera|mejor|puedes|oye",
   assent: "sí|vale|de acuerdo|perfecto|claro|genial|está bien|muy bien|listo|me parece bien",

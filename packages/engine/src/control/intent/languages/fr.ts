@@ -1,9 +1,9 @@
 // French.
-import type { Language } from "../language.js"
+import { type Language, otherLatin } from "../language.js"
 
 export const fr: Language = {
   code: "fr",
-  script: /[a-z]/,
+  script: otherLatin,
   spaced: true,
   filler:
     "s(?:il)? (?:te|vous) pla[îi]t|stp|svp|merci|maintenant|tout de suite|bon|alors|attends|non|en fait|finalement|tu peux",

@@ -1,9 +1,9 @@
 // Portuguese.
-import type { Language } from "../language.js"
+import { type Language, otherLatin } from "../language.js"
 
 export const pt: Language = {
   code: "pt",
-  script: /[a-z]/,
+  script: otherLatin,
   spaced: true,
   filler: "por favor|pfv|obrigad[oa]|valeu|agora|então|pode|não$|peraí|na verdade|aí",
   assent: "sim|beleza|blz|certo|tá bom|tá|perfeito|ótimo|pode ser|tudo bem|fechado|isso mesmo",
