@@ -86,6 +86,7 @@ it.each([
   { file: "second.txt", atLeast: 0.98, falseRedirects: 0 },
   { file: "third.txt", atLeast: 0.98, falseRedirects: 0 },
   { file: "fourth.txt", atLeast: 0.9, falseRedirects: 4 },
+  { file: "fifth.txt", atLeast: 0.95, falseRedirects: 0 },
 ])("$file is read at least $atLeast right", ({ file, atLeast, falseRedirects }) => {
   const sections = readFileSync(new URL(`messages/${file}`, import.meta.url), "utf8")
     .split(/^\[(?=\w+\]$)/m)
