@@ -143,6 +143,8 @@ export const SessionEvent = Schema.Union([
   /** `key` tells one call's requests apart, so that a call that runs again finds its answers. */
   event("Asked", { partID: String, key: String, asked: Request }),
   event("RequestClosed", { id: String, kind: Schema.Literals(["Permission", "Question"]), answer: Answer }),
+  /** A person answered "always". */
+  event("Granted", { rules: Schema.Array(P.PermissionRule) }),
 ])
 export type SessionEvent = typeof SessionEvent.Type
 

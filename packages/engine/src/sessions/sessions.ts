@@ -37,7 +37,7 @@ export interface SessionsService {
   get(sessionID: string): Effect.Effect<P.SessionInfo, P.ReadError>
   /** The most recently updated first. */
   list(query?: HeadQuery): Effect.Effect<ReadonlyArray<P.SessionInfo>, P.StorageUnavailable>
-  update(sessionID: string, changes: P.SessionChanges): Effect.Effect<P.SessionInfo, P.ReadError>
+  update(sessionID: string, changes: P.SessionChanges): Effect.Effect<P.SessionInfo, P.ReadError | P.InvalidInput>
 
   /** Success means that the input is on disk, and will be answered or visibly settled. */
   promptAsync(sessionID: string, prompt: P.Prompt): Effect.Effect<P.Outcome, P.PromptError>

@@ -1,0 +1,59 @@
+/** What follows a reply, and the reminders that go with it. */
+import type { Failure, Intent, Todo } from "keelson/protocol"
+import type { Round } from "../machine/state.js"
+import { loopStage } from "./loop-guard.js"
+
+/** The counts are those of the current turn. */
+export interface ReplyFacts {
+  readonly calledTools: boolean
+  readonly inputWaiting: boolean
+  readonly openTodos: ReadonlyArray<Todo>
+  readonly steps: number
+  readonly stepLimit: number
+  readonly reminders: number
+  readonly todosChangedSinceReminder: boolean
+  readonly rounds: ReadonlyArray<Round>
+}
+
+export type Next =
+  | { readonly _tag: "Continue"; readonly reminder?: string }
+  | { readonly _tag: "Reconcile"; readonly reminder: string }
+  | { readonly _tag: "Exit" }
+  | { readonly _tag: "Stop"; readonly failure: Failure }
+
+const mostReminders = 3
+
+const list = (todos: ReadonlyArray<Todo>): string =>
+  todos.map(({ status, content }) => `- [${status}] ${content}`).join("\n")
+
+export const openingReminder = (intent: Intent, open: ReadonlyArray<Todo>): string | undefined =>
+  intent === "pure_continue" && open.length > 0 ? `These todos are still open:\n${list(open)}` : undefined
+
+const stop = (_tag: Failure["_tag"], message: string, advice: string): Next => ({
+  _tag: "Stop",
+  failure: { _tag, message, advice, stage: "run" },
+})
+
+const afterTools = ({ rounds, steps, stepLimit }: ReplyFacts): Next => {
+  const loop = loopStage(rounds)
+  if (loop === "stop") {
+    const message = "The model repeated the same tool calls five times with the same results."
+    return stop("LoopDetected", message, "Tell it what to try instead.")
+  }
+  if (steps >= stepLimit) {
+    const message = `The agent reached its limit of ${stepLimit} steps in one turn.`
+    return stop("StepLimitReached", message, 'Send "continue", or raise the agent\'s steps.')
+  }
+  if (loop !== "warn") return { _tag: "Continue" }
+  const reminder = "You have repeated the same tool calls three times with the same results. Try another way, or stop."
+  return { _tag: "Continue", reminder }
+}
+
+export const afterReply = (facts: ReplyFacts): Next => {
+  if (facts.inputWaiting) return { _tag: "Continue" }
+  if (facts.calledTools) return afterTools(facts)
+  const mayRemind = facts.reminders === 0 || (facts.todosChangedSinceReminder && facts.reminders < mostReminders)
+  if (facts.openTodos.length === 0 || !mayRemind || facts.steps >= facts.stepLimit) return { _tag: "Exit" }
+  const reminder = `You stopped with todos open. Finish them, update the list, or say what blocks you:\n${list(facts.openTodos)}`
+  return { _tag: "Reconcile", reminder }
+}

@@ -1,0 +1,94 @@
+/** Turns the transcript into what the model is shown. */
+import * as Base64 from "effect/encoding/Base64"
+import * as Result from "effect/Result"
+import type { FilePart, Message, Part } from "keelson/protocol"
+import type { AssistantContent, ModelMessage, UserContent } from "../ports/models.js"
+
+export interface View {
+  /** The messages above the step, oldest first. */
+  readonly messages: ReadonlyArray<Message>
+  readonly reminder: string | undefined
+  /** Objectives numbered below this are retired. */
+  readonly retiredBelow: number
+}
+
+const isText = /^text\/|[/+](?:json|xml|yaml|javascript)\b/
+
+/** Providers take few kinds of file, so text is inlined, and a local file is named for the model to read itself. */
+const fileContent = ({ mime, url, filename }: FilePart): UserContent => {
+  if (url.startsWith("file:")) return { type: "text", text: `Attached: ${url}` }
+  const header = url.startsWith("data:") && isText.test(mime) ? url.slice(0, url.indexOf(",") + 1) : ""
+  if (header === "") return { type: "file", mime, url, filename }
+  const data = url.slice(header.length)
+  const decoded = header.endsWith(";base64,") ? Base64.decodeString(data) : Result.try(() => decodeURIComponent(data))
+  return {
+    type: "text",
+    text: `Attached ${filename ?? "file"}:\n${Result.isSuccess(decoded) ? decoded.success : data}`,
+  }
+}
+
+const userContent = (part: Part): ReadonlyArray<UserContent> => {
+  if (part.type === "file") return [fileContent(part)]
+  return part.type === "text" && !part.ignored && part.text.trim() !== "" ? [{ type: "text", text: part.text }] : []
+}
+
+const assistantContent = (part: Part): ReadonlyArray<AssistantContent> => {
+  if (part.type === "text" || part.type === "reasoning") {
+    const empty = part.type === "text" ? part.text.trim() === "" : part.text === "" && !part.metadata
+    return empty ? [] : [{ type: part.type, text: part.text, metadata: part.metadata }]
+  }
+  if (part.type !== "tool") return []
+  const { callID, tool: name, state, metadata } = part
+  const call = { type: "tool", callID, name, input: state.input, metadata } as const
+  if (state.status === "completed") {
+    return [{ ...call, output: state.output, isError: false, attachments: state.attachments }]
+  }
+  return [{ ...call, output: state.status === "error" ? state.error : "No result was recorded.", isError: true }]
+}
+
+interface Rendered {
+  readonly message: ModelMessage | undefined
+  readonly fromPerson: boolean
+}
+
+const convert = ({ info, parts }: Message): Rendered => {
+  if (info.role === "user") {
+    const content = parts.flatMap(userContent)
+    const fromPerson = parts.some((part) => part.type === "file" || (part.type === "text" && !part.synthetic))
+    return { message: content.length > 0 ? { role: "user", content } : undefined, fromPerson }
+  }
+  const content = parts.flatMap(assistantContent)
+  const model = { providerID: info.providerID, modelID: info.modelID }
+  const saysSomething = content.some(({ type }) => type !== "reasoning")
+  return { message: saysSomething ? { role: "assistant", model, content } : undefined, fromPerson: false }
+}
+
+/** Keeping each message's rendering lets adapters keep its encoding, so history is never encoded twice. */
+const renderings = new WeakMap<Message, Rendered>()
+
+const rendered = (message: Message): Rendered => {
+  let rendering = renderings.get(message)
+  if (!rendering) renderings.set(message, (rendering = convert(message)))
+  return rendering
+}
+
+/** Between two replies, a person's messages go after the reports and the reminder, so that theirs is the last word. */
+export const render = ({ messages, reminder, retiredBelow }: View): ReadonlyArray<ModelMessage> => {
+  const shown: Array<ModelMessage> = []
+  const persons: Array<ModelMessage> = []
+  for (const source of messages) {
+    if (source.info.role === "user" && source.info.report && source.info.report.objective < retiredBelow) continue
+    const { message, fromPerson } = rendered(source)
+    if (!message) continue
+    if (message.role === "assistant") for (const person of persons.splice(0)) shown.push(person)
+    if (fromPerson) persons.push(message)
+    else shown.push(message)
+  }
+  if (reminder !== undefined) {
+    shown.push({
+      role: "user",
+      content: [{ type: "text", text: `<system-reminder>\n${reminder}\n</system-reminder>` }],
+    })
+  }
+  return shown.concat(persons)
+}

@@ -1,0 +1,139 @@
+/** Publishes every commit, whichever process made it, in the journal's order and once. */
+import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
+import * as Semaphore from "effect/Semaphore"
+import * as Stream from "effect/Stream"
+import type { Event } from "keelson/protocol"
+import { Limits } from "../limits.js"
+import { Journal, type StoredCommit } from "../ports/journal.js"
+import type { EventOptions } from "../sessions/sessions.js"
+import { type Cursor, formatCursor, parseCursor } from "./cursor.js"
+import type { News } from "./project.js"
+import { makeReplayer } from "./replay.js"
+import { sizeOf, Subscriber } from "./subscriber.js"
+
+const batchSize = 256
+/** Beyond this many commits, fetching the state again is cheaper than hearing its history. */
+const longestReplay = 50_000
+
+export interface Streaming {
+  readonly sessionID: string
+  readonly seq: number
+  readonly news: ReadonlyArray<News>
+}
+
+export interface FeedHooks {
+  /** Called for each commit that was found in the journal instead of being handed over by its writer. */
+  readonly found: (commit: StoredCommit) => void
+  /** The replies that are streaming now, as far as they have come. */
+  readonly streaming: () => ReadonlyArray<Streaming>
+}
+
+export type Feed = Effect.Success<ReturnType<typeof makeFeed>>
+
+export const makeFeed = Effect.fnUntraced(function* (hooks: FeedHooks) {
+  const journal = yield* Journal
+  const limits = yield* Limits
+  const subscribers = new Set<Subscriber>()
+  const catchingUp = Semaphore.makeUnsafe(1)
+  let published = yield* journal.position
+  let liveEvents = 0
+
+  const broadcast = (sessionID: string, events: ReadonlyArray<Event>): void => {
+    const size = events.reduce((sum, event) => sum + sizeOf(event), 0)
+    for (const subscriber of subscribers) {
+      if ((subscriber.sessionID ?? sessionID) === sessionID) subscriber.offer(events, size)
+    }
+  }
+
+  const liveOnly = ({ seq, news }: Streaming): ReadonlyArray<Event> =>
+    news.map((item) => ({ id: `evt_live_${++liveEvents}`, ...item, seq }))
+
+  const catchUp = Effect.gen(function* () {
+    for (let more = true; more;) {
+      const commits = yield* journal.since(published, batchSize)
+      const replay = makeReplayer(journal)
+      for (const commit of commits) {
+        const events = subscribers.size > 0 ? yield* replay(commit) : []
+        // Its writer may have published it in the meantime.
+        if (commit.position <= published) continue
+        published = commit.position
+        broadcast(commit.sessionID, events)
+        hooks.found(commit)
+      }
+      more = commits.length === batchSize
+    }
+  }).pipe(catchingUp.withPermits(1))
+
+  /** Subscribers cannot be given later events with a gap before them, so they are sent away to resume. */
+  const catchUpOrCutOff = Effect.catch(catchUp, (error) =>
+    Effect.sync(() => subscribers.forEach((subscriber) => subscriber.cut(error))),
+  )
+
+  const missed = (from: Cursor, upTo: number, sessionID: string | undefined) =>
+    Stream.paginate(
+      from.index === undefined ? from.position : from.position - 1,
+      Effect.fnUntraced(function* (after) {
+        const commits = (yield* journal.since(after, batchSize)).filter(({ position }) => position <= upTo)
+        const replay = makeReplayer(journal)
+        const events: Array<Event> = []
+        for (const commit of commits) {
+          if ((sessionID ?? commit.sessionID) !== commit.sessionID) continue
+          const heard = commit.position === from.position ? (from.index ?? 0) + 1 : 0
+          for (const event of (yield* replay(commit)).slice(heard)) events.push(event)
+        }
+        const last = commits.at(-1)
+        return [events, last && commits.length === batchSize ? Option.some(last.position) : Option.none()] as const
+      }),
+    )
+
+  const listen = (subscriber: Subscriber, after: string | undefined) => {
+    subscribers.add(subscriber)
+    const live = Stream.fromPull(Effect.succeed(subscriber.take))
+    const connected = (cursor: Cursor, resync: boolean): Stream.Stream<Event> =>
+      Stream.succeed({
+        id: `evt_live_${++liveEvents}`,
+        type: "server.connected",
+        properties: resync ? { resync } : {},
+        cursor: formatCursor(journal.id, cursor),
+      })
+    const from = after === undefined ? undefined : parseCursor(journal.id, after)
+    if (!from || from.position > published || published - from.position > longestReplay) {
+      return Stream.concat(connected({ position: published }, after !== undefined), live)
+    }
+    // Deltas are not stored, so what was missed of them is made up for by the text so far.
+    const streaming = hooks.streaming().filter(({ sessionID }) => (subscriber.sessionID ?? sessionID) === sessionID)
+    return connected(from, false).pipe(
+      Stream.concat(missed(from, published, subscriber.sessionID)),
+      Stream.concat(Stream.fromArray(streaming.flatMap(liveOnly))),
+      Stream.concat(live),
+    )
+  }
+
+  yield* Effect.forkScoped(Stream.runForEachArray(journal.changes, () => catchUpOrCutOff))
+
+  return {
+    /** Returns once the commit's events are with the subscribers, so that deltas sent afterwards follow them. */
+    publish: (commit: StoredCommit, events: () => ReadonlyArray<Event>): Effect.Effect<void> => {
+      if (commit.position > published + 1) return catchUpOrCutOff
+      if (commit.position === published + 1) {
+        published = commit.position
+        if (subscribers.size > 0) broadcast(commit.sessionID, events())
+      }
+      return Effect.void
+    },
+
+    stream: (streaming: Streaming): void => {
+      if (subscribers.size > 0) broadcast(streaming.sessionID, liveOnly(streaming))
+    },
+
+    subscribe: Effect.fnUntraced(function* ({ after, sessionID }: EventOptions = {}) {
+      yield* catchUp
+      const subscriber = new Subscriber(sessionID, limits.subscriberBytes)
+      return yield* Effect.acquireRelease(
+        Effect.sync(() => listen(subscriber, after)),
+        () => Effect.sync(() => subscribers.delete(subscriber)),
+      )
+    }),
+  }
+})

@@ -1,0 +1,112 @@
+/** The decision to accept an input, and what that does to the run. */
+import * as Result from "effect/Result"
+import { type Accepted, type AcceptedTag, InboxFull, NotFound, type QueuedInput, SessionBusy } from "keelson/protocol"
+import { endWaitForAnotherModel } from "./attempts.js"
+import type { Draft } from "./draft.js"
+import type { Input } from "./events.js"
+import { dismissRequests } from "./requests.js"
+import { applyObjective, beginStep, cutStep, holdQueue, settleDelivered, stopped } from "./steps.js"
+
+/** An input before it has been classified. */
+export type Submission = Omit<Input, "intent" | "rule" | "partIDs" | "synthetic">
+
+const titleLength = 80
+
+const personsText = ({ parts }: Submission): string =>
+  parts.flatMap((part) => (part.type === "text" && !part.synthetic && !part.ignored ? [part.text] : [])).join("\n")
+
+const classify = (draft: Draft, submission: Submission, busy: boolean): Input => {
+  const texts = submission.parts.filter((part) => part.type === "text")
+  const synthetic = texts.length > 0 && texts.every((part) => part.synthetic)
+  const partIDs = submission.parts.map(() => draft.host.nextID("prt"))
+  if (synthetic) return { ...submission, partIDs, synthetic, intent: "mixed_continue", rule: "synthetic" }
+  const { intent, rule } = draft.host.control.intent(personsText(submission), { busy })
+  return { ...submission, partIDs, synthetic: undefined, intent, rule }
+}
+
+const outcomeWhenBusy = ({ delivery = "auto", intent }: Input): AcceptedTag => {
+  if (delivery === "queue") return "Queued"
+  return delivery === "interrupt" || (delivery === "auto" && intent === "redirect") ? "Redirected" : "Steered"
+}
+
+const takeTitle = (draft: Draft, input: Input): void => {
+  if (draft.state.titled) return
+  const start = personsText(input)
+    .trimStart()
+    .slice(0, 2 * titleLength)
+  const title = Array.from(start.split(/[\r\n]/, 1)[0] ?? "").slice(0, titleLength)
+  if (title.length > 0) draft.emit({ _tag: "Updated", title: title.join("").trimEnd() })
+}
+
+export const receiptOf = (input: Input, _tag: AcceptedTag, seq: number): Accepted => {
+  const { id: messageID, intent, rule, agent, model } = input
+  return { _tag, messageID, intent, rule, agent, model, seq }
+}
+
+export const queuedView = ({ id: messageID, parts, intent, agent, model }: Input): QueuedInput => ({
+  messageID,
+  parts,
+  intent,
+  agent,
+  model,
+})
+
+const refusal = ({ state, host }: Draft, input: Input, outcome: AcceptedTag): SessionBusy | InboxFull | undefined => {
+  if (outcome === "Recorded" || !state.run) return undefined
+  if (input.delivery === "if_idle") return new SessionBusy({ message: `Session ${state.info.id} is busy.` })
+  // A redirect empties the inbox and a report has no one to send it again, so neither is turned away.
+  if (outcome === "Redirected" || input.report) return undefined
+  const waiting = state.queue.length + state.run.inputs.length
+  if (waiting < host.limits.waitingInputs) return undefined
+  return new InboxFull({
+    message: `Session ${state.info.id} already has ${waiting} inputs waiting, which is the limit.`,
+  })
+}
+
+export const accept = (
+  draft: Draft,
+  submission: Submission,
+  noReply: boolean,
+): Result.Result<Accepted, SessionBusy | InboxFull> => {
+  const busy = draft.state.run !== undefined
+  const input = classify(draft, submission, busy)
+  const outcome = noReply ? "Recorded" : busy ? outcomeWhenBusy(input) : "Started"
+  const refused = refusal(draft, input, outcome)
+  if (refused) return Result.fail(refused)
+
+  takeTitle(draft, input)
+  if (outcome === "Started")
+    draft.emit({ _tag: "RunStarted", owner: draft.host.owner, workspace: draft.host.workspace })
+  if (outcome === "Redirected") {
+    cutStep(draft, stopped("Superseded", "The user changed course."))
+    settleDelivered(draft, { _tag: "Superseded", by: input.id })
+  }
+  draft.emit({ _tag: "InputAccepted", input, outcome, time: draft.messageTime })
+  if (outcome !== "Recorded" && !input.synthetic) holdQueue(draft, false)
+  if (outcome !== "Recorded" && outcome !== "Queued") applyObjective(draft, input, busy)
+  if (outcome === "Started" || outcome === "Redirected") beginStep(draft)
+  if (outcome === "Steered") {
+    if (!input.synthetic) dismissRequests(draft)
+    endWaitForAnotherModel(draft)
+  }
+  return Result.succeed(receiptOf(input, outcome, draft.moment.seq))
+}
+
+const findQueued = ({ state }: Draft, messageID: string): Result.Result<Input, NotFound> => {
+  const input = state.queue.find(({ id }) => id === messageID)
+  if (input) return Result.succeed(input)
+  return Result.fail(new NotFound({ message: `Input ${messageID} is not in the queue of session ${state.info.id}.` }))
+}
+
+export const editQueued = (draft: Draft, messageID: string, parts: Input["parts"]) =>
+  Result.map(findQueued(draft, messageID), (queued) => {
+    const input = classify(draft, { ...queued, parts }, true)
+    draft.emit({ _tag: "InputEdited", input })
+    return queuedView(input)
+  })
+
+export const withdraw = (draft: Draft, messageID: string) =>
+  Result.map(findQueued(draft, messageID), ({ id }) => {
+    draft.emit({ _tag: "InputSettled", id, settlement: { _tag: "Withdrawn" } })
+    holdQueue(draft, draft.state.queueHeld)
+  })

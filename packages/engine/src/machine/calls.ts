@@ -1,0 +1,29 @@
+/** Decisions about one tool call. */
+import * as Equal from "effect/Equal"
+import type { Todo } from "keelson/protocol"
+import type { Draft } from "./draft.js"
+import type { CallResult } from "./events.js"
+import { findCall } from "./state.js"
+import { closeRequestsOf, finishStepIfDone } from "./steps.js"
+
+/** A call that is already running is one that recovery found safe to repeat. */
+export const startCall = (draft: Draft, id: string): void => {
+  if (findCall(draft.state, id)?.status === "pending") draft.emit({ _tag: "ToolStarted", id })
+}
+
+export const finishCall = (draft: Draft, id: string, result: CallResult): void => {
+  closeRequestsOf(draft, id)
+  draft.emit({ _tag: "ToolFinished", id, result })
+  finishStepIfDone(draft)
+}
+
+/** The todos go to the objective under which the step began, which a newer message may have parked since. */
+export const writeTodos = (draft: Draft, todos: ReadonlyArray<Todo>): void => {
+  const { run, objectives } = draft.state
+  const objective = run?.step?.objective
+  if (objective === undefined || objective < objectives.retiredBelow) return
+  const current = objective === objectives.current
+  // Writing the same list again is no change, and must not earn another reminder.
+  if (!current || !Equal.equals(todos, objectives.todos))
+    draft.emit({ _tag: "TodosWritten", objective, todos, current })
+}

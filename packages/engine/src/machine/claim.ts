@@ -1,0 +1,36 @@
+/** The decision to take over a run whose owner is gone. After it, the run goes on by the ordinary path. */
+import type { Recovery } from "../recovery/recovery.js"
+import type { Draft } from "./draft.js"
+import type { Call } from "./state.js"
+import { failCall, failRun, finishStepIfDone, restartStep } from "./steps.js"
+
+export interface Claim {
+  readonly judge: Recovery["Service"]["judge"]
+  readonly mayRepeat: (call: Call) => boolean
+  readonly lastSeen: number | undefined
+}
+
+const outcomeUnknown =
+  "Outcome unknown: the server stopped while this call was running. It was not run again. " +
+  "Check what it did before you repeat it."
+
+export const claim = (draft: Draft, { judge, mayRepeat, lastSeen = 0 }: Claim): void => {
+  const { run, info, at } = draft.state
+  if (!run?.step) return
+  const { phase, requests, calls } = run.step
+  const waitsForPerson = requests.length > 0
+  const waitsUntil = phase._tag === "Waiting" ? phase.next : 0
+  const after = run.owner === undefined ? "shutdown" : "crash"
+  // A run that was only waiting cannot have caused the crash.
+  const counted = after === "crash" && !waitsForPerson && phase._tag !== "Waiting"
+  const downMs = waitsForPerson ? 0 : Math.max(0, draft.moment.at - Math.max(at, lastSeen, waitsUntil))
+
+  draft.emit({ _tag: "RunClaimed", owner: draft.host.owner, after, counted })
+  for (const call of calls) if (call.status === "running" && !mayRepeat(call)) failCall(draft, call.id, outcomeUnknown)
+
+  const fate = judge({ sessionID: info.id, downMs, crashes: run.crashes + (counted ? 1 : 0) })
+  if (fate._tag === "Close") failRun(draft, fate.failure)
+  // A new message also takes away whatever clients heard of the cut reply.
+  else if (phase._tag === "Calling") restartStep(draft)
+  else finishStepIfDone(draft)
+}

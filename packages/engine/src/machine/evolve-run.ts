@@ -1,0 +1,128 @@
+/** How an event changes the run, its turn and its open step. */
+import type { Commit } from "../ports/journal.js"
+import type { EventOf, Input, SessionEvent } from "./events.js"
+import type { Call, Run, SessionState, Step, Turn } from "./state.js"
+
+/** Five rounds of a cycle of two. */
+const roundsKept = 10
+
+const deliver = (run: Run, { parts: _parts, partIDs: _partIDs, ...input }: Input): Run => {
+  const fresh: Turn = {
+    input,
+    model: input.model,
+    steps: 0,
+    reminders: 0,
+    todosChangedSinceReminder: false,
+    rounds: [],
+  }
+  // A report joins the turn that is under way. Anything else begins one.
+  const turn = input.report && run.turn ? { ...run.turn, input: { ...run.turn.input, id: input.id } } : fresh
+  return { ...run, turn, inputs: [...run.inputs, { id: input.id, seen: false }] }
+}
+
+const startStep = (run: Run, event: EventOf<"StepStarted">, objective: number, startedAt: number): Run => {
+  const { id, agent, model, reminder } = event
+  const { turn } = run
+  return {
+    ...run,
+    inputs: run.inputs.map((input) => ({ id: input.id, seen: true })),
+    turn: turn && event.reconcile ? { ...turn, reminders: turn.reminders + 1, todosChangedSinceReminder: false } : turn,
+    step: { id, agent, model, objective, reminder, startedAt, phase: { _tag: "Calling" }, calls: [], requests: [] },
+  }
+}
+
+const changeCall = (step: Step, id: string, change: (call: Call) => Partial<Call>): Step => ({
+  ...step,
+  calls: step.calls.map((call) => (call.id === id ? { ...call, ...change(call) } : call)),
+})
+
+const finishCall = (run: Run, before: Step, { id, result }: EventOf<"ToolFinished">, at: number): Run => {
+  const output = result._tag === "Completed" ? result.output : result.error
+  const step = changeCall(before, id, () => ({ status: "finished", output }))
+  const crashes = result._tag === "Completed" ? 0 : run.crashes
+  const roundIsOver = step.calls.every(({ status }) => status === "finished")
+  // A step that began before the newest input is no part of that input's turn.
+  if (!run.turn || !roundIsOver || run.turn.steps === 0) return { ...run, step, crashes }
+  const rounds = [...run.turn.rounds, { calls: step.calls, ms: at - step.startedAt }].slice(-roundsKept)
+  return { ...run, step, crashes, turn: { ...run.turn, rounds } }
+}
+
+const closeRequest = (step: Step, { id, answer }: EventOf<"RequestClosed">): Step => {
+  const closed = step.requests.find(({ asked }) => asked.request.id === id)
+  if (!closed) return step
+  const answered = changeCall(step, closed.partID, ({ answers }) => ({ answers: { ...answers, [closed.key]: answer } }))
+  return { ...answered, requests: step.requests.filter((request) => request !== closed) }
+}
+
+const evolveStep = (run: Run, step: Step, event: SessionEvent, at: number): Run => {
+  switch (event._tag) {
+    case "AttemptFailed": {
+      const phase = { _tag: "Waiting", next: event.next, parked: event.parked === true } as const
+      return {
+        ...run,
+        failures: [...run.failures, { failure: event.failure, model: step.model, at }],
+        turn: run.turn && event.model ? { ...run.turn, model: event.model } : run.turn,
+        step: { ...step, phase, model: event.model ?? step.model },
+      }
+    }
+    case "AttemptStarted":
+      return { ...run, step: { ...step, phase: { _tag: "Calling" } } }
+    case "Replied": {
+      const calls = event.parts
+        .filter((part) => part.type === "tool")
+        .map(({ id, callID, tool, input, parallel = false }): Call => {
+          return { id, callID, tool, input, parallel, status: "pending", answers: {} }
+        })
+      const turn = run.turn && { ...run.turn, steps: run.turn.steps + 1 }
+      return { ...run, turn, crashes: 0, failures: [], step: { ...step, phase: { _tag: "Replied" }, calls } }
+    }
+    case "ToolStarted":
+      return { ...run, step: changeCall(step, event.id, () => ({ status: "running" })) }
+    case "ToolFinished":
+      return finishCall(run, step, event, at)
+    case "Asked": {
+      const { partID, key, asked } = event
+      return { ...run, step: { ...step, requests: [...step.requests, { partID, key, asked }] } }
+    }
+    case "RequestClosed":
+      return { ...run, step: closeRequest(step, event) }
+    case "StepEnded":
+      return { ...run, step: undefined, failures: [] }
+    case "StepDropped":
+      return { ...run, step: undefined }
+    default:
+      return run
+  }
+}
+
+export const evolveRun = (
+  { run, objectives }: SessionState,
+  event: SessionEvent,
+  { seq, at }: Pick<Commit, "seq" | "at">,
+): Run | undefined => {
+  if (event._tag === "RunStarted") {
+    return { owner: event.owner, workspace: event.workspace, epoch: seq, crashes: 0, inputs: [], failures: [] }
+  }
+  if (!run) return undefined
+  switch (event._tag) {
+    case "RunEnded":
+    case "Deleted":
+      return undefined
+    case "RunReleased":
+      return { ...run, owner: undefined }
+    case "RunClaimed":
+      return { ...run, owner: event.owner, epoch: seq, crashes: run.crashes + (event.counted ? 1 : 0) }
+    case "InputAccepted":
+      return event.outcome === "Queued" || event.outcome === "Recorded" ? run : deliver(run, event.input)
+    case "InputDelivered":
+      return deliver(run, event.input)
+    case "InputSettled":
+      return { ...run, inputs: run.inputs.filter(({ id }) => id !== event.id) }
+    case "TodosWritten":
+      return run.turn && event.current ? { ...run, turn: { ...run.turn, todosChangedSinceReminder: true } } : run
+    case "StepStarted":
+      return startStep(run, event, objectives.current, at)
+    default:
+      return run.step ? evolveStep(run, run.step, event, at) : run
+  }
+}

@@ -1,0 +1,111 @@
+/** How an event changes a session's state. It only records: whatever takes judgement was decided before the event. */
+import type { SessionInfo, Tokens } from "keelson/protocol"
+import type { Commit } from "../ports/journal.js"
+import type { EventOf, SessionEvent } from "./events.js"
+import { evolveRun } from "./evolve-run.js"
+import { type Objectives, openTodos, type SessionState } from "./state.js"
+
+export type Moment = Pick<Commit, "seq" | "at">
+
+/** Enough to come back from a few side questions, without growing for ever. */
+const mostParked = 8
+
+const park = (objectives: Objectives, objective: number, todos: Objectives["todos"]): Objectives["parked"] => {
+  const others = objectives.parked.filter((parked) => parked.objective !== objective)
+  return openTodos(todos).length === 0 ? others : [...others, { objective, todos }].slice(-mostParked)
+}
+
+const changeObjective = (
+  before: Objectives,
+  { objective, retire, todos }: EventOf<"ObjectiveChanged">,
+): Objectives => ({
+  current: objective,
+  latest: Math.max(before.latest, objective),
+  retiredBelow: retire ? objective : before.retiredBelow,
+  todos: todos ?? before.todos,
+  parked: retire ? [] : park(before, before.current, before.todos).filter((parked) => parked.objective !== objective),
+})
+
+const addTokens = (a: Tokens, b: Tokens): Tokens => ({
+  input: a.input + b.input,
+  output: a.output + b.output,
+  reasoning: a.reasoning + b.reasoning,
+  cache: { read: a.cache.read + b.cache.read, write: a.cache.write + b.cache.write },
+})
+
+const infoChanges = (info: SessionInfo, event: SessionEvent, at: number): Partial<SessionInfo> | undefined => {
+  switch (event._tag) {
+    case "Created": {
+      const { directory, parentID, agent, permission, title = info.title } = event
+      const model = event.model && { providerID: event.model.providerID, id: event.model.modelID }
+      return { title, directory, parentID, agent, model, permission, time: { created: at, updated: at } }
+    }
+    case "Updated":
+      return { title: event.title ?? info.title, permission: event.permission ?? info.permission }
+    case "InputAccepted": {
+      const { agent, model, report } = event.input
+      return report ? {} : { agent, model: { providerID: model.providerID, id: model.modelID } }
+    }
+    case "Replied":
+      return { cost: info.cost + event.cost, tokens: addTokens(info.tokens, event.tokens) }
+    default:
+      return undefined
+  }
+}
+
+/** The events after which a session's info differs, and so is published again. */
+export const changesInfo = ({ _tag }: SessionEvent): boolean =>
+  _tag === "Updated" || _tag === "InputAccepted" || _tag === "Replied"
+
+const evolveInfo = (info: SessionInfo, event: SessionEvent, { seq, at }: Moment): SessionInfo => {
+  const changes = infoChanges(info, event, at)
+  return changes ? { ...info, time: { created: info.time.created, updated: at }, ...changes, seq } : info
+}
+
+const sessionChanges = (state: SessionState, event: SessionEvent): Partial<SessionState> | undefined => {
+  const { objectives, queue } = state
+  switch (event._tag) {
+    case "Created":
+      return { exists: true, titled: event.title !== undefined, ancestors: event.ancestors ?? [] }
+    case "Updated":
+      return { titled: state.titled || event.title !== undefined }
+    case "Deleted":
+      return { exists: false, queue: [] }
+    case "InputAccepted":
+      return event.outcome === "Queued" ? { queue: [...queue, event.input] } : { lastMessageTime: event.time }
+    case "InputEdited":
+      return { queue: queue.map((input) => (input.id === event.input.id ? event.input : input)) }
+    case "InputDelivered":
+      return { queue: queue.filter(({ id }) => id !== event.input.id), lastMessageTime: event.time }
+    case "InputSettled":
+      return { queue: queue.filter(({ id }) => id !== event.id) }
+    case "QueueHeld":
+      return { queueHeld: event.held }
+    case "ObjectiveChanged":
+      return { objectives: changeObjective(objectives, event) }
+    case "TodosWritten":
+      return event.current
+        ? { objectives: { ...objectives, todos: event.todos } }
+        : { objectives: { ...objectives, parked: park(objectives, event.objective, event.todos) } }
+    case "StepStarted":
+      return { lastMessageTime: event.time }
+    case "StatusChanged":
+      return { status: event.status }
+    case "Granted":
+      return { grants: [...state.grants, ...event.rules] }
+    default:
+      return undefined
+  }
+}
+
+export const evolve = (state: SessionState, event: SessionEvent, moment: Moment): SessionState => ({
+  ...state,
+  ...sessionChanges(state, event),
+  seq: moment.seq,
+  at: moment.at,
+  info: evolveInfo(state.info, event, moment),
+  run: evolveRun(state, event, moment),
+})
+
+export const replay = (state: SessionState, commit: Commit): SessionState =>
+  commit.events.reduce((current, event) => evolve(current, event, commit), state)

@@ -1,0 +1,30 @@
+/** What a state asks of its owner. The runtime starts what appears here, and interrupts what leaves. */
+import type { Call, SessionState } from "./state.js"
+
+/** `key` names one piece of work for as long as it is owed, and never another. */
+export type Work = { readonly key: string } & (
+  | { readonly _tag: "CallModel" }
+  | { readonly _tag: "Wait"; readonly until: number }
+  | { readonly _tag: "RunTool"; readonly call: Call }
+)
+
+/** Calls run in the model's order; neighbours that are all parallel run together. */
+const readyCalls = (calls: ReadonlyArray<Call>): ReadonlyArray<Call> => {
+  const open = calls.filter(({ status }) => status !== "finished")
+  const serial = open.findIndex(({ parallel }) => !parallel)
+  return serial === -1 ? open : open.slice(0, Math.max(serial, 1))
+}
+
+export const owed = ({ run }: SessionState, owner: string): ReadonlyArray<Work> => {
+  if (!run?.step || run.owner !== owner) return []
+  const { step, epoch } = run
+  const attempt = `${epoch}/${step.id}/${run.failures.length}`
+  switch (step.phase._tag) {
+    case "Calling":
+      return [{ _tag: "CallModel", key: `call/${attempt}` }]
+    case "Waiting":
+      return [{ _tag: "Wait", key: `wait/${attempt}`, until: step.phase.next }]
+    case "Replied":
+      return readyCalls(step.calls).map((call) => ({ _tag: "RunTool", key: `tool/${epoch}/${call.id}`, call }))
+  }
+}

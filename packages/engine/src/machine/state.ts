@@ -1,0 +1,140 @@
+/** What a session's journal adds up to, apart from its transcript. */
+import { type Failure, type ModelRef, noTokens, type PermissionRule } from "keelson/protocol"
+import type { Metadata, SessionInfo, Status, Todo } from "keelson/protocol"
+import type { Answer, Input, Request } from "./events.js"
+
+export interface Call {
+  /** The id of its part in the transcript. */
+  readonly id: string
+  readonly callID: string
+  readonly tool: string
+  readonly input: Metadata
+  readonly parallel: boolean
+  readonly status: "pending" | "running" | "finished"
+  readonly output?: string | undefined
+  /** What a person has answered so far, by request key. */
+  readonly answers: Readonly<Record<string, Answer>>
+}
+
+export interface OpenRequest {
+  readonly partID: string
+  readonly key: string
+  readonly asked: Request
+}
+
+export interface Step {
+  readonly id: string
+  readonly agent: string
+  readonly model: ModelRef
+  /** The objective under which it began. */
+  readonly objective: number
+  readonly reminder?: string | undefined
+  readonly startedAt: number
+  readonly phase:
+    | { readonly _tag: "Calling" }
+    | { readonly _tag: "Waiting"; readonly next: number; readonly parked: boolean }
+    | { readonly _tag: "Replied" }
+  readonly calls: ReadonlyArray<Call>
+  readonly requests: ReadonlyArray<OpenRequest>
+}
+
+export interface FailedAttempt {
+  readonly failure: Failure
+  readonly model: ModelRef
+  readonly at: number
+}
+
+/** One step's tool calls with their results. */
+export interface Round {
+  readonly calls: ReadonlyArray<Pick<Call, "tool" | "input" | "output">>
+  readonly ms: number
+}
+
+/** The work for the newest input. Its counts start again whenever a person says something. */
+export interface Turn {
+  readonly input: Omit<Input, "parts" | "partIDs">
+  /** The input's model, or the fallback that replaced it. */
+  readonly model: ModelRef
+  readonly steps: number
+  readonly reminders: number
+  readonly todosChangedSinceReminder: boolean
+  /** The latest few, oldest first. */
+  readonly rounds: ReadonlyArray<Round>
+}
+
+export interface Run {
+  /** Absent after the owner has shut down. */
+  readonly owner: string | undefined
+  readonly workspace: string | undefined
+  /** The commit in which the owner took the run. Work from any other epoch may not write. */
+  readonly epoch: number
+  readonly crashes: number
+  /** Delivered inputs that have not settled. `seen` once a step has begun below one. */
+  readonly inputs: ReadonlyArray<{ readonly id: string; readonly seen: boolean }>
+  /** Absent only in the middle of the commit that starts the run. */
+  readonly turn?: Turn | undefined
+  /** Since the last complete reply. */
+  readonly failures: ReadonlyArray<FailedAttempt>
+  /** Absent only in the middle of a commit. */
+  readonly step?: Step | undefined
+}
+
+export interface Objectives {
+  readonly current: number
+  /** The highest number given out. It is above `current` after a parked objective has come back. */
+  readonly latest: number
+  /** Objectives numbered below this are retired. */
+  readonly retiredBelow: number
+  readonly todos: ReadonlyArray<Todo>
+  /** Set aside with todos still open, oldest first. */
+  readonly parked: ReadonlyArray<{ readonly objective: number; readonly todos: ReadonlyArray<Todo> }>
+}
+
+export interface SessionState {
+  /** Of the latest commit. */
+  readonly seq: number
+  readonly at: number
+  readonly exists: boolean
+  readonly info: SessionInfo
+  readonly titled: boolean
+  readonly ancestors: ReadonlyArray<string>
+  readonly status: Status
+  readonly lastMessageTime: number
+  readonly objectives: Objectives
+  readonly queue: ReadonlyArray<Input>
+  readonly queueHeld: boolean
+  readonly grants: ReadonlyArray<PermissionRule>
+  readonly run: Run | undefined
+}
+
+export const emptyState = (id: string): SessionState => ({
+  seq: 0,
+  at: 0,
+  exists: false,
+  info: { id, title: "New session", cost: 0, tokens: noTokens, time: { created: 0, updated: 0 }, seq: 0 },
+  titled: false,
+  ancestors: [],
+  status: { type: "idle" },
+  lastMessageTime: 0,
+  objectives: { current: 0, latest: 0, retiredBelow: 0, todos: [], parked: [] },
+  queue: [],
+  queueHeld: false,
+  grants: [],
+  run: undefined,
+})
+
+export const openTodos = (todos: ReadonlyArray<Todo>): ReadonlyArray<Todo> =>
+  todos.filter(({ status }) => status === "pending" || status === "in_progress")
+
+export const rootOf = (state: SessionState): string => state.ancestors[0] ?? state.info.id
+
+export const findCall = (state: SessionState, id: string): Call | undefined =>
+  state.run?.step?.calls.find((call) => call.id === id)
+
+export const openRequests = (state: SessionState): ReadonlyArray<OpenRequest> => state.run?.step?.requests ?? []
+
+/** Whether an input has arrived since the open step began. */
+export const hasUnseenInput = (run: Run): boolean => run.inputs.some(({ seen }) => !seen)
+
+export const isUnsettled = (state: SessionState, messageID: string): boolean =>
+  state.run?.inputs.some(({ id }) => id === messageID) === true || state.queue.some(({ id }) => id === messageID)

@@ -1,0 +1,170 @@
+/** Decisions that open and close steps, and end runs. */
+import { type Ending, type Failure, type Notice, type SavedError, type Settlement } from "keelson/protocol"
+import { toSavedError } from "keelson/protocol"
+import type { Draft } from "./draft.js"
+import type { Input } from "./events.js"
+import { hasUnseenInput, openRequests, openTodos, rootOf } from "./state.js"
+
+export const notify = (draft: Draft, kind: Notice["kind"], message?: string): void => {
+  const notice = { id: draft.host.nextID("ntc"), sessionID: rootOf(draft.state), kind, message, time: draft.moment.at }
+  draft.emit({ _tag: "Noticed", notice })
+}
+
+export const beginStep = (draft: Draft, nudge?: { reminder?: string | undefined; reconcile?: boolean }): void => {
+  const { run, objectives } = draft.state
+  if (!run?.turn) return
+  const { input, model } = run.turn
+  const opening = hasUnseenInput(run) && !input.synthetic
+  draft.emit({
+    _tag: "StepStarted",
+    id: draft.host.nextID("msg"),
+    parentID: input.id,
+    agent: input.agent,
+    model,
+    time: draft.messageTime,
+    reminder: opening ? draft.host.control.openingReminder(input.intent, openTodos(objectives.todos)) : nudge?.reminder,
+    reconcile: nudge?.reconcile,
+  })
+}
+
+/** Replaces a step that has nothing to keep by one below the newest input, so that no answer sits above its question. */
+export const restartStep = (draft: Draft): void => {
+  const reminder = draft.state.run?.step?.reminder
+  draft.emit({ _tag: "StepDropped" })
+  beginStep(draft, { reminder })
+}
+
+export const applyObjective = (draft: Draft, input: Input, wasBusy: boolean): void => {
+  if (input.synthetic) return
+  const { objectives } = draft.state
+  const { intent, rule, delivery = "auto" } = input
+  const move = draft.host.control.objective({ intent, rule, delivery, busy: wasBusy })
+  if (move === "keep") return
+  if (move === "resume") {
+    const parked = objectives.parked.at(-1)
+    if (parked && openTodos(objectives.todos).length === 0) draft.emit({ _tag: "ObjectiveChanged", ...parked })
+    return
+  }
+  draft.emit({
+    _tag: "ObjectiveChanged",
+    objective: objectives.latest + 1,
+    retire: move === "retire" || undefined,
+    todos: objectives.todos.length > 0 ? [] : undefined,
+  })
+}
+
+/** Closes a call with an error, along with any request that it waits on. */
+export const failCall = (draft: Draft, id: string, error: string): void => {
+  closeRequestsOf(draft, id)
+  draft.emit({ _tag: "ToolFinished", id, result: { _tag: "Errored", error } })
+}
+
+export const closeRequestsOf = (draft: Draft, callID: string): void => {
+  for (const { partID, asked } of openRequests(draft.state)) {
+    if (partID !== callID) continue
+    draft.emit({ _tag: "RequestClosed", id: asked.request.id, kind: asked._tag, answer: { _tag: "Refused" } })
+  }
+}
+
+/** Ends the open step where it stands. Every call gets its one result. A failed attempt's text is not kept. */
+export const cutStep = (draft: Draft, error: SavedError): void => {
+  const step = draft.state.run?.step
+  if (!step) return
+  for (const { id, status } of step.calls) {
+    if (status === "pending") failCall(draft, id, `Not run. ${error.data.message}`)
+    if (status === "running") failCall(draft, id, `Stopped before it finished. ${error.data.message}`)
+  }
+  const streamed = step.phase._tag === "Calling" ? draft.streamed : []
+  if (streamed.length === 0) draft.emit({ _tag: "StepEnded", error })
+  else if (error.name === "MessageAbortedError") draft.emit({ _tag: "StepEnded", error, partial: streamed })
+  else draft.emit({ _tag: "StepEnded", error, discarded: streamed.map(({ id }) => id) })
+}
+
+export const stopped = (tag: "Aborted" | "Superseded", message: string): SavedError => ({
+  name: "MessageAbortedError",
+  data: { tag, message, stage: "run" },
+})
+
+export const settleDelivered = (draft: Draft, settlement: Settlement): void => {
+  for (const { id } of draft.state.run?.inputs ?? []) draft.emit({ _tag: "InputSettled", id, settlement })
+}
+
+export const holdQueue = (draft: Draft, hold: boolean): void => {
+  const held = hold && draft.state.queue.length > 0
+  if (held !== draft.state.queueHeld) draft.emit({ _tag: "QueueHeld", held })
+}
+
+const endRun = (draft: Draft, ending: Ending): void => {
+  holdQueue(draft, true)
+  draft.emit({ _tag: "RunEnded", ending })
+  if (draft.state.ancestors.length > 0) return
+  if (ending._tag === "Finished") notify(draft, "finished")
+  if (ending._tag === "Failed") notify(draft, "failed", ending.failure.message)
+}
+
+export const failRun = (draft: Draft, cause: Failure): void => {
+  const { run } = draft.state
+  if (!run?.step) return
+  const attempts = run.failures.map(({ failure: { _tag, message, status, code }, at }) => {
+    return { tag: _tag, message, at, status, code }
+  })
+  const failure = attempts.length > 0 ? { ...cause, attempts } : cause
+  cutStep(draft, toSavedError(failure))
+  settleDelivered(draft, { _tag: "Failed", failure, replyID: run.step.id })
+  endRun(draft, { _tag: "Failed", failure })
+}
+
+export const abortRun = (draft: Draft, reason: "abort" | "rejected"): void => {
+  if (!draft.state.run) return
+  cutStep(draft, stopped("Aborted", reason === "abort" ? "The user aborted the run." : "The user refused a request."))
+  settleDelivered(draft, { _tag: "Aborted", reason })
+  endRun(draft, { _tag: "Aborted" })
+}
+
+/** Gives whether there was anything to stop. */
+export const abort = (draft: Draft, keepQueue: boolean): boolean => {
+  const before = draft.events.length
+  if (!keepQueue) {
+    const settlement = { _tag: "Aborted", reason: "abort" } as const
+    for (const { id } of draft.state.queue) draft.emit({ _tag: "InputSettled", id, settlement })
+    holdQueue(draft, false)
+  }
+  abortRun(draft, "abort")
+  return draft.events.length > before
+}
+
+/** Queued turns follow each other within one run, so no idle or notice comes between them. */
+const nextTurn = (draft: Draft): void => {
+  const [input] = draft.state.queue
+  if (!input || draft.state.queueHeld) return endRun(draft, { _tag: "Finished" })
+  draft.emit({ _tag: "InputDelivered", input, time: draft.messageTime })
+  applyObjective(draft, input, false)
+  beginStep(draft)
+}
+
+/** Once the reply is in and every call has its result: go on, remind, or end. */
+export const finishStepIfDone = (draft: Draft): void => {
+  const { run, objectives } = draft.state
+  if (!run?.turn || run.step?.phase._tag !== "Replied") return
+  const { step, turn } = run
+  if (step.calls.some(({ status }) => status !== "finished")) return
+  const { agents, limits, control } = draft.host
+  const next = control.afterReply({
+    calledTools: step.calls.length > 0,
+    inputWaiting: hasUnseenInput(run),
+    openTodos: openTodos(objectives.todos),
+    stepLimit: agents.find(({ name }) => name === step.agent)?.steps ?? limits.stepsPerTurn,
+    ...turn,
+  })
+  if (next._tag === "Stop") return failRun(draft, next.failure)
+  draft.emit({ _tag: "StepEnded" })
+  if (next._tag === "Reconcile") return beginStep(draft, { reminder: next.reminder, reconcile: true })
+  if (next._tag === "Exit" || (step.calls.length === 0 && hasUnseenInput(run))) {
+    const settlement = { _tag: "Answered", replyID: step.id } as const
+    for (const { id, seen } of run.inputs) if (seen) draft.emit({ _tag: "InputSettled", id, settlement })
+  }
+  // Whatever the control layer says, a run cannot end without an input that it accepted.
+  if (next._tag === "Continue") beginStep(draft, next)
+  else if (hasUnseenInput(run)) beginStep(draft)
+  else nextTurn(draft)
+}

@@ -1,0 +1,51 @@
+/** The layer that says whether a tool call may run, must ask, or is denied. */
+import * as Context from "effect/Context"
+import * as Layer from "effect/Layer"
+import type { PermissionAction, PermissionRule } from "keelson/protocol"
+import type { Access } from "../ports/tool.js"
+import { actionFor, blanketAction, matchesRule } from "./rules.js"
+
+export interface Authority {
+  /** For the session and each one above it: its agent's rules, then its own. Every level must allow a call. */
+  readonly levels: ReadonlyArray<ReadonlyArray<PermissionRule>>
+  /** What a person has allowed for always. A grant spares a question, and never overrides a denial. */
+  readonly grants: ReadonlyArray<PermissionRule>
+}
+
+const defaultRules: ReadonlyArray<PermissionRule> = [
+  { permission: "*", pattern: "*", action: "allow" },
+  { permission: "bash", pattern: "*", action: "ask" },
+  { permission: "external_directory", pattern: "*", action: "ask" },
+]
+
+const strictest = (actions: ReadonlyArray<PermissionAction>): PermissionAction =>
+  actions.includes("deny") ? "deny" : actions.includes("ask") ? "ask" : "allow"
+
+const decideAt = (rules: ReadonlyArray<PermissionRule>, grants: Authority["grants"], access: Access) => {
+  const { permission, patterns, unsure } = access
+  const actions = (patterns.length > 0 ? patterns : [""]).map((pattern) => {
+    const action = actionFor(rules, permission, pattern)
+    return action === "ask" && grants.some((grant) => matchesRule(grant, permission, pattern)) ? "allow" : action
+  })
+  return strictest(unsure ? [...actions, blanketAction(rules, permission) ?? "ask"] : actions)
+}
+
+export class Permissions extends Context.Service<
+  Permissions,
+  {
+    decide(access: Access, authority: Authority): PermissionAction
+    /** Whether any call under this permission could be allowed. If not, the tool is not offered. */
+    possible(permission: string, authority: Authority): boolean
+  }
+>()("keelson/Permissions") {
+  /** The host's rules come after the defaults, and before an agent's and a session's. */
+  static readonly layer = (hostRules: ReadonlyArray<PermissionRule> = []): Layer.Layer<Permissions> => {
+    const base = [...defaultRules, ...hostRules]
+    return Layer.succeed(Permissions, {
+      decide: (access, { levels, grants }) =>
+        strictest(levels.map((level) => decideAt(base.concat(level), grants, access))),
+      possible: (permission, { levels }) =>
+        levels.every((level) => blanketAction(base.concat(level), permission) !== "deny"),
+    })
+  }
+}

@@ -1,0 +1,53 @@
+/** The layer that says what may safely be done with a run whose owner is gone. */
+import * as Context from "effect/Context"
+import * as Layer from "effect/Layer"
+import type { Failure } from "keelson/protocol"
+import type { Tool } from "../ports/tool.js"
+
+export interface Orphan {
+  readonly sessionID: string
+  /** Time spent waiting for a person or for a provider is left out. */
+  readonly downMs: number
+  /** Since the run last made progress, this one included. */
+  readonly crashes: number
+}
+
+export interface Whereabouts {
+  readonly directory: string | undefined
+  /** The directory served by the host that began the run. */
+  readonly workspace: string | undefined
+}
+
+export type Fate = { readonly _tag: "Resume" } | { readonly _tag: "Close"; readonly failure: Failure }
+
+const longestDowntimeMs = 60 * 60 * 1000
+const mostCrashes = 3
+
+const close = (rule: string, message: string): Fate => ({
+  _tag: "Close",
+  failure: { _tag: "Interrupted", stage: "run", rule, message, advice: 'Send "continue" to take it up again.' },
+})
+
+export class Recovery extends Context.Service<
+  Recovery,
+  {
+    /** Whether a host of this workspace should take the run unasked. Another project's host has another config. */
+    serves(workspace: string | undefined, run: Whereabouts): boolean
+    judge(orphan: Orphan): Fate
+    /** Whether a call that had started may start again. Otherwise the model is told that its outcome is unknown. */
+    mayRepeat(tool: Tool): boolean
+  }
+>()("keelson/Recovery") {
+  /** Spread this to replace one rule and keep the others. */
+  static readonly defaults: Recovery["Service"] = {
+    serves: (workspace, run) => workspace === run.workspace || (workspace !== undefined && workspace === run.directory),
+    judge: ({ downMs, crashes }) => {
+      if (crashes >= mostCrashes) return close("crash-loop", `The run crashed ${crashes} times without progress.`)
+      if (downMs > longestDowntimeMs) return close("downtime", "The run was down for over an hour.")
+      return { _tag: "Resume" }
+    },
+    mayRepeat: (tool) => tool.repeatable === true,
+  }
+
+  static readonly layer: Layer.Layer<Recovery> = Layer.succeed(Recovery, Recovery.defaults)
+}

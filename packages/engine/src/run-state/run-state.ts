@@ -1,0 +1,50 @@
+/** The layer that says who owns a run, and how a run looks from outside. */
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import type { Status } from "keelson/protocol"
+import type { Run } from "../machine/state.js"
+import { Presence } from "../ports/presence.js"
+
+export type Standing =
+  | { readonly _tag: "Mine" }
+  | { readonly _tag: "Elsewhere"; readonly owner: string }
+  | { readonly _tag: "Gone"; readonly lastSeen?: number | undefined }
+
+const status = (run: Run | undefined): Status => {
+  if (!run?.step) return { type: "idle" }
+  const { phase, requests } = run.step
+  if (phase._tag === "Waiting") {
+    const message = run.failures.at(-1)?.failure.message ?? ""
+    const retry = { type: "retry", attempt: run.failures.length, message, next: phase.next } as const
+    return phase.parked ? { ...retry, parked: true } : retry
+  }
+  const [request] = requests
+  if (!request) return { type: "busy" }
+  return { type: "busy", waiting: request.asked._tag === "Permission" ? "permission" : "question" }
+}
+
+export class RunState extends Context.Service<
+  RunState,
+  {
+    /** The name under which this engine owns runs. */
+    readonly self: string
+    /** `owner` is the one that the journal names, if any. Only a run whose owner is `Gone` can be taken. */
+    standing(sessionID: string, owner: string | undefined): Effect.Effect<Standing>
+    status(run: Run | undefined): Status
+  }
+>()("keelson/RunState") {
+  static readonly make: Effect.Effect<RunState["Service"], never, Presence> = Presence.useSync((presence) => ({
+    self: presence.self,
+    status,
+    standing: (_sessionID, owner) => {
+      if (owner === presence.self) return Effect.succeed({ _tag: "Mine" })
+      if (owner === undefined) return Effect.succeed({ _tag: "Gone" })
+      return Effect.map(presence.check(owner), (liveness) =>
+        liveness.alive ? { _tag: "Elsewhere", owner } : { _tag: "Gone", lastSeen: liveness.lastSeen },
+      )
+    },
+  }))
+
+  static readonly layer: Layer.Layer<RunState, never, Presence> = Layer.effect(RunState, RunState.make)
+}

@@ -1,0 +1,97 @@
+/** One attempt at a step's model call. */
+import * as Cause from "effect/Cause"
+import * as Effect from "effect/Effect"
+import * as Result from "effect/Result"
+import * as Stream from "effect/Stream"
+import { type Failure, formatModelRef } from "keelson/protocol"
+import { attemptFailed, replied } from "../machine/attempts.js"
+import type { Step } from "../machine/state.js"
+import { type Model, type ModelEvent, ProviderFault } from "../ports/models.js"
+import { authorityOf } from "./authority.js"
+import { describeDefect, type Job } from "./job.js"
+import type { LiveSession } from "./live-session.js"
+import { ReplyBuffer } from "./reply-buffer.js"
+import type { Services } from "./services.js"
+import { verdictOn } from "./verdict.js"
+
+/** The config can change while a run is down. */
+const noLongerConfigured = (what: string): Failure => ({
+  _tag: "InvalidRequest",
+  stage: "request",
+  message: `${what} is no longer configured.`,
+  advice: "Name another in the next prompt.",
+})
+
+const buildRequest = Effect.fnUntraced(function* (services: Services, session: LiveSession, step: Step) {
+  const { host, permissions, registry } = services
+  const { state } = session
+  const agent = host.agents.find(({ name }) => name === step.agent)
+  if (!agent) return yield* Effect.fail(noLongerConfigured(`The agent ${step.agent}`))
+  const { directory } = state.info
+  const authority = yield* authorityOf(registry, host.agents, state)
+  const tools = (yield* services.tools).filter((tool) => permissions.possible(tool.permission ?? tool.name, authority))
+  const where = directory === undefined ? "" : `The working directory is ${directory}`
+  const system = [agent.prompt, where, yield* services.agents.instructions(directory), state.run?.turn?.input.system]
+  const view = { reminder: step.reminder, retiredBelow: state.objectives.retiredBelow }
+  return {
+    sessionID: session.id,
+    system: system.filter(Boolean).join("\n\n"),
+    messages: host.control.render({ messages: session.transcript.aboveOpenStep(), ...view }),
+    tools,
+    temperature: agent.temperature,
+    topP: agent.topP,
+  }
+})
+
+const streamReply = Effect.fnUntraced(function* (services: Services, session: LiveSession, step: Step, model: Model) {
+  const { host, clock, feed } = services
+  const request = yield* buildRequest(services, session, step)
+  const buffer = new ReplyBuffer(session.id, step.id, host)
+  // Under the lock, no delta can slip in between an abort's look at the text and its commit.
+  const hear = (events: ReadonlyArray<ModelEvent>) =>
+    session.lock.withPermit(
+      Effect.sync(() => {
+        session.reply = buffer
+        const news = buffer.add(events, clock.currentTimeMillisUnsafe())
+        if (news.length > 0) feed.stream({ sessionID: session.id, seq: session.state.seq, news })
+      }),
+    )
+  const streamed = yield* Effect.result(Stream.runForEachArray(model.stream(request), hear))
+  const reply = buffer.whole(request.tools, model.prices)
+  if (reply) return reply
+  const truncated = () => new ProviderFault({ stage: "stream", transport: "truncated" })
+  return yield* Effect.fail(Result.isFailure(streamed) ? streamed.failure : truncated())
+})
+
+const failureOf = (services: Services, cause: Cause.Cause<ProviderFault | Failure>): Failure => {
+  const { retryPolicy, secrets, clock } = services
+  const found = Cause.findError(cause)
+  if (Result.isFailure(found)) {
+    const message = secrets.screen(describeDefect(cause))
+    return { _tag: "UnknownFailure", stage: "request", message, undiagnosed: true }
+  }
+  const error = found.success
+  if (error._tag === "ProviderFault") return retryPolicy.classify(error, clock.currentTimeMillisUnsafe())
+  return { ...error, message: secrets.screen(error.message) }
+}
+
+export const callModel = (services: Services, job: Job): Effect.Effect<void> => {
+  const { session } = job
+  const { run } = session.state
+  if (!run?.step) return Effect.void
+  const { step } = run
+  const model = services.models.find(step.model)
+  const attempt = model
+    ? streamReply(services, session, step, model)
+    : Effect.fail(noLongerConfigured(`The model ${formatModelRef(step.model)}`))
+  return Effect.matchCauseEffect(attempt, {
+    onSuccess: (reply) => job.commit((draft) => replied(draft, reply)),
+    onFailure: (cause) => {
+      const failure = failureOf(services, cause)
+      const latest = { failure, model: step.model, at: services.clock.currentTimeMillisUnsafe() }
+      return Effect.flatMap(verdictOn(services, run.failures, latest), (verdict) =>
+        job.commit((draft) => attemptFailed(draft, failure, verdict)),
+      )
+    },
+  })
+}

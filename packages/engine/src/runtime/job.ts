@@ -1,0 +1,40 @@
+/** One piece of owed work, and its right to write. */
+import * as Cause from "effect/Cause"
+import * as Effect from "effect/Effect"
+import * as Schedule from "effect/Schedule"
+import type { Draft } from "../machine/draft.js"
+import { owed, type Work } from "../machine/owed.js"
+import type { LiveSession } from "./live-session.js"
+
+/** A result is kept in memory for as long as storage is away, so the run carries on when it is back. */
+export const untilStorageIsBack = Schedule.min([Schedule.exponential("50 millis"), Schedule.spaced("1 second")])
+
+export class Job {
+  readonly session: LiveSession
+  private readonly key: string
+
+  constructor(session: LiveSession, work: Work) {
+    this.session = session
+    this.key = work.key
+  }
+
+  /** Commits only while this work is still owed under the same epoch. Otherwise the job ends here. */
+  commit(decide: (draft: Draft) => void): Effect.Effect<void> {
+    const { session } = this
+    const guarded = session.commit((draft) => {
+      const stillOwed = owed(draft.state, draft.host.owner).some(({ key }) => key === this.key)
+      if (stillOwed) decide(draft)
+      return stillOwed
+    })
+    return session.exclusive(guarded).pipe(
+      Effect.catch(() => Effect.retry(session.exclusive(guarded), untilStorageIsBack)),
+      Effect.orDie,
+      Effect.flatMap((stillOwed) => (stillOwed ? Effect.void : Effect.interrupt)),
+    )
+  }
+}
+
+export const describeDefect = (cause: Cause.Cause<unknown>): string => {
+  const defect = Cause.squash(cause)
+  return (defect instanceof Error ? defect.message : String(defect)).slice(0, 1000)
+}

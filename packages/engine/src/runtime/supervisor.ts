@@ -1,0 +1,77 @@
+/** Keeps the fibers that are running equal to the work that each session's state says is owed. */
+import * as Effect from "effect/Effect"
+import * as Fiber from "effect/Fiber"
+import { owed, type Work } from "../machine/owed.js"
+import type { LiveSession } from "./live-session.js"
+
+type Worker = Fiber.Fiber<void>
+
+interface Crew {
+  /** A key is entered before its fiber exists, because a fiber starts running as it is forked. */
+  readonly working: Map<string, Worker | undefined>
+  /** Interrupted, and still cleaning up. */
+  readonly stopping: Set<Worker>
+}
+
+/** Long enough to kill a process group. A tool that ignores interruption must not wedge its session. */
+const stopGrace = "5 seconds"
+
+export class Supervisor {
+  private readonly crews = new Map<LiveSession, Crew>()
+  private readonly owner: string
+  private readonly start: (session: LiveSession, work: Work) => Worker
+  private closed = false
+
+  constructor(owner: string, start: (session: LiveSession, work: Work) => Worker) {
+    this.owner = owner
+    this.start = start
+  }
+
+  reconcile(session: LiveSession): void {
+    const wanted = this.closed ? [] : owed(session.state, this.owner)
+    const crew = this.crews.get(session) ?? { working: new Map(), stopping: new Set() }
+    this.crews.set(session, crew)
+    for (const [key, worker] of crew.working) {
+      if (wanted.some((work) => work.key === key)) continue
+      crew.working.delete(key)
+      if (worker) this.stop(session, crew, worker)
+    }
+    for (const work of wanted) {
+      if (crew.working.has(work.key)) continue
+      crew.working.set(work.key, undefined)
+      crew.working.set(work.key, this.start(session, work))
+    }
+    this.dismissIfEmpty(session, crew)
+  }
+
+  /** Waits until the session's cancelled work has let go of whatever it held. */
+  quiet(session: LiveSession): Effect.Effect<void> {
+    return Effect.suspend(() => awaitStopped(Array.from(this.crews.get(session)?.stopping ?? [])))
+  }
+
+  /** Interrupts all work and starts no more. The journal is left as it is: shutdown is not an abort. */
+  readonly close: Effect.Effect<void> = Effect.suspend(() => {
+    this.closed = true
+    for (const session of Array.from(this.crews.keys())) this.reconcile(session)
+    return awaitStopped(Array.from(this.crews.values()).flatMap(({ stopping }) => Array.from(stopping)))
+  })
+
+  private stop(session: LiveSession, crew: Crew, worker: Worker): void {
+    crew.stopping.add(worker)
+    worker.interruptUnsafe()
+    worker.addObserver(() => {
+      crew.stopping.delete(worker)
+      // Never in the middle of `reconcile`, which is about to add the next work to this crew.
+      if (!session.owned || this.closed) this.dismissIfEmpty(session, crew)
+    })
+  }
+
+  private dismissIfEmpty(session: LiveSession, crew: Crew): void {
+    if (crew.working.size + crew.stopping.size === 0 && this.crews.get(session) === crew) this.crews.delete(session)
+  }
+}
+
+const awaitStopped = (workers: ReadonlyArray<Worker>): Effect.Effect<void> =>
+  workers.length === 0
+    ? Effect.void
+    : Fiber.awaitAll(workers).pipe(Effect.interruptible, Effect.timeoutOption(stopGrace), Effect.asVoid)

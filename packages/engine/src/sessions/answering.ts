@@ -1,0 +1,55 @@
+/** Finding and answering what waits for a person. */
+import * as Effect from "effect/Effect"
+import type * as Result from "effect/Result"
+import * as P from "keelson/protocol"
+import type { Draft } from "../machine/draft.js"
+import * as Requests from "../machine/requests.js"
+import { openRequests } from "../machine/state.js"
+import type { Services } from "../runtime/services.js"
+import { command } from "../runtime/takeover.js"
+import type { SessionsService } from "./sessions.js"
+import { decoder } from "./validate.js"
+
+const decodeAnswers = decoder(P.Answers)
+
+export const makeAnswering = (services: Services) => {
+  const { journal, registry, secrets } = services
+
+  const waitingSessions = Effect.gen(function* () {
+    const heads = yield* journal.list({ active: true })
+    const waiting = heads.filter(({ status }) => status.type === "busy" && status.waiting)
+    const states = yield* Effect.forEach(waiting, ({ info }) =>
+      registry.state(info.id).pipe(Effect.catchTag(["SessionNotFound", "SessionDamaged"], () => Effect.undefined)),
+    )
+    return states.filter((state) => state !== undefined).toReversed()
+  })
+
+  const answer = Effect.fnUntraced(function* <E>(requestID: string, decide: (draft: Draft) => Result.Result<void, E>) {
+    const states = yield* waitingSessions
+    const asker = states.find((state) => openRequests(state).some(({ asked }) => asked.request.id === requestID))
+    if (!asker) return yield* Requests.noSuchRequest(requestID)
+    yield* Effect.fromResult(yield* command(services, asker.info.id, decide))
+  })
+
+  return {
+    requests: (sessionID) =>
+      Effect.map(waitingSessions, (states) =>
+        Requests.pendingRequests(
+          states.filter(({ info, ancestors }) => !sessionID || info.id === sessionID || ancestors.includes(sessionID)),
+        ),
+      ),
+    replyPermission: (requestID, reply, message) => {
+      // Anything but plain consent is a refusal, whatever a caller in plain JavaScript passes.
+      const checked = reply === "once" || reply === "always" ? reply : "reject"
+      return answer(requestID, (draft) =>
+        Requests.replyPermission(draft, requestID, checked, message && secrets.hide(message)),
+      )
+    },
+    replyQuestion: (requestID, given) =>
+      Effect.flatMap(decodeAnswers(given), (answers) => {
+        const hidden = answers.map((labels) => labels.map((label) => secrets.hide(label)))
+        return answer(requestID, (draft) => Requests.replyQuestion(draft, requestID, hidden))
+      }),
+    rejectQuestion: (requestID) => answer(requestID, (draft) => Requests.rejectQuestion(draft, requestID)),
+  } satisfies Partial<SessionsService>
+}

@@ -1,0 +1,132 @@
+/** Accepting prompts, and waiting for what becomes of them. */
+import * as Effect from "effect/Effect"
+import * as Equal from "effect/Equal"
+import * as P from "keelson/protocol"
+import { accept } from "../machine/accept.js"
+import { isUnsettled } from "../machine/state.js"
+import { sameModel } from "../ports/models.js"
+import type { LiveSession } from "../runtime/live-session.js"
+import type { Services } from "../runtime/services.js"
+import { commitAsOwner } from "../runtime/takeover.js"
+import { readAcceptance, readSettlement, settlementIn } from "../transcript/inputs.js"
+import { userMessage } from "../transcript/messages.js"
+import { readMessage } from "../transcript/pages.js"
+import { readHead, sessionNotFound } from "../transcript/scan.js"
+import type { SessionsService, Turn } from "./sessions.js"
+import { checkModel, decoder, findAgent, latestModel, partsOf } from "./validate.js"
+
+const decodePrompt = decoder(P.Prompt)
+
+/** Compared as they are stored, where a key's order and an undefined value mean nothing. */
+const sameJson = (a: unknown, b: unknown): boolean =>
+  Equal.equals(JSON.parse(JSON.stringify(a)), JSON.parse(JSON.stringify(b)))
+
+const findDuplicate = Effect.fnUntraced(function* (
+  { journal }: Services,
+  session: LiveSession,
+  messageID: string,
+  { agent, model, noReply = false }: P.Prompt,
+  parts: ReadonlyArray<P.PromptPart>,
+) {
+  const reused = (how: string) => new P.MessageIDReused({ message: `messageID: ${messageID} was already used ${how}.` })
+  const first = yield* readAcceptance(journal, messageID)
+  if (!first) return session.transcript.find(messageID) ? yield* reused("for another message") : undefined
+  if (first.sessionID !== session.id) return yield* reused("in another session")
+  const { input, outcome } = first
+  const sameTarget = (agent ?? input.agent) === input.agent && sameModel(model ?? input.model, input.model)
+  if (!sameTarget || noReply !== (outcome._tag === "Recorded") || !sameJson(parts, input.parts)) {
+    return yield* reused("with other content")
+  }
+  return { ...outcome, _tag: "Duplicate", first: outcome } satisfies P.Outcome
+})
+
+const admit = Effect.fnUntraced(function* (
+  services: Services,
+  session: LiveSession,
+  prompt: P.Prompt,
+  parts: ReadonlyArray<P.PromptPart>,
+) {
+  const { messageID, delivery, system, noReply = false } = prompt
+  const duplicate = messageID && (yield* findDuplicate(services, session, messageID, prompt, parts))
+  if (duplicate) return duplicate
+  const { info } = session.state
+  const agent = yield* findAgent(services, prompt.agent ?? info.agent)
+  const model = yield* checkModel(services, prompt.model ?? latestModel(info) ?? agent.model ?? services.models.default)
+  const submission = { id: messageID ?? services.host.nextID("msg"), parts, agent: agent.name, model, delivery, system }
+  return yield* Effect.fromResult(
+    yield* commitAsOwner(services, session, (draft) => accept(draft, submission, noReply)),
+  )
+})
+
+export const makePrompting = (
+  services: Services,
+): Pick<SessionsService, "promptAsync" | "prompt" | "input" | "settled"> => {
+  const { journal, registry } = services
+
+  const promptAsync = Effect.fnUntraced(function* (sessionID: string, given: P.Prompt) {
+    const prompt = yield* decodePrompt(given)
+    const parts = yield* partsOf(services, prompt)
+    return yield* registry.exclusive(sessionID, (session) => admit(services, session, prompt, parts))
+  })
+
+  const acceptanceOf = Effect.fnUntraced(function* (sessionID: string, messageID: string) {
+    const accepted = yield* readAcceptance(journal, messageID)
+    if (accepted?.sessionID === sessionID) return accepted
+    yield* readHead(journal, sessionID)
+    return yield* new P.NotFound({ message: `Session ${sessionID} has no input ${messageID.slice(0, 200)}.` })
+  })
+
+  const input = Effect.fnUntraced(function* (sessionID: string, messageID: string) {
+    const { outcome } = yield* acceptanceOf(sessionID, messageID)
+    if (outcome._tag === "Recorded") return { outcome }
+    return { outcome, settlement: yield* readSettlement(journal, sessionID, messageID, outcome.seq) }
+  })
+
+  const awaitSettlement = Effect.fnUntraced(function* (session: LiveSession, messageID: string) {
+    const heard = yield* session.until((state, commit) =>
+      isUnsettled(state, messageID) ? undefined : { settlement: settlementIn(commit, messageID) },
+    )
+    const settlement = heard.settlement ?? (yield* input(session.id, messageID)).settlement
+    return (
+      settlement ?? (yield* new P.NotFound({ message: `Input ${messageID} asked for no reply, so it never settles.` }))
+    )
+  })
+
+  const messageFor = Effect.fnUntraced(function* (session: LiveSession, id: string, settlement?: P.Settlement) {
+    const { transcript, state } = session
+    if (settlement && "replyID" in settlement) {
+      const reply = transcript.find(settlement.replyID) ?? (yield* readMessage(journal, state.info, settlement.replyID))
+      if (reply) return reply
+    }
+    const cut = transcript.entries.findLast(
+      ({ message: { info } }) => info.role === "assistant" && info.parentID === id,
+    )
+    const known = cut?.message ?? transcript.find(id)
+    if (known) return known
+    const accepted = yield* acceptanceOf(session.id, id)
+    return userMessage(session.id, accepted.input, accepted.time)
+  })
+
+  const turnOf = Effect.fnUntraced(function* (session: LiveSession, outcome: P.Outcome) {
+    const { _tag, messageID } = outcome._tag === "Duplicate" ? outcome.first : outcome
+    const settlement = _tag === "Recorded" ? undefined : yield* awaitSettlement(session, messageID)
+    return { outcome, settlement, message: yield* messageFor(session, messageID, settlement) } satisfies Turn
+  })
+
+  return {
+    promptAsync,
+    input,
+    settled: (sessionID, messageID) =>
+      registry.hold(sessionID, (session) =>
+        Effect.andThen(registry.state(sessionID), awaitSettlement(session, messageID)),
+      ),
+    prompt: (sessionID, prompt) =>
+      registry.hold(sessionID, (session) =>
+        promptAsync(sessionID, prompt).pipe(
+          Effect.flatMap((outcome) => turnOf(session, outcome)),
+          // An accepted input vanishes only with its session.
+          Effect.catchTag("NotFound", () => sessionNotFound(sessionID)),
+        ),
+      ),
+  }
+}

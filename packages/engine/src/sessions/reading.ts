@@ -1,0 +1,68 @@
+/** Views of sessions. Lists and pages come from the journal, so reading loads no session. */
+import * as Effect from "effect/Effect"
+import * as Stream from "effect/Stream"
+import * as P from "keelson/protocol"
+import { queuedView } from "../machine/accept.js"
+import { pendingRequests } from "../machine/requests.js"
+import type { SessionState } from "../machine/state.js"
+import type { LiveSession } from "../runtime/live-session.js"
+import type { Services } from "../runtime/services.js"
+import { parsePlace, readMessage, readPage } from "../transcript/pages.js"
+import { readHead } from "../transcript/scan.js"
+import { readTimeline } from "../transcript/timeline.js"
+import type { PageOptions, SessionsService } from "./sessions.js"
+
+const queueOf = ({ queue, queueHeld }: SessionState): P.InputQueue => ({
+  held: queueHeld,
+  inputs: queue.map(queuedView),
+})
+
+/** Takes the streamed text as it is now, to lay over the stored message, which has no parts until the reply is whole. */
+const streamedTextOf = (session: LiveSession | undefined) => {
+  const parts = session?.reply?.views() ?? []
+  return (message: P.Message): P.Message =>
+    parts[0]?.messageID === message.info.id && message.parts.length === 0 ? { info: message.info, parts } : message
+}
+
+export const makeReading = ({ journal, registry, feed }: Services) =>
+  ({
+    get: (sessionID) => Effect.map(readHead(journal, sessionID), ({ info }) => info),
+    list: (query = {}) => Effect.map(journal.list(query), (heads) => heads.map(({ info }) => info)),
+    status: (sessionID) => Effect.map(readHead(journal, sessionID), ({ status }) => status),
+    statuses: Effect.map(journal.list({ active: true }), (heads) =>
+      Object.fromEntries(heads.flatMap(({ info, status }) => (status.type === "idle" ? [] : [[info.id, status]]))),
+    ),
+    queue: (sessionID) => Effect.map(registry.state(sessionID), queueOf),
+    todos: (sessionID) => Effect.map(registry.state(sessionID), ({ objectives }) => objectives.todos),
+    timeline: (sessionID) => readTimeline(journal, sessionID),
+
+    messages: Effect.fnUntraced(function* (sessionID: string, { limit, before }: PageOptions = {}) {
+      const place = before === undefined ? undefined : parsePlace(before)
+      if (before !== undefined && !place) return yield* new P.InvalidInput({ message: "before: not a page's cursor." })
+      if (limit !== undefined && !(Number.isInteger(limit) && limit > 0)) {
+        return yield* new P.InvalidInput({ message: "limit: expected a whole number above 0." })
+      }
+      const page = yield* readPage(journal, yield* readHead(journal, sessionID), limit, place)
+      return { ...page, messages: page.messages.map(streamedTextOf(registry.peek(sessionID))) }
+    }),
+
+    message: Effect.fnUntraced(function* (sessionID: string, messageID: string) {
+      const { info } = yield* readHead(journal, sessionID)
+      const message = yield* readMessage(journal, info, messageID)
+      if (message) return streamedTextOf(registry.peek(sessionID))(message)
+      return yield* new P.NotFound({ message: `Session ${sessionID} has no message ${messageID.slice(0, 200)}.` })
+    }),
+
+    snapshot: Effect.fnUntraced(function* (sessionID: string, { limit }: PageOptions = {}) {
+      const { state, withStreamed } = yield* registry.exclusive(sessionID, (session) =>
+        Effect.succeed({ state: session.state, withStreamed: streamedTextOf(session) }),
+      )
+      const { messages, next } = yield* readPage(journal, state, limit)
+      const { seq, info, status, objectives } = state
+      const rest = { todos: objectives.todos, queue: queueOf(state), ...pendingRequests([state]) }
+      return { seq, info, status, ...rest, messages: messages.map(withStreamed), next }
+    }),
+
+    subscribe: feed.subscribe,
+    events: (options) => Stream.unwrap(feed.subscribe(options)),
+  }) satisfies Partial<SessionsService>

@@ -1,0 +1,67 @@
+/** Checks on what a caller sends, made before anything is stored. */
+import * as Effect from "effect/Effect"
+import * as Result from "effect/Result"
+import * as Schema from "effect/Schema"
+import * as P from "keelson/protocol"
+import { deeperThan, exceedsBytes } from "../json.js"
+import type { Agent } from "../ports/agents.js"
+import type { Services } from "../runtime/services.js"
+
+const invalid = (message: string) => new P.InvalidInput({ message })
+
+/** Callers in plain JavaScript get the same checks as callers over HTTP. */
+export const decoder = <A>(schema: Schema.Decoder<A>) => {
+  const decode = Schema.decodeUnknownEffect(schema)
+  return (value: unknown) => Effect.mapError(decode(value), ({ message }) => invalid(message.slice(0, 1000)))
+}
+
+const saysSomething = (part: P.PromptPart): boolean => part.type === "file" || /\S/.test(part.text)
+
+const checkPart = (part: P.PromptPart, index: number, depth: number): P.InvalidInput | undefined => {
+  if (part.type === "file") {
+    return /^(?:data|https?|file):/.test(part.url)
+      ? undefined
+      : invalid(`parts[${index}].url: expected a data:, http(s): or file: URL.`)
+  }
+  if (!part.metadata) return undefined
+  if (deeperThan(part.metadata, depth)) return invalid(`parts[${index}].metadata: nested over ${depth} levels deep.`)
+  const isJson = Result.isSuccess(Result.try(() => JSON.stringify(part.metadata)))
+  return isJson ? undefined : invalid(`parts[${index}].metadata: expected JSON.`)
+}
+
+export const partsOf = (
+  { host: { limits }, secrets }: Services,
+  { text, parts = [], noReply }: Pick<P.Prompt, "text" | "parts" | "noReply">,
+): Effect.Effect<ReadonlyArray<P.PromptPart>, P.InvalidInput | P.TooLarge> => {
+  const all: ReadonlyArray<P.PromptPart> = text === undefined ? parts : [{ type: "text", text }, ...parts]
+  const forModel = noReply ? all : all.filter((part) => part.type === "file" || !part.ignored)
+  if (!forModel.some(saysSomething)) return invalid("parts: a prompt needs some text or a file.")
+  const problem = parts.map((part, index) => checkPart(part, index, limits.jsonDepth)).find(Boolean)
+  if (problem) return problem
+  if (exceedsBytes(all.map((part) => (part.type === "text" ? part.text : part.url)).join(""), limits.requestBytes)) {
+    return new P.TooLarge({ message: `parts: the prompt is over the limit of ${limits.requestBytes} bytes.` })
+  }
+  return Effect.succeed(all.map((part) => (part.type === "text" ? { ...part, text: secrets.hide(part.text) } : part)))
+}
+
+export const findAgent = ({ agents }: Services, name: string | undefined): Effect.Effect<Agent, P.UnknownAgent> => {
+  const agent = name === undefined ? agents.all[0] : agents.all.find((candidate) => candidate.name === name)
+  if (agent) return Effect.succeed(agent)
+  const known = agents.all.map((candidate) => candidate.name).join(", ")
+  return new P.UnknownAgent({ message: `agent: there is no agent "${name?.slice(0, 200)}". The agents are: ${known}.` })
+}
+
+export const checkModel = ({ models }: Services, ref: P.ModelRef): Effect.Effect<P.ModelRef, P.UnknownModel> => {
+  if (models.find(ref)) return Effect.succeed({ providerID: ref.providerID, modelID: ref.modelID })
+  const known = models.all.slice(0, 20).map(P.formatModelRef).join(", ")
+  const name = P.formatModelRef(ref).slice(0, 200)
+  return new P.UnknownModel({ message: `model: there is no model "${name}". The models are: ${known}.` })
+}
+
+export const checkDirectory = (directory: string | undefined): Effect.Effect<void, P.InvalidInput> =>
+  directory === undefined || (/^(?:[/\\]|[A-Za-z]:[/\\])/.test(directory) && !directory.includes("\0"))
+    ? Effect.void
+    : invalid(`directory: expected an absolute path, but got ${JSON.stringify(directory.slice(0, 200))}.`)
+
+export const latestModel = ({ model }: P.SessionInfo): P.ModelRef | undefined =>
+  model && { providerID: model.providerID, modelID: model.id }

@@ -1,0 +1,30 @@
+/** An input's acceptance and settlement, straight from the journal. */
+import * as Effect from "effect/Effect"
+import type { Settlement } from "keelson/protocol"
+import { receiptOf } from "../machine/accept.js"
+import type { Commit, Journal } from "../ports/journal.js"
+import { scan } from "./scan.js"
+
+export const readAcceptance = Effect.fnUntraced(function* (journal: Journal["Service"], messageID: string) {
+  const found = yield* journal.findInput(messageID)
+  if (!found) return undefined
+  const { sessionID, seq } = found
+  const [commit] = yield* journal.read(sessionID, { after: seq - 1, limit: 1 })
+  for (const event of commit?.events ?? []) {
+    if (event._tag !== "InputAccepted" || event.input.id !== messageID) continue
+    return { sessionID, input: event.input, time: event.time, outcome: receiptOf(event.input, event.outcome, seq) }
+  }
+  return undefined
+})
+
+export const settlementIn = (commit: Commit | undefined, messageID: string): Settlement | undefined => {
+  for (const event of commit?.events ?? []) {
+    if (event._tag === "InputSettled" && event.id === messageID) return event.settlement
+  }
+  return undefined
+}
+
+export const readSettlement = (journal: Journal["Service"], sessionID: string, messageID: string, acceptedIn: number) =>
+  scan(journal, sessionID, { after: acceptedIn - 1 }, (commit) => settlementIn(commit, messageID) !== undefined).pipe(
+    Effect.map((commits) => settlementIn(commits.at(-1), messageID)),
+  )

@@ -1,0 +1,98 @@
+/** How events build and change one message. */
+import { type AssistantInfo, type Message, noTokens, type Part, type ToolState } from "keelson/protocol"
+import type { CallResult, EventOf, Input, ReplyPart, SessionEvent } from "../machine/events.js"
+
+export interface StepMessage extends Message {
+  readonly info: AssistantInfo
+}
+
+export const userMessage = (sessionID: string, input: Input, created: number): Message => {
+  const { id, agent, model, intent, report, partIDs } = input
+  return {
+    info: { id, sessionID, role: "user", time: { created }, agent, model, intent, report },
+    parts: input.parts.map((part, index) => ({ ...part, id: partIDs[index] ?? id, sessionID, messageID: id })),
+  }
+}
+
+export const stepMessage = (sessionID: string, directory: string, event: EventOf<"StepStarted">): StepMessage => ({
+  info: {
+    id: event.id,
+    sessionID,
+    role: "assistant",
+    parentID: event.parentID,
+    time: { created: event.time },
+    agent: event.agent,
+    mode: event.agent,
+    providerID: event.model.providerID,
+    modelID: event.model.modelID,
+    path: { cwd: directory, root: directory },
+    cost: 0,
+    tokens: noTokens,
+  },
+  parts: [],
+})
+
+const replyPart = ({ id: messageID, sessionID }: AssistantInfo, part: ReplyPart): Part => {
+  const { id, metadata } = part
+  if (part.type !== "tool") {
+    const { type, text, start, end } = part
+    return { id, sessionID, messageID, type, text, time: { start, end }, metadata }
+  }
+  const { tool, callID, input } = part
+  return {
+    id,
+    sessionID,
+    messageID,
+    type: "tool",
+    tool,
+    callID,
+    state: { status: "pending", input, raw: "" },
+    metadata,
+  }
+}
+
+const finished = (state: ToolState, result: CallResult, end: number): ToolState => {
+  const running = state.status === "running" ? state : undefined
+  const common = { input: state.input, time: { start: running?.time.start ?? end, end } }
+  if (result._tag === "Errored") return { status: "error", ...common, error: result.error, metadata: running?.metadata }
+  const { output, title = running?.title ?? "", attachments } = result
+  const metadata = { ...running?.metadata, ...result.metadata }
+  return { status: "completed", ...common, output, title, metadata, attachments }
+}
+
+const changeTool = (message: StepMessage, id: string, change: (state: ToolState) => ToolState): StepMessage => ({
+  info: message.info,
+  parts: message.parts.map((part) =>
+    part.id === id && part.type === "tool" ? { ...part, state: change(part.state) } : part,
+  ),
+})
+
+/** Whatever an event leaves unchanged keeps its identity, which is how subscribers are told only of changes. */
+export const changeStep = (message: StepMessage, event: SessionEvent, at: number): StepMessage => {
+  const { info, parts } = message
+  switch (event._tag) {
+    case "AttemptFailed":
+      return event.model ? { info: { ...info, ...event.model }, parts } : message
+    case "Replied": {
+      const { finish, tokens, cost } = event
+      return { info: { ...info, finish, tokens, cost }, parts: event.parts.map((part) => replyPart(info, part)) }
+    }
+    case "ToolStarted":
+      return changeTool(message, event.id, ({ input }) => ({ status: "running", input, time: { start: at } }))
+    case "ToolNoted":
+      return changeTool(message, event.id, (state) =>
+        state.status === "running" ? { ...state, title: event.title ?? state.title, metadata: event.metadata } : state,
+      )
+    case "ToolFinished":
+      return changeTool(message, event.id, (state) => finished(state, event.result, at))
+    case "StepEnded": {
+      const { created } = info.time
+      return {
+        info: { ...info, time: { created, completed: Math.max(at, created) }, error: event.error },
+        parts: event.partial?.map((part) => replyPart(info, part)) ?? parts,
+      }
+    }
+    default:
+      return message
+  }
+}

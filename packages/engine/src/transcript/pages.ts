@@ -1,0 +1,52 @@
+/** Messages straight from the journal. A page costs the same however long the session is. */
+import * as Effect from "effect/Effect"
+import type { MessagePage, SessionInfo } from "keelson/protocol"
+import type { Journal } from "../ports/journal.js"
+import { scan } from "./scan.js"
+import { closesStep, createdBy, foldTranscript, isBefore, type Place } from "./transcript.js"
+
+export const parsePlace = (cursor: string): Place | undefined => {
+  const match = /^(\d{1,15})-(\d{1,9})$/.exec(cursor)
+  return match ? { seq: Number(match[1]), index: Number(match[2]) } : undefined
+}
+
+/** The newest `limit` messages created before `before`, as they stood at commit `seq`. */
+export const readPage = Effect.fnUntraced(function* (
+  journal: Journal["Service"],
+  { info, seq }: { readonly info: SessionInfo; readonly seq: number },
+  limit = Infinity,
+  before: Place = { seq: seq + 1, index: 0 },
+) {
+  const from = Math.min(before.seq, seq + 1)
+  // One more message shows that there is a next page, and one more again covers a step that was dropped later.
+  let wanted = limit + 2
+  const backwards = { before: from, newestFirst: true, limit: Math.min(wanted, 512) }
+  const earlier = yield* scan(journal, info.id, backwards, ({ events }) => {
+    for (const event of events) wanted += event._tag === "StepDropped" ? 1 : createdBy(event) ? -1 : 0
+    return wanted <= 0
+  })
+  // The step that was open at the cursor is finished by commits after it.
+  const later =
+    from > seq
+      ? []
+      : yield* scan(journal, info.id, { after: from - 1, before: seq + 1 }, (commit) => {
+          return commit.seq > from && commit.events.some(closesStep)
+        })
+  const { entries } = foldTranscript(info.directory, earlier.toReversed().concat(later))
+  const candidates = entries.filter((entry) => isBefore(entry, before))
+  const page = candidates.slice(Math.max(0, candidates.length - limit))
+  const first = page[0]
+  const next = first && page.length < candidates.length ? `${first.seq}-${first.index}` : undefined
+  return { messages: page.map(({ message }) => message), next } satisfies MessagePage
+})
+
+export const readMessage = Effect.fnUntraced(function* (
+  journal: Journal["Service"],
+  info: SessionInfo,
+  messageID: string,
+) {
+  const commits = yield* scan(journal, info.id, { newestFirst: true }, ({ events }) =>
+    events.some((event) => createdBy(event) === messageID),
+  )
+  return foldTranscript(info.directory, commits.toReversed()).find(messageID)
+})

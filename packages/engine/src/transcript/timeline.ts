@@ -1,0 +1,59 @@
+/** A session's story from its journal alone: reading it calls no model and recovers nothing. */
+import * as Effect from "effect/Effect"
+import type { ReadError, Settlement, TimelineEntry } from "keelson/protocol"
+import { receiptOf } from "../machine/accept.js"
+import type { Input } from "../machine/events.js"
+import type { Commit, Journal } from "../ports/journal.js"
+import { readHead, scan } from "./scan.js"
+
+const excerpt = ({ parts }: Input): string =>
+  parts
+    .map((part) => (part.type === "text" ? part.text.slice(0, 200) : `[${part.filename ?? part.mime}]`))
+    .join(" ")
+    .slice(0, 200)
+
+const timelineOf = (commits: ReadonlyArray<Commit>): ReadonlyArray<TimelineEntry> => {
+  const settlements = new Map<string, Settlement>()
+  const edits = new Map<string, Input>()
+  for (const event of commits.flatMap(({ events }) => events)) {
+    if (event._tag === "InputSettled") settlements.set(event.id, event.settlement)
+    if (event._tag === "InputEdited") edits.set(event.input.id, event.input)
+  }
+  let tools: Array<string> = []
+  return commits.flatMap(({ seq, at, events }) =>
+    events.flatMap((event): ReadonlyArray<TimelineEntry> => {
+      switch (event._tag) {
+        case "InputAccepted": {
+          const input = edits.get(event.input.id) ?? event.input
+          const outcome = receiptOf(input, event.outcome, seq)
+          return [{ _tag: "Input", seq, at, outcome, settlement: settlements.get(input.id), text: excerpt(input) }]
+        }
+        case "RunStarted":
+          return [{ _tag: "RunStarted", seq, at }]
+        case "StepStarted":
+          tools = []
+          return [{ _tag: "Step", seq, at, messageID: event.id, model: event.model, summary: false, tools }]
+        case "Replied":
+          for (const part of event.parts) if (part.type === "tool") tools.push(part.tool)
+          return []
+        case "AttemptFailed":
+          return [{ _tag: "AttemptFailed", seq, at, failure: event.failure, next: event.next }]
+        case "RunClaimed":
+          return [{ _tag: "Recovered", seq, at, owner: event.owner, after: event.after }]
+        case "RunEnded":
+          return [{ _tag: "RunEnded", seq, at, ending: event.ending }]
+        default:
+          return []
+      }
+    }),
+  )
+}
+
+export const readTimeline = (
+  journal: Journal["Service"],
+  sessionID: string,
+): Effect.Effect<ReadonlyArray<TimelineEntry>, ReadError> =>
+  readHead(journal, sessionID).pipe(
+    Effect.andThen(scan(journal, sessionID, { limit: 256 }, () => false)),
+    Effect.map(timelineOf),
+  )

@@ -1,0 +1,96 @@
+/** A session's messages, folded from any stretch of its commits. Only the open step's message ever changes. */
+import type { Message } from "keelson/protocol"
+import type { SessionEvent } from "../machine/events.js"
+import type { Commit } from "../ports/journal.js"
+import { changeStep, type StepMessage, stepMessage, userMessage } from "./messages.js"
+
+/** Where a message was created: the commit, and the event within it. */
+export interface Place {
+  readonly seq: number
+  readonly index: number
+}
+
+export const isBefore = (a: Place, b: Place): boolean => a.seq < b.seq || (a.seq === b.seq && a.index < b.index)
+
+/** The message that an event concerns, on either side of it. */
+export interface Change {
+  readonly before: Message | undefined
+  readonly after: Message | undefined
+}
+
+interface Entry<M extends Message = Message> extends Place {
+  message: M
+}
+
+/** The id of the message that an event creates, if it creates one. */
+export const createdBy = (event: SessionEvent): string | undefined => {
+  if (event._tag === "StepStarted") return event.id
+  const delivers = event._tag === "InputDelivered" || (event._tag === "InputAccepted" && event.outcome !== "Queued")
+  return delivers ? event.input.id : undefined
+}
+
+export const closesStep = ({ _tag }: SessionEvent): boolean => _tag === "StepEnded" || _tag === "StepDropped"
+
+export class Transcript {
+  readonly entries: Array<Entry> = []
+  private open: Entry<StepMessage> | undefined
+  private directory: string
+
+  constructor(directory = "") {
+    this.directory = directory
+  }
+
+  /** Gives, for each of the commit's events, the message that it concerns. */
+  apply(commit: Commit): ReadonlyArray<Change | undefined> {
+    return commit.events.map((event, index) => this.applyEvent(commit, event, index))
+  }
+
+  find(messageID: string): Message | undefined {
+    return this.entries.findLast(({ message }) => message.info.id === messageID)?.message
+  }
+
+  /** The messages that the open step is a reply to. */
+  aboveOpenStep(): ReadonlyArray<Message> {
+    const end = this.open ? this.entries.lastIndexOf(this.open) : this.entries.length
+    return this.entries.slice(0, end).map(({ message }) => message)
+  }
+
+  private applyEvent({ sessionID, seq, at }: Commit, event: SessionEvent, index: number): Change | undefined {
+    switch (event._tag) {
+      case "Created":
+        this.directory = event.directory ?? ""
+        return undefined
+      case "InputAccepted":
+      case "InputDelivered":
+        if (createdBy(event) === undefined) return undefined
+        return this.add({ seq, index, message: userMessage(sessionID, event.input, event.time) })
+      case "StepStarted":
+        this.open = { seq, index, message: stepMessage(sessionID, this.directory, event) }
+        return this.add(this.open)
+      default:
+        return this.open && this.changeOpenStep(this.open, event, at)
+    }
+  }
+
+  private add(entry: Entry): Change {
+    this.entries.push(entry)
+    return { before: undefined, after: entry.message }
+  }
+
+  private changeOpenStep(open: Entry<StepMessage>, event: SessionEvent, at: number): Change | undefined {
+    const before = open.message
+    if (closesStep(event)) this.open = undefined
+    if (event._tag === "StepDropped") {
+      this.entries.splice(this.entries.lastIndexOf(open), 1)
+      return { before, after: undefined }
+    }
+    open.message = changeStep(before, event, at)
+    return { before, after: open.message }
+  }
+}
+
+export const foldTranscript = (directory: string | undefined, commits: Iterable<Commit>): Transcript => {
+  const transcript = new Transcript(directory)
+  for (const commit of commits) transcript.apply(commit)
+  return transcript
+}
