@@ -101,7 +101,7 @@ export const standIn = (sessions = {}, limits = {}, model = echo) =>
     Layer.mock(Sessions, sessions),
     Models.layer(model),
     Agents.layer(),
-    Layer.succeed(Limits, { ...defaultLimits, ...limits }),
+    Layer.succeed(Limits, Object.assign({}, defaultLimits, limits)),
   )
 
 export const withStandIn = ({ sessions = {}, limits = {}, options = {}, model = echo } = {}) =>

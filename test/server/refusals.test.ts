@@ -3,6 +3,7 @@ import { Effect, Logger } from "effect"
 import * as P from "keelson/protocol"
 import { withStandIn } from "./harness.js"
 
+const errors = Object.fromEntries(Object.entries(P))
 const path = "/session/ses_1/prompt_async"
 const sessions = { promptAsync: () => Effect.succeed({ _tag: "Started", messageID: "msg_1" }) }
 
@@ -22,7 +23,7 @@ describe("refusals", () => {
         SessionDamaged: 500,
         StorageUnavailable: 503,
       }
-      const promptAsync = (tag) => Effect.fail(new P[tag]({ message: "why" }))
+      const promptAsync = (tag) => Effect.fail(new errors[tag]({ message: "why" }))
       const { send, client } = yield* withStandIn({ sessions: { promptAsync } })
       for (const [tag, status] of Object.entries(statuses)) {
         const answer = yield* send("POST", `/session/${tag}/prompt_async`, {})
@@ -30,7 +31,7 @@ describe("refusals", () => {
         const error = yield* Effect.flip(
           client.input.promptAsync({ params: { sessionID: tag }, headers: {}, payload: {} }),
         )
-        assert.instanceOf(error, P[tag])
+        assert.instanceOf(error, errors[tag])
         assert.strictEqual(error.message, "why")
       }
     }),

@@ -22,13 +22,18 @@ describe("the server", () => {
     }),
   )
 
-  it.effect("stops without waiting for an open stream", () =>
+  it.effect("stops without waiting for an open stream or a waiting prompt", () =>
     Effect.gen(function* () {
       const scope = yield* Scope.make()
-      const sessions = { subscribe: () => Effect.succeed(quiet) }
+      const waiting = yield* Deferred.make<void>()
+      const prompt = () => Effect.andThen(Deferred.succeed(waiting, undefined), Effect.never)
+      const sessions = { subscribe: () => Effect.succeed(quiet), prompt }
       const { listen, url } = yield* Scope.provide(withStandIn({ sessions }), scope)
       yield* (yield* listen("/event")).next
+      const reply = fetch(`${url}/session/ses_1/message`, { method: "POST", body: "{}" }).catch(() => undefined)
+      yield* Deferred.await(waiting)
       yield* Scope.close(scope, Exit.void)
+      assert.notStrictEqual((yield* Effect.promise(() => reply))?.status, 200)
       assert.isTrue(Exit.isFailure(yield* Effect.exit(Effect.tryPromise(() => fetch(`${url}/doc`)))))
     }),
   )
