@@ -1,0 +1,47 @@
+/** Starts an engine for a program that does not use Effect. */
+import * as Effect from "effect/Effect"
+import * as ManagedRuntime from "effect/ManagedRuntime"
+import { type Agent, Engine, type Limits, type Model, Sessions, type Tool } from "keelson/engine"
+import { InvalidInput, type PermissionRule, StorageUnavailable } from "keelson/protocol"
+import { type Keelson, makeKeelson } from "./keelson.js"
+import { makeRunner } from "./runner.js"
+
+export interface Options {
+  /** Of several, the first is the default. */
+  readonly model: Model | readonly [Model, ...ReadonlyArray<Model>]
+  readonly tools?: ReadonlyArray<Tool> | undefined
+  /** The first is the default. Without any, `builtinAgents`. */
+  readonly agents?: readonly [Agent, ...ReadonlyArray<Agent>] | undefined
+  /** The path of a SQLite file, which needs Bun. Without one, sessions are kept in memory. */
+  readonly database?: string | undefined
+  /** Over the defaults, which allow everything but ask for `bash` and `external_directory`. */
+  readonly permission?: ReadonlyArray<PermissionRule> | undefined
+  readonly limits?: Partial<Limits> | undefined
+  /** Values never to store in a failure, such as API keys. */
+  readonly secrets?: ReadonlyArray<string> | undefined
+  /** The directory that this host serves. It recovers the runs of sessions there. */
+  readonly workspace?: string | undefined
+}
+
+/** Loaded on demand, because the store imports Bun's SQLite and everything else also runs on Node. */
+const sqlite = async (path: string) => {
+  if (process.versions.bun === undefined) {
+    throw new StorageUnavailable({ message: "The database option needs Bun. On Node, leave it out to run in memory." })
+  }
+  const { Sqlite } = await import("keelson/store")
+  return Sqlite.layer({ path })
+}
+
+export const open = async ({ model, database, ...options }: Options): Promise<Keelson> => {
+  if (typeof [model].flat()[0]?.stream !== "function") {
+    throw new InvalidInput({ message: "model must be a model, such as chatCompletions({ modelID }) or demoModel()." })
+  }
+  const storage = database === undefined ? undefined : await sqlite(database)
+  const runtime = ManagedRuntime.make(Engine.layer({ ...options, models: model, storage }))
+  try {
+    return makeKeelson(await runtime.runPromise(Effect.service(Sessions)), makeRunner(runtime))
+  } catch (error) {
+    await runtime.dispose()
+    throw error
+  }
+}
