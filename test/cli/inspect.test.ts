@@ -31,6 +31,10 @@ describe("keelson sessions and inspect", () => {
   it("find nothing on a new machine", async () => {
     const world = makeWorld()
     expect(await world.keelson("sessions")).toEqual({ code: 0, stdout: "", stderr: "No sessions yet.\n" })
+    expect(await world.keelson("sessions", "--database", "typo.db")).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining("typo.db"),
+    })
     expect(await world.keelson("inspect", "ses_none")).toEqual({
       code: 1,
       stdout: "",

@@ -90,6 +90,14 @@ describe("keelson run", () => {
     expect(JSON.stringify(world.requests[0].messages.at(-1))).toContain("explain\\n\\na log")
   })
 
+  it("stores nothing for a prompt that is over the limit", async () => {
+    const world = makeWorld()
+    world.write("keelson.json", JSON.stringify({ limits: { requestBytes: 2000 } }))
+    const stderr = expect.stringContaining("2000 bytes")
+    expect(await world.keelson("run", "a".repeat(2001))).toMatchObject({ code: 1, stderr })
+    expect(await world.sessions()).toEqual([])
+  })
+
   it("does not hang on a stdin that stays open and silent", async () => {
     expect(await worldWith(say("ok")).start(["run", "go"], { stdin: "pipe" }).done).toMatchObject({
       code: 0,

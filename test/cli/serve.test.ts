@@ -37,6 +37,18 @@ describe("keelson serve", () => {
     },
   )
 
+  it("recovers from a crash, and a client drops the text that was lost with it", async () => {
+    const world = worldWith(hang, say("recovered"))
+    const server = await world.serve()
+    const events = (await fetch(`${server.url}/event`)).body.pipeThrough(new TextDecoderStream())
+    const client = world.start(["run", "--attach", server.url, "go"])
+    for await (const text of events) if (text.includes("Working")) break
+    server.child.kill("SIGKILL")
+    await server.done
+    world.start(["serve", "--port", new URL(server.url).port])
+    expect(await client.done).toMatchObject({ code: 0, stdout: "recovered\n" })
+  })
+
   it("says on one line that its port is taken, or that its config is bad", async () => {
     const world = makeWorld()
     const { port } = new URL((await world.serve()).url)

@@ -16,6 +16,7 @@ describe("text for a terminal", () => {
 
   it("shortens a line", () => {
     expect(plainLine(" one\n two  three", 8)).toBe("one two…")
+    expect(plainLine("ab😀😀", 4)).toBe("ab…")
   })
 
   it("hides nothing in a command that is to be approved", () => {

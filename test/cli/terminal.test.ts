@@ -22,6 +22,6 @@ describe("keelson run on a terminal", () => {
   it("marks a failed attempt's text, and counts down to the retry", async () => {
     const { code, screen } = await worldWith(cutAfter("half"), say("whole")).onTerminal(["run", "go"])
     expect(code).toBe(0)
-    expect(screen).toMatch(/half\s+\[That attempt failed[^]*Retrying in \ds[^]*whole/)
+    expect(screen).toMatch(/half\s+\[The text above was cut off[^]*Retrying in \ds[^]*whole/)
   })
 })

@@ -1,15 +1,23 @@
 /** What `sessions` and `inspect` share: a read-only journal, and the words for a stored status and a time. */
+import { existsSync } from "node:fs"
 import * as Effect from "effect/Effect"
-import { type Head, Presence } from "keelson/engine"
-import { storageLayer } from "../host/storage.js"
+import * as Layer from "effect/Layer"
+import { type Head, MemoryJournal, Presence } from "keelson/engine"
+import { databasePath, storageLayer } from "../host/storage.js"
 
 export interface StoredOptions {
   readonly json: boolean
   readonly database: string | undefined
 }
 
-export const readOnlyStorage = ({ database }: StoredOptions) =>
-  storageLayer({ env: process.env, database, readonly: true })
+/** A missing file that was named is an error. A missing default one only means that nothing has run yet. */
+export const readOnlyStorage = ({ database }: StoredOptions) => {
+  const { env } = process
+  const unused = !database && !env.KEELSON_DATABASE && !existsSync(databasePath({ env }))
+  return unused
+    ? Layer.merge(MemoryJournal.layer, Presence.layerAlone)
+    : storageLayer({ env, database, readonly: true })
+}
 
 /** The stored status says "busy" even when the process that was busy is gone, so that is checked first. */
 export const stateOf = Effect.fnUntraced(function* ({ status, owner }: Head) {

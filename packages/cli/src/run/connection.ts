@@ -17,12 +17,14 @@ export const unlessAnswered = (reply: Effect.Effect<unknown, Refusal>): Effect.E
   Effect.catch(Effect.asVoid(reply), (error) => (error._tag === "NotFound" ? Effect.void : Effect.fail(error)))
 
 export interface Connection {
+  /** Known only for an engine in this process. */
+  readonly promptLimitBytes?: number
   /** Creates a session in the host's directory. */
   create(options: Pick<P.NewSession, "agent" | "model">): Effect.Effect<{ readonly id: string }, Problem>
   /** The latest session of a directory that is not a subagent's. */
   latest(directory: string): Effect.Effect<{ readonly id: string } | undefined, Problem>
-  /** Starts listening at once, to the session and to its subagents' requests. */
-  subscribe(sessionID: string, after?: string): Effect.Effect<Stream.Stream<P.Event, Problem>, Problem, Scope.Scope>
+  /** Starts listening at once, to every session: a subagent's requests are events of its own session. */
+  subscribe(after?: string): Effect.Effect<Stream.Stream<P.Event, Problem>, Problem, Scope.Scope>
   promptAsync(sessionID: string, prompt: P.Prompt): Effect.Effect<P.Outcome, Problem>
   abort(sessionID: string): Effect.Effect<unknown, Problem>
   /** Each of these succeeds too when someone else has answered first. */

@@ -57,7 +57,7 @@ export const makeDisplay = Effect.fnUntraced(function* (mode: TextMode) {
   const dropAttempt = Effect.fnUntraced(function* (retrying: boolean) {
     const hadText = yield* endAttempt(false)
     if (hadText && retrying && mode === "live")
-      yield* printError("[That attempt failed. Its text is not part of the reply.]")
+      yield* printError("[The text above was cut off, and is not part of the reply.]")
   })
 
   const showRetry = Effect.fnUntraced(function* (retry: Retry) {

@@ -53,7 +53,7 @@ export const follow = Effect.fnUntraced(function* (followed: Followed) {
 
   const hear = Effect.fnUntraced(function* (event: Event) {
     yield* desk.hear(event)
-    if (!("sessionID" in event.properties) || event.properties.sessionID !== sessionID) return
+    if ("sessionID" in event.properties && event.properties.sessionID !== sessionID) return
     if (event.type === "session.deleted") return yield* new CommandFailed({ message: "The session was deleted." })
     for (const update of tracker.hear(event)) yield* show(update)
   })

@@ -1,4 +1,4 @@
-/** A session's events, carried on from the last cursor when the stream is cut or its reader fell behind. */
+/** The host's events, carried on from the last cursor when the stream is cut or its reader fell behind. */
 import * as Effect from "effect/Effect"
 import * as Schedule from "effect/Schedule"
 import * as Stream from "effect/Stream"
@@ -23,7 +23,7 @@ export const listen = Effect.fnUntraced(function* (connection: Connection, sessi
   const resume = Effect.suspend(() =>
     cursor === undefined
       ? Effect.fail(lost("the connection was cut."))
-      : connection.subscribe(sessionID, cursor).pipe(
+      : connection.subscribe(cursor).pipe(
           Effect.retry(reconnection),
           Effect.mapError(({ message }) => lost(message)),
         ),
@@ -31,5 +31,5 @@ export const listen = Effect.fnUntraced(function* (connection: Connection, sessi
   const heard = (events: Stream.Stream<Event, Problem>) => Stream.tap(Stream.ignore(events), remember)
   const resumed = Stream.unwrap(Effect.map(Effect.delay(resume, "100 millis"), heard))
 
-  return Stream.concat(heard(yield* connection.subscribe(sessionID)), Stream.forever(resumed))
+  return Stream.concat(heard(yield* connection.subscribe()), Stream.forever(resumed))
 })

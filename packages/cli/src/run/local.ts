@@ -2,7 +2,7 @@
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import { Sessions } from "keelson/engine"
+import { Limits, Sessions } from "keelson/engine"
 import { loadConfig } from "../config/load.js"
 import { hostLayer } from "../host/host.js"
 import { type Connection, unlessAnswered } from "./connection.js"
@@ -14,10 +14,11 @@ export const connectLocally = Effect.fnUntraced(function* (database: string | un
   const host = yield* Layer.build(hostLayer(config, { directory, env, database, autoRecover: false }))
   const sessions = Context.get(host, Sessions)
   const connection: Connection = {
+    promptLimitBytes: Context.get(host, Limits).requestBytes,
     create: (options) => sessions.create({ ...options, directory }),
     latest: (within) =>
       Effect.map(sessions.list({ directory: within, parentID: null, limit: 1 }), ([latest]) => latest),
-    subscribe: (sessionID, after) => sessions.subscribe({ sessionID, after }),
+    subscribe: (after) => sessions.subscribe({ after }),
     promptAsync: (sessionID, prompt) => sessions.promptAsync(sessionID, prompt),
     abort: (sessionID) => sessions.abort(sessionID),
     replyPermission: (requestID, reply) => unlessAnswered(sessions.replyPermission(requestID, reply)),

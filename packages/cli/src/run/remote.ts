@@ -62,8 +62,8 @@ export const connectTo = Effect.fnUntraced(function* (address: string) {
     create: (payload) => call(client.session.create({ query: {}, payload })),
     latest: (directory) =>
       Effect.map(call(client.session.list({ query: { directory, roots: true, limit: 1 } })), ({ body }) => body[0]),
-    subscribe: (sessionID, after) =>
-      Effect.map(call(client.event.subscribe({ query: { sessionID, after } })), (events) =>
+    subscribe: (after) =>
+      Effect.map(call(client.event.subscribe({ query: { after } })), (events) =>
         events.pipe(
           Stream.timeout(silence),
           Stream.mapError(() => new CommandFailed({ message: `The events from ${baseUrl} broke off.` })),

@@ -50,11 +50,19 @@ export class ReplyTracker {
         return this.#steps.get(event.properties.messageID)?.texts.delete(event.properties.partID) ? [retried] : []
       case "message.removed":
         return this.#steps.delete(event.properties.messageID) ? [retried] : []
+      case "server.connected":
+        return this.#reconnected()
       case "session.status":
         return [{ _tag: "Status", status: event.properties.status }]
       default:
         return []
     }
+  }
+
+  /** A host that crashed cannot take its unstored text back. One that lived sends it again. */
+  #reconnected(): ReadonlyArray<Update> {
+    for (const step of this.#steps.values()) if (step.ending === undefined) step.texts.clear()
+    return [retried]
   }
 
   #message(info: MessageInfo): ReadonlyArray<Update> {

@@ -82,6 +82,12 @@ export const run = Effect.fnUntraced(function* (options: RunOptions) {
   const text = yield* promptText(options.words)
 
   const connection: Connection = yield* connect(options)
+  // Checked before a session is made for it, so that a refusal leaves no empty one behind.
+  if (Buffer.byteLength(text) > (connection.promptLimitBytes ?? Infinity)) {
+    return yield* new CommandFailed({
+      message: `The prompt is over the limit of ${connection.promptLimitBytes} bytes.`,
+    })
+  }
   const sessionID = yield* chooseSession(connection, options, model)
   const events = yield* listen(connection, sessionID)
   const stopped = yield* listenForStop
