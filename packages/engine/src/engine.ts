@@ -4,7 +4,7 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type { PermissionRule, StorageUnavailable } from "keelson/protocol"
 import { SessionControl } from "./control/session-control.js"
-import { defaultLimits, Limits } from "./limits.js"
+import { Limits, withDefaults } from "./limits.js"
 import { Permissions } from "./permissions/permissions.js"
 import { type Agent, Agents } from "./ports/agents.js"
 import type { Journal } from "./ports/journal.js"
@@ -79,7 +79,7 @@ const layer = <E = never, StorageError = never>(
 ): Layer.Layer<EngineServices, E | StorageError | StorageUnavailable> => {
   const { tools = [], agents } = options
   const settings = Layer.mergeAll(
-    Layer.succeed(Limits, { ...defaultLimits, ...options.limits }),
+    Layer.succeed(Limits, withDefaults(options.limits)),
     Layer.succeed(Secrets, makeSecrets(options.secrets ?? [])),
   )
   const ports = Layer.mergeAll(

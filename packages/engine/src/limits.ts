@@ -26,3 +26,9 @@ export const defaultLimits: Limits = {
 }
 
 export const Limits = Context.Reference<Limits>("keelson/Limits", { defaultValue: () => defaultLimits })
+
+/** A limit that is present but undefined keeps its default, rather than switching the check off. */
+export const withDefaults = (given: Partial<Limits> = {}): Limits => ({
+  ...defaultLimits,
+  ...Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined)),
+})

@@ -1,0 +1,166 @@
+/** An engine on a memory journal with a model that the test answers by hand, and a way to crash it. */
+import { Context, Deferred, Effect, Exit, Layer, Queue, Schema, Scope, Stream } from "effect"
+import { Engine, Journal, MemoryJournal, Presence, ProviderFault, Sessions, Tool } from "keelson/engine"
+import { StorageUnavailable, textOf, Todo } from "keelson/protocol"
+
+export const directory = "/project"
+export const main = { providerID: "test", modelID: "main" }
+export const other = { providerID: "test", modelID: "other" }
+
+export const httpFault = (status, error, headers = {}) =>
+  new ProviderFault({ stage: "response", status, headers, body: { error } })
+export const overloaded = () => httpFault(503, { message: "Overloaded" })
+export const rateLimited = (seconds) => httpFault(429, { message: "Rate limited" }, { "retry-after": String(seconds) })
+export const spentQuota = () => httpFault(429, { message: "You exceeded your quota", code: "insufficient_quota" })
+
+export const todo = (content, status = "pending") => ({ content, status, priority: "high" })
+
+const shown = (message) =>
+  message.content.map((part) => (part.type === "tool" ? `${part.name} → ${part.output}` : part.text)).join("\n")
+
+let callIDs = 0
+
+const handAnswered = (ref, calls) => ({
+  ...ref,
+  limit: { context: 100_000, output: 1_000 },
+  stream: (request) =>
+    Stream.callback((out) =>
+      Effect.gen(function* () {
+        const closed = yield* Deferred.make()
+        yield* Effect.addFinalizer(() => Deferred.succeed(closed, undefined))
+        const send = (...events) => Effect.andThen(Queue.offerAll(out, events), Queue.end(out))
+        const toolCall = ([name, input = {}]) => {
+          const text = typeof input === "string" ? input : JSON.stringify(input)
+          return { type: "tool-call", callID: `call_${++callIDs}`, name, arguments: text }
+        }
+        const texts = request.messages.map(shown)
+        yield* Queue.offer(calls, {
+          ...ref,
+          request,
+          texts,
+          last: texts.at(-1),
+          closed: Deferred.await(closed),
+          send,
+          stream: (text) => Queue.offer(out, { type: "text", text }),
+          say: (text, tokens?) => send({ type: "text", text }, { type: "finish", reason: "stop", tokens }),
+          call: (...tools) => send(...tools.map(toolCall), { type: "finish", reason: "stop" }),
+          fail: (fault) => Queue.fail(out, fault),
+        })
+      }),
+    ),
+})
+
+/** A tool that runs until the test finishes it. */
+const handFinished = (name, runs, traits = {}) =>
+  Tool.make({
+    name,
+    description: name,
+    input: Schema.Struct({}),
+    ...traits,
+    run: (_, context) =>
+      Effect.gen(function* () {
+        const [result, ended] = [yield* Deferred.make(), yield* Deferred.make()]
+        const finish = (output) => Deferred.succeed(result, output)
+        yield* Queue.offer(runs, { name, context, finish, ended: Deferred.await(ended) })
+        return yield* Effect.ensuring(Deferred.await(result), Deferred.succeed(ended, undefined))
+      }),
+  })
+
+const instantTools = [
+  Tool.make({
+    name: "echo",
+    description: "echo",
+    input: Schema.Struct({ text: Schema.String }),
+    run: ({ text }) => Effect.succeed(text),
+  }),
+  Tool.make({
+    name: "todowrite",
+    description: "todos",
+    input: Schema.Struct({ todos: Schema.Array(Todo) }),
+    run: ({ todos }, context) => Effect.as(context.writeTodos(todos), "noted"),
+  }),
+]
+
+export const makeWorld = Effect.fnUntraced(function* (options = {}) {
+  const journal = yield* MemoryJournal.make
+  const [calls, runs] = [yield* Queue.unbounded(), yield* Queue.unbounded()]
+  const alive = new Set()
+  const reaped = []
+  const reap = (call) => Effect.sync(() => void reaped.push(call.id))
+  const tools = [
+    ...instantTools,
+    handFinished("pay", runs, { reap }),
+    handFinished("look", runs, { repeatable: true, parallel: true }),
+    ...(options.tools ?? []),
+  ]
+  let starts = 0
+
+  const start = Effect.fnUntraced(function* (overrides = {}) {
+    const self = `owner-${++starts}`
+    const disk = { works: true }
+    const unavailable = new StorageUnavailable({ message: "The disk is away." })
+    const append = (commit) => Effect.suspend(() => (disk.works ? journal.append(commit) : Effect.fail(unavailable)))
+    const storage = Layer.merge(
+      Layer.succeed(Journal, { ...journal, append, changes: overrides.deaf ? Stream.never : journal.changes }),
+      Layer.succeed(Presence, { self, check: (owner) => Effect.sync(() => ({ alive: alive.has(owner) })) }),
+    )
+    const models = [handAnswered(main, calls), handAnswered(other, calls)]
+    const layer = Engine.layer({ models, storage, workspace: directory, ...options, tools, ...overrides })
+    const scope = yield* Scope.fork(yield* Effect.scope)
+    alive.add(self)
+    const sessions = Context.get(yield* Layer.buildWithScope(layer, scope), Sessions)
+    const presumeDead = Effect.sync(() => alive.delete(self))
+    const shutDown = Effect.andThen(Scope.close(scope, Exit.void), presumeDead)
+    // The journal is cut off first, so that no finalizer can tidy up.
+    const crash = Effect.andThen(
+      Effect.sync(() => (disk.works = false)),
+      shutDown,
+    )
+    return { sessions, self, disk, presumeDead, shutDown, crash }
+  })
+
+  const first = yield* start()
+  const { id } = yield* first.sessions.create({ directory })
+  const heard = []
+  const inbox = yield* Queue.unbounded()
+  yield* Effect.forkScoped(Stream.runForEach(yield* first.sessions.subscribe(), (event) => Queue.offer(inbox, event)))
+
+  /** Waits for the first engine's next event of a type. Everything up to it is added to `heard`. */
+  const hear = Effect.fnUntraced(function* (type, holds = (_) => true) {
+    for (;;) {
+      const event = yield* Queue.take(inbox)
+      heard.push(event)
+      if (event.type === type && holds(event.properties)) return event.properties
+    }
+  })
+
+  return {
+    ...first,
+    id,
+    journal,
+    start,
+    reaped,
+    heard,
+    hear,
+    idle: hear("session.idle", ({ sessionID }) => sessionID === id),
+    retrying: Effect.map(
+      hear("session.status", ({ status }) => status.type === "retry"),
+      ({ status }) => status,
+    ),
+    count: (type) => heard.filter((event) => event.type === type).length,
+    nextCall: Queue.take(calls),
+    unansweredCalls: Queue.size(calls),
+    nextRun: Queue.take(runs),
+    unfinishedRuns: Queue.size(runs),
+    send: (text, extra = {}) => first.sessions.promptAsync(id, { text, ...extra }),
+    ending: ({ messageID }, sessions = first.sessions) => sessions.settled(id, messageID),
+    /** Answers the next model call, and gives it. */
+    say: (text) => Effect.tap(Queue.take(calls), (call) => call.say(text)),
+    call: (...toolCalls) => Effect.tap(Queue.take(calls), (call) => call.call(...toolCalls)),
+    fail: (fault) => Effect.tap(Queue.take(calls), (call) => call.fail(fault)),
+    transcript: (sessions = first.sessions) =>
+      Effect.map(sessions.messages(id), ({ messages }) => messages.map((m) => `${m.info.role}: ${textOf(m)}`)),
+  }
+})
+
+export const refusal = (effect) => Effect.map(Effect.flip(effect), (error) => error._tag)
