@@ -1,0 +1,59 @@
+/** Runs each example as a user would, and checks what it prints. */
+import { execFile } from "node:child_process"
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs"
+import { tmpdir } from "node:os"
+import { join } from "node:path"
+import { afterAll, expect, it, onTestFinished } from "vitest"
+
+const cwd = mkdtempSync(join(tmpdir(), "keelson-examples-"))
+afterAll(() => rmSync(cwd, { recursive: true }))
+
+const run = (name, args = [], env = {}) =>
+  new Promise((resolve) => {
+    const file = join(import.meta.dirname, "../../examples", `${name}.ts`)
+    execFile(process.execPath, [file, ...args], { cwd, env: { HOME: cwd, ...env } }, (error, stdout, stderr) =>
+      resolve({ code: error ? (error.code ?? error.signal) : 0, stdout, stderr }),
+    )
+  })
+
+it("first answers with what its own tool found", async () => {
+  writeFileSync(join(cwd, "logbook.txt"), "")
+  const stdout = expect.stringMatching(/^The tool answered\.[^]*logbook\.txt/)
+  expect(await run("first")).toEqual({ code: 0, stdout, stderr: "" })
+})
+
+it("redirect supersedes the work in flight and keeps the queue", async () => {
+  const lines = [
+    "Started as new_request: Run the slow job",
+    "Steered as mixed_continue: ok, but use pnpm",
+    "Queued as new_request: Write the changelog",
+    "Redirected as redirect: stop, say hello instead",
+    "",
+    "Superseded: Run the slow job",
+    "Superseded: ok, but use pnpm",
+    "Answered: Write the changelog",
+    "Answered: stop, say hello instead",
+  ]
+  expect(await run("redirect")).toEqual({ code: 0, stdout: `${lines.join("\n")}\n`, stderr: "" })
+})
+
+it("promise prints the scripted reply when it has no key", async () => {
+  expect(await run("promise")).toEqual({ code: 0, stdout: expect.stringContaining("a script, not an AI"), stderr: "" })
+})
+
+it("promise names a failure and exits non-zero", async () => {
+  const stderr = expect.stringContaining("QuotaExhausted: ")
+  expect(await run("promise", ["quota"])).toEqual({ code: 1, stdout: "", stderr })
+})
+
+it("promise asks the endpoint that the environment names", async () => {
+  const fetch = async (request) => {
+    const content = `${(await request.json()).model} got ${request.headers.get("authorization")?.length} characters`
+    const chunk = JSON.stringify({ choices: [{ index: 0, delta: { content }, finish_reason: "stop" }] })
+    return new Response(`data: ${chunk}\n\ndata: [DONE]\n\n`, { headers: { "content-type": "text/event-stream" } })
+  }
+  const server = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch })
+  onTestFinished(() => server.stop(true))
+  const env = { OPENAI_API_KEY: "test-key", OPENAI_BASE_URL: `${server.url}v1`, OPENAI_MODEL: "tiny" }
+  expect(await run("promise", [], env)).toEqual({ code: 0, stdout: "tiny got 15 characters\n", stderr: "" })
+})
