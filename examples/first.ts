@@ -1,4 +1,4 @@
-/** An agent of your own, with a typed tool. Run it with `npx bun examples/first.ts`. */
+/** An agent of your own, with a typed tool. Run it with `node scripts/bun.mjs examples/first.ts`. */
 import { Effect, Schema } from "effect"
 import { Engine, Sessions, Tool } from "keelson/engine"
 import { textOf } from "keelson/protocol"
