@@ -199,3 +199,17 @@ it.effect("pages follow the journal, never the ids, and join up to the whole tra
     }
   }),
 )
+
+it.effect("a redirect does not release a held queue", () =>
+  Effect.gen(function* () {
+    const w = yield* makeWorld()
+    yield* w.send("one")
+    yield* w.send("two", { delivery: "queue" })
+    yield* w.fail(spentQuota())
+    yield* w.idle
+    yield* w.send("stop")
+    yield* w.say("stopped")
+    yield* w.idle
+    expect((yield* w.sessions.queue(w.id)).held).toBe(true)
+  }),
+)

@@ -161,11 +161,30 @@ it.effect("only a host that serves the run recovers it unasked", () =>
     expect(yield* w.unansweredCalls).toBe(0)
     expect(yield* sessions.recover(w.id)).toBe(true)
     expect((yield* sessions.timeline(w.id)).map(({ _tag }) => _tag)).toEqual([
-      "RunStarted",
       "Input",
+      "RunStarted",
       "Step",
       "Recovered",
       "Step",
     ])
+  }),
+)
+
+it.effect("a resent prompt recovers its run, and an abort of a long-dead run is an abort", () =>
+  Effect.gen(function* () {
+    const w = yield* makeWorld()
+    const prompt = { text: "long job", messageID: "key" }
+    const started = yield* w.sessions.promptAsync(w.id, prompt)
+    yield* w.nextCall
+    yield* w.crash
+    const second = yield* w.start({ autoRecover: false })
+    expect((yield* second.sessions.promptAsync(w.id, prompt))._tag).toBe("Duplicate")
+    yield* w.nextCall
+    yield* second.crash
+    yield* TestClock.adjust("2 hours")
+    const { sessions } = yield* w.start({ workspace: "/another" })
+    expect((yield* Effect.flip(sessions.promptAsync(w.id, { text: "hi" }))).message).toContain("/project")
+    expect(yield* sessions.abort(w.id)).toBe(true)
+    expect((yield* w.ending(started, sessions))._tag).toBe("Aborted")
   }),
 )

@@ -1,6 +1,6 @@
 /** Runs each example as a user would, and checks what it prints. */
 import { execFile } from "node:child_process"
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs"
+import { mkdtempSync, rmSync, readFileSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { afterAll, expect, it, onTestFinished } from "vitest"
@@ -16,10 +16,10 @@ const run = (name, args = [], env = {}) =>
     )
   })
 
-it("first answers with what its own tool found", async () => {
-  writeFileSync(join(cwd, "logbook.txt"), "")
-  const stdout = expect.stringMatching(/^The tool answered\.[^]*logbook\.txt/)
-  expect(await run("first")).toEqual({ code: 0, stdout, stderr: "" })
+it("first is the README's example, and prints what its comment says", async () => {
+  const inRepo = (path) => readFileSync(new URL(`../../${path}`, import.meta.url), "utf8")
+  expect(inRepo("README.md")).toContain(inRepo("examples/first.ts"))
+  expect(await run("first")).toEqual({ code: 0, stdout: "Started Answered\n", stderr: "" })
 })
 
 it("redirect supersedes the work in flight and keeps the queue", async () => {

@@ -86,6 +86,6 @@ export const QueuedInput = Schema.Struct({
 })
 export type QueuedInput = typeof QueuedInput.Type
 
-/** A queue is held after a failure, or an abort that kept it, until a person sends something. */
+/** A queue is held after a failure, or an abort that kept it, until a person sends anything but a redirect. */
 export const InputQueue = Schema.Struct({ held: Schema.Boolean, inputs: Schema.Array(QueuedInput) })
 export type InputQueue = typeof InputQueue.Type

@@ -82,7 +82,7 @@ export const accept = (
     settleDelivered(draft, { _tag: "Superseded", by: input.id })
   }
   draft.emit({ _tag: "InputAccepted", input, outcome, time: draft.messageTime })
-  if (outcome !== "Recorded" && !input.synthetic) holdQueue(draft, false)
+  if (outcome !== "Recorded" && !input.synthetic && input.intent !== "redirect") holdQueue(draft, false)
   if (outcome !== "Recorded" && outcome !== "Queued") applyObjective(draft, input, busy)
   if (outcome === "Started" || outcome === "Redirected") beginStep(draft)
   if (outcome === "Steered") {

@@ -46,7 +46,12 @@ export class Supervisor {
 
   /** Waits until the session's cancelled work has let go of whatever it held. */
   quiet(session: LiveSession): Effect.Effect<void> {
-    return Effect.suspend(() => awaitStopped(Array.from(this.crews.get(session)?.stopping ?? [])))
+    return Effect.suspend(() => {
+      const stopping = this.crews.get(session)?.stopping
+      const workers = Array.from(stopping ?? [])
+      // One that outlasts its grace is given up on, so that it delays nothing a second time.
+      return Effect.map(awaitStopped(workers), () => workers.forEach((worker) => stopping?.delete(worker)))
+    })
   }
 
   /** Interrupts all work and starts no more. The journal is left as it is: shutdown is not an abort. */

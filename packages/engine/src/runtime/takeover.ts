@@ -7,22 +7,22 @@ import type { Call } from "../machine/state.js"
 import type { LiveSession } from "./live-session.js"
 import type { Services } from "./services.js"
 
+/** An abort may take any run whose owner is gone, since it resumes nothing. */
+type Purpose = "resume" | "abort"
+
+const reapLimit = "10 seconds"
+
 /** Leftover processes are ended before the commit, so that a crash in between only ends them again. */
-const prepareClaim = Effect.fnUntraced(function* (services: Services, session: LiveSession, lastSeen?: number) {
-  const { recovery } = services
+const reapCalls = Effect.fnUntraced(function* (services: Services, session: LiveSession) {
   const { run, info } = session.state
   const running = run?.step?.calls.filter(({ status }) => status === "running") ?? []
   const tools = running.length > 0 ? yield* services.tools : []
   const toolOf = (call: Call) => tools.find(({ name }) => name === call.tool)
   for (const call of running) {
     const reaping = toolOf(call)?.reap?.({ sessionID: session.id, id: call.id, directory: info.directory })
-    if (reaping) yield* Effect.ignoreCause(reaping)
+    if (reaping) yield* reaping.pipe(Effect.timeout(reapLimit), Effect.ignoreCause)
   }
-  const mayRepeat = (call: Call) => {
-    const tool = toolOf(call)
-    return tool !== undefined && recovery.mayRepeat(tool)
-  }
-  return (draft: Draft) => claim(draft, { judge: (orphan) => recovery.judge(orphan), mayRepeat, lastSeen })
+  return toolOf
 })
 
 /** Commits a decision, after claiming the run in the same commit if its owner is gone. Use it inside `exclusive`. */
@@ -30,22 +30,39 @@ export const commitAsOwner = Effect.fnUntraced(function* <A>(
   services: Services,
   session: LiveSession,
   decide: (draft: Draft) => A,
+  purpose: Purpose = "resume",
 ) {
-  const { run } = session.state
+  const { runState, recovery, host } = services
+  const { run, info } = session.state
   if (!run || session.owned) return yield* session.commit(decide)
-  const standing = yield* services.runState.standing(session.id, run.owner)
+  const standing = yield* runState.standing(session.id, run.owner)
   if (standing._tag === "Elsewhere") {
     return yield* new OwnedElsewhere({ message: `Session ${session.id} is running in ${standing.owner}.` })
   }
-  const takeOver = yield* prepareClaim(services, session, standing._tag === "Gone" ? standing.lastSeen : undefined)
+  if (
+    purpose === "resume" &&
+    !recovery.serves(host.workspace, { directory: info.directory, workspace: run.workspace })
+  ) {
+    const where = run.workspace ?? info.directory ?? "another workspace"
+    const message = `Session ${session.id} has an unfinished run that belongs to ${where}. Resume it there, or abort it.`
+    return yield* new OwnedElsewhere({ message })
+  }
+  const toolOf = yield* reapCalls(services, session)
   return yield* session.commit((draft) => {
-    takeOver(draft)
+    claim(draft, {
+      lastSeen: standing._tag === "Gone" ? standing.lastSeen : undefined,
+      judge: (orphan) => (purpose === "abort" ? { _tag: "Resume" } : recovery.judge(orphan)),
+      mayRepeat: (call) => {
+        const tool = toolOf(call)
+        return tool !== undefined && recovery.mayRepeat(tool)
+      },
+    })
     return decide(draft)
   })
 })
 
-export const command = <A>(services: Services, sessionID: string, decide: (draft: Draft) => A) =>
-  services.registry.exclusive(sessionID, (session) => commitAsOwner(services, session, decide))
+export const command = <A>(services: Services, sessionID: string, decide: (draft: Draft) => A, purpose?: Purpose) =>
+  services.registry.exclusive(sessionID, (session) => commitAsOwner(services, session, decide, purpose))
 
 export const recover = (services: Services, sessionID: string) =>
   command(services, sessionID, (draft) => draft.events.length > 0).pipe(

@@ -46,7 +46,9 @@ export const makeManaging = (services: Services) => {
 
     abort: (sessionID, { keepQueue = false } = {}) =>
       registry.hold(sessionID, (session) =>
-        command(services, sessionID, (draft) => abort(draft, keepQueue)).pipe(Effect.tap(supervisor.quiet(session))),
+        command(services, sessionID, (draft) => abort(draft, keepQueue), "abort").pipe(
+          Effect.tap(supervisor.quiet(session)),
+        ),
       ),
 
     editQueued: Effect.fnUntraced(function* (sessionID: string, messageID: string, given: P.Prompt) {

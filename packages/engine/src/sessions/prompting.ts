@@ -1,6 +1,7 @@
 /** Accepting prompts, and waiting for what becomes of them. */
 import * as Effect from "effect/Effect"
 import * as Equal from "effect/Equal"
+import { constVoid } from "effect/Function"
 import * as P from "keelson/protocol"
 import { accept } from "../machine/accept.js"
 import { isUnsettled } from "../machine/state.js"
@@ -48,7 +49,12 @@ const admit = Effect.fnUntraced(function* (
 ) {
   const { messageID, delivery, system, noReply = false } = prompt
   const duplicate = messageID && (yield* findDuplicate(services, session, messageID, prompt, parts))
-  if (duplicate) return duplicate
+  // Sending a prompt again is the natural thing to do after a crash, so it recovers the run as a new one would.
+  if (duplicate)
+    return yield* Effect.as(
+      Effect.catchTag(commitAsOwner(services, session, constVoid), "OwnedElsewhere", () => Effect.void),
+      duplicate,
+    )
   const { info } = session.state
   const agent = yield* findAgent(services, prompt.agent ?? info.agent)
   const model = yield* checkModel(services, prompt.model ?? latestModel(info) ?? agent.model ?? services.models.default)

@@ -11,6 +11,7 @@ import { parsePlace, readMessage, readPage } from "../transcript/pages.js"
 import { readHead } from "../transcript/scan.js"
 import { readTimeline } from "../transcript/timeline.js"
 import type { PageOptions, SessionsService } from "./sessions.js"
+import { checkLimit } from "./validate.js"
 
 const queueOf = ({ queue, queueHeld }: SessionState): P.InputQueue => ({
   held: queueHeld,
@@ -39,9 +40,7 @@ export const makeReading = ({ journal, registry, feed }: Services) =>
     messages: Effect.fnUntraced(function* (sessionID: string, { limit, before }: PageOptions = {}) {
       const place = before === undefined ? undefined : parsePlace(before)
       if (before !== undefined && !place) return yield* new P.InvalidInput({ message: "before: not a page's cursor." })
-      if (limit !== undefined && !(Number.isInteger(limit) && limit > 0)) {
-        return yield* new P.InvalidInput({ message: "limit: expected a whole number above 0." })
-      }
+      yield* checkLimit(limit)
       const page = yield* readPage(journal, yield* readHead(journal, sessionID), limit, place)
       return { ...page, messages: page.messages.map(streamedTextOf(registry.peek(sessionID))) }
     }),
@@ -54,6 +53,7 @@ export const makeReading = ({ journal, registry, feed }: Services) =>
     }),
 
     snapshot: Effect.fnUntraced(function* (sessionID: string, { limit }: PageOptions = {}) {
+      yield* checkLimit(limit)
       const { state, withStreamed } = yield* registry.exclusive(sessionID, (session) =>
         Effect.succeed({ state: session.state, withStreamed: streamedTextOf(session) }),
       )

@@ -68,7 +68,10 @@ export interface SessionsService {
   message(sessionID: string, messageID: string): Effect.Effect<P.Message, P.ReadError | P.NotFound>
   todos(sessionID: string): Effect.Effect<ReadonlyArray<P.Todo>, P.ReadError>
   /** One consistent view, with the newest `limit` messages. */
-  snapshot(sessionID: string, page?: Pick<PageOptions, "limit">): Effect.Effect<P.Snapshot, P.ReadError>
+  snapshot(
+    sessionID: string,
+    page?: Pick<PageOptions, "limit">,
+  ): Effect.Effect<P.Snapshot, P.ReadError | P.InvalidInput>
   timeline(sessionID: string): Effect.Effect<ReadonlyArray<P.TimelineEntry>, P.ReadError>
 
   /** What waits for a person: everywhere, or in one session and its subagents. */

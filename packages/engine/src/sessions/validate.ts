@@ -65,3 +65,8 @@ export const checkDirectory = (directory: string | undefined): Effect.Effect<voi
 
 export const latestModel = ({ model }: P.SessionInfo): P.ModelRef | undefined =>
   model && { providerID: model.providerID, modelID: model.id }
+
+export const checkLimit = (limit: number | undefined): Effect.Effect<void, P.InvalidInput> =>
+  limit === undefined || (Number.isInteger(limit) && limit > 0)
+    ? Effect.void
+    : invalid("limit: expected a whole number above 0.")

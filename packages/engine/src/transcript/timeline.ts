@@ -26,10 +26,19 @@ const timelineOf = (commits: ReadonlyArray<Commit>): ReadonlyArray<TimelineEntry
         case "InputAccepted": {
           const input = edits.get(event.input.id) ?? event.input
           const outcome = receiptOf(input, event.outcome, seq)
-          return [{ _tag: "Input", seq, at, outcome, settlement: settlements.get(input.id), text: excerpt(input) }]
+          const entry = {
+            _tag: "Input",
+            seq,
+            at,
+            outcome,
+            settlement: settlements.get(input.id),
+            text: excerpt(input),
+          } as const
+          return event.outcome === "Started" ? [entry, { _tag: "RunStarted", seq, at }] : [entry]
         }
         case "RunStarted":
-          return [{ _tag: "RunStarted", seq, at }]
+          // A run that an input started is listed after that input.
+          return events.some(({ _tag }) => _tag === "InputAccepted") ? [] : [{ _tag: "RunStarted", seq, at }]
         case "StepStarted":
           tools = []
           return [{ _tag: "Step", seq, at, messageID: event.id, model: event.model, summary: false, tools }]
