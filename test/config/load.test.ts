@@ -172,3 +172,16 @@ describe("providers", () => {
     expect(Object.values(config.provider).map(({ options }) => options.apiKey)).toEqual([undefined, "o", "k"])
   })
 })
+
+it("a reference may stand without quotes, and gives a number where one belongs", async () => {
+  const text = `{
+    // {env:DEPTH} "
+    "limits": { "jsonDepth": {env:DEPTH}, "waitingInputs": "{env:DEPTH}", "subagentDepth": {env:UNSET} },
+    "compaction": { "auto": {env:AUTO} },
+    "agent": { "a": { "prompt": {env:TEXT}, "description": "{env:DEPTH}" } },
+  }`
+  const config = await load({ "keelson.json": text }, { DEPTH: "12", AUTO: "false", TEXT: '1, "disable": true' })
+  expect(config.limits).toMatchObject({ jsonDepth: 12, waitingInputs: 12, subagentDepth: 4 })
+  expect(config.compaction.auto).toBe(false)
+  expect(agent(config, "a")).toMatchObject({ prompt: '1, "disable": true', description: "12", mode: "all" })
+})

@@ -16,6 +16,7 @@ import { answerFailure, json, refuse } from "./responses.js"
 import { eventRoutes } from "./routes/event.js"
 import { hostRoutes } from "./routes/host.js"
 import { inputRoutes } from "./routes/input.js"
+import { metricsRoutes } from "./routes/metrics.js"
 import { requestRoutes } from "./routes/request.js"
 import { sessionRoutes } from "./routes/session.js"
 import type { Site } from "./site.js"
@@ -35,7 +36,7 @@ const makeRouter = (site: Site) =>
   HttpApiBuilder.layer(Api).pipe(
     Layer.provide([sessionRoutes(site), inputRoutes, requestRoutes, eventRoutes(site), hostRoutes(site)]),
     Layer.provide(HttpServer.layerServices),
-    Layer.merge(documentRoutes(site)),
+    Layer.merge([documentRoutes(site), metricsRoutes]),
     HttpRouter.toHttpEffect,
     // The default of 100 is shorter than a message id may be.
     Effect.provideService(HttpRouter.RouterConfig, { maxParamLength: 1024 }),

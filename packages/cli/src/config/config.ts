@@ -28,6 +28,12 @@ export interface Config {
   readonly mcp: Readonly<Record<string, McpConfig>>
   /** Paths and globs, as written. */
   readonly instructions: ReadonlyArray<string>
+  readonly retry: {
+    readonly attempts?: number
+    readonly fallbacks: ReadonlyArray<ModelRef>
+    readonly parkOnQuota: boolean
+  }
+  readonly compaction: { readonly auto: boolean }
   readonly limits: Limits
   readonly server: { readonly allowedOrigins: ReadonlyArray<string>; readonly allowedHosts: ReadonlyArray<string> }
   /** Values never to store or show, those of disabled providers too. */

@@ -26,7 +26,7 @@ const slips: ReadonlyArray<readonly [RegExp, string]> = [
   [/^[\p{Zs}\p{Cf}]/u, "a no-break space or another invisible character; retype the spaces on this line"],
   [/^```/, "a Markdown code fence; remove the ``` lines"],
   [/^#/, "a comment begins with //, not #"],
-  [/^(env|file):/, 'a reference goes inside a string, as in "{env:NAME}"'],
+  [/^(env|file):/, 'a reference is a whole value or goes inside a string, as in "{env:NAME}"'],
 ]
 
 const causeOf = (text: string, { error, offset }: ParseError): string =>

@@ -1,15 +1,25 @@
 /** Loads the configuration of a directory from the user's files, the project's files and the environment. */
 import * as Effect from "effect/Effect"
 import { defaultLimits } from "keelson/engine"
+import { parseModelRef } from "keelson/protocol"
 import { resolveAgents } from "./agents.js"
 import type { Config } from "./config.js"
 import { discover, type Source } from "./discover.js"
 import { ConfigError, type Document, type Env, fieldError } from "./document.js"
 import { parseJsonc } from "./jsonc.js"
 import { parseMarkdownAgent } from "./markdown-agent.js"
-import { checkHeaders, expectedUrl, isHttpUrl, resolveModel, resolveProviders, whyMissing } from "./providers.js"
+import {
+  checkHeaders,
+  expectedModel,
+  expectedUrl,
+  isHttpUrl,
+  resolveModel,
+  resolveProviders,
+  whyMissing,
+} from "./providers.js"
 import { isDistinctive, screen, secretsOf } from "./secrets.js"
 import { merge, type Settings, settingsOf } from "./settings.js"
+import { fillBare } from "./substitute.js"
 import { readText } from "./text.js"
 
 export type { Config } from "./config.js"
@@ -18,7 +28,9 @@ export { redacted } from "./redacted.js"
 
 const read = Effect.fnUntraced(function* ({ file, agent }: Source, env: Env) {
   const text = yield* readText(file)
-  const document = yield* agent === undefined ? parseJsonc(file, text) : parseMarkdownAgent(file, agent, text)
+  const document = yield* agent === undefined
+    ? parseJsonc(file, fillBare(text, env))
+    : parseMarkdownAgent(file, agent, text)
   return { text, document, settings: yield* settingsOf(document, env, agent === undefined ? "fill" : "keep") }
 })
 
@@ -38,6 +50,21 @@ const resolveMcp = Effect.fnUntraced(function* (documents: ReadonlyArray<Documen
     }),
   )
   return Object.fromEntries(servers)
+})
+
+const resolveRetry = Effect.fnUntraced(function* (
+  documents: ReadonlyArray<Document>,
+  { retry: { fallback = [], ...retry } = {} }: Settings,
+  providers: Config["provider"],
+) {
+  const fallbacks = yield* Effect.forEach(fallback, (name, index) => {
+    const ref = parseModelRef(name.trim())
+    const problem = ref && whyMissing(providers, ref)
+    return ref && !problem
+      ? Effect.succeed(ref)
+      : Effect.fail(fieldError(documents, ["retry", "fallback", index], problem ?? expectedModel))
+  })
+  return { parkOnQuota: false, ...retry, fallbacks }
 })
 
 const distinct = (...lists: ReadonlyArray<ReadonlyArray<string> | undefined>): ReadonlyArray<string> => [
@@ -60,6 +87,8 @@ const resolve = Effect.fnUntraced(function* (documents: ReadonlyArray<Document>,
     permission: settings.permission ?? [],
     mcp: yield* resolveMcp(documents, settings),
     instructions: distinct(settings.instructions),
+    retry: yield* resolveRetry(documents, settings, provider),
+    compaction: { auto: settings.compaction?.auto ?? true },
     limits: Object.assign({}, defaultLimits, settings.limits),
     server: {
       allowedOrigins: distinct(server.allowedOrigins, server.cors),

@@ -29,6 +29,7 @@ export const redacted = ({
   agents,
   provider,
   mcp,
+  retry: { fallbacks, ...retry },
   ...rest
 }: Config): Record<string, unknown> => {
   const distinctive = secrets.filter(isDistinctive)
@@ -49,6 +50,7 @@ export const redacted = ({
     default_agent: agents[0].name,
     agent: Object.fromEntries(agent),
     mcp: Object.fromEntries(servers),
+    retry: { ...retry, fallback: fallbacks.map(formatModelRef) },
     ...rest,
   }
   return maskFields(view, (text) => screenEmbedded(screen(text, distinctive)))

@@ -97,6 +97,8 @@ export const ConfigFile = Schema.Struct({
   ...Access.fields,
   mcp: named(McpConfig),
   instructions: Texts,
+  retry: optional(Schema.Struct({ attempts: Count, fallback: Texts, parkOnQuota: Flag })),
+  compaction: optional(Schema.Struct({ auto: Flag })),
   limits: optional(LimitsConfig),
   server: optional(Schema.Struct({ allowedOrigins: Texts, allowedHosts: Texts, cors: Texts })),
 })

@@ -20,12 +20,13 @@ const secretValue = /^(bearer|basic|token) \S*[^\sa-z]|^(sk|pk|ghp|gho|glpat|xox
 const vendors =
   "OPENAI|AZURE|AZURE_OPENAI|ANTHROPIC|OPENROUTER|GEMINI|GOOGLE|GOOGLE_GENERATIVE_AI|GROQ|MISTRAL|DEEPSEEK|XAI|TOGETHER|" +
   "TOGETHER_AI|FIREWORKS|CEREBRAS|COHERE|PERPLEXITY|DEEPINFRA|MOONSHOT|DASHSCOPE|ZHIPU|MINIMAX|OLLAMA|AI_GATEWAY|OPENCODE|CODEX"
+const otlpHeaders = "OTEL_EXPORTER_OTLP_(TRACES_|METRICS_|LOGS_)?HEADERS"
 const guarded = new RegExp(
-  `^((${vendors})_(API_KEY|ADMIN_KEY|AUTH_TOKEN)|AWS_BEARER_TOKEN_BEDROCK|(KEELSON|OPENCODE)_SERVER_PASSWORD)$`,
+  `^((${vendors})_(API_KEY|ADMIN_KEY|AUTH_TOKEN)|AWS_BEARER_TOKEN_BEDROCK|(KEELSON|OPENCODE)_SERVER_PASSWORD|${otlpHeaders})$`,
   "i",
 )
 
-/** Providers' keys and the server's password, whether or not the config uses them. */
+/** Providers' keys, the collector's headers and the server's password, whether or not the config uses them. */
 export const isGuardedVariable = (name: string): boolean => guarded.test(name)
 
 const unescape = (text: string): string => new URLSearchParams(`v=${text.replaceAll("+", "%2B")}`).get("v") ?? text
@@ -40,9 +41,27 @@ const embeddedIn = (text: string): ReadonlyArray<string> => {
   return [...logins, ...values].flatMap((value) => (value ? [value, unescape(value)] : []))
 }
 
-const fromField = (name: string, text: string): ReadonlyArray<string> => {
+/** Values that are plainly no credential, and would be missed in a tool's output. */
+const ordinary: ReadonlyArray<RegExp> = [
+  // A word, a title, a version or a date.
+  /^([A-Z]?[a-z]{1,11}( [A-Z][a-z]{1,11})*|v?\d{1,4}([.-]\d{1,4})+)$/,
+  // A path.
+  /^(~|\.{0,2}|[A-Z]:)[/\\][\w .:@/\\-]*$/,
+  // A media type.
+  /^(application|text)\/[\w.+-]+/,
+  // An address with no more than a short path, since a webhook's long one is its key.
+  /^https?:\/\/[\w.:-]+[\w/.-]{0,16}$/,
+]
+
+/** Under these, a value is secret whatever it is called, unless it is ordinary. */
+const closedGroups = new Set(["headers", "environment"])
+
+const fromField = (name: string, text: string, closed = false): ReadonlyArray<string> => {
   const value = text.trim()
-  const whole = secretName.test(name) || secretValue.test(value)
+  const whole =
+    secretName.test(name) ||
+    secretValue.test(value) ||
+    (closed && isDistinctive(value) && !ordinary.some((form) => form.test(value)))
   // An error may echo a token without the scheme that came before it.
   return [...(whole ? [value, value.replace(/^(bearer|basic|token) +/i, "")] : []), ...embeddedIn(value)]
 }
@@ -56,22 +75,31 @@ const fromArguments = (words: ReadonlyArray<unknown>): ReadonlyArray<string> =>
     return [...fromField(flag, word), ...(header && value ? fromField(header, value) : [])]
   })
 
-const within = (value: unknown, name = ""): ReadonlyArray<string> => {
-  if (typeof value === "string") return fromField(name, value)
+const within = (value: unknown, name = "", group = ""): ReadonlyArray<string> => {
+  if (typeof value === "string") return fromField(name, value, closedGroups.has(group))
   if (Array.isArray(value)) return fromArguments(value)
-  return Predicate.isObject(value) ? Object.entries(value).flatMap(([key, child]) => within(child, key)) : []
+  return Predicate.isObject(value) ? Object.entries(value).flatMap(([key, child]) => within(child, key, name)) : []
 }
+
+const fromHeaderList = (list: string): ReadonlyArray<string> =>
+  [...list.matchAll(/([^=,]+)=([^,]+)/g)].flatMap(([, name = "", value = ""]) =>
+    [value, unescape(value)].flatMap((form) => fromField(name.trim(), form, true)),
+  )
 
 /** `written` is the files' text before substitution, which shows the variables that they draw on. */
 export const secretsOf = (all: ReadonlyArray<Settings>, written: string, env: Env): ReadonlyArray<string> => {
   const keyNames = all.flatMap(({ provider = {} }) => Object.values(provider).flatMap((entry) => entry.env ?? []))
   const variables = Object.entries(env).flatMap(([name, value = ""]) => {
+    if (new RegExp(`^${otlpHeaders}$`).test(name)) return fromHeaderList(value)
     if (isGuardedVariable(name) || keyNames.includes(name)) return [value.trim()]
     return name === "KEELSON_DATABASE" || written.includes(`{env:${name}}`) ? fromField(name, value) : []
   })
   const configured = all.flatMap(({ provider, mcp }) => within({ provider, mcp }))
   return [...new Set([...configured, ...variables])].filter((secret) => !isSwitch(secret))
 }
+
+/** A secret, and its form in a JSON file that a tool may print. */
+export const asWritten = (secret: string): ReadonlyArray<string> => [secret, JSON.stringify(secret).slice(1, -1)]
 
 /** Longer secrets go first, so that one inside another leaves nothing behind. */
 export const screen = (text: string, secrets: ReadonlyArray<string>): string =>

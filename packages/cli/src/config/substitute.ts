@@ -1,7 +1,8 @@
-/** Fills in `{env:NAME}` and `{file:path}`. It works on parsed strings, so a value can never change a file's structure. */
+/** Fills in `{env:NAME}` and `{file:path}`. What is filled in never reaches beyond the value that it stands in. */
 import { dirname, resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
+import * as Result from "effect/Result"
 import { expandHome } from "./discover.js"
 import { type ConfigError, type Document, type Env, fieldError, type FieldPath } from "./document.js"
 import { readText } from "./text.js"
@@ -14,6 +15,33 @@ const fillVariables = (text: string, env: Env): string =>
     Object.hasOwn(env, name.trim()) ? (env[name.trim()] ?? "") : "",
   )
 
+/** Strings and comments are matched only so that the references inside them are passed over. */
+const bare = new RegExp(String.raw`"(?:[^"\\\n]|\\.)*"|//.*|/\*[^]*?\*/|${reference.source}`, "g")
+
+/** A variable outside quotes is read as JSON if it is JSON, and else as text. An empty one leaves its field unset. */
+export const fillBare = (text: string, env: Env): string =>
+  text.replace(bare, (match, found: string | undefined) => {
+    if (found === undefined || found.includes("\n")) return match
+    const parsed = Result.try((): unknown => JSON.parse(fillVariables(found, env).trim() || "null"))
+    return JSON.stringify(Result.getOrElse(parsed, () => found))
+  })
+
+const numberGroups = new Set(["limits", "limit", "cost"])
+const numberFields = new Set(["timeout", "chunkTimeout", "steps", "maxSteps", "temperature", "top_p", "attempts"])
+const textGroups = new Set(["headers", "environment"])
+
+const holdsNumber = (path: FieldPath): boolean => {
+  const [group = "", field = ""] = path.slice(-2).map(String)
+  return (
+    (numberGroups.has(group) && path[0] !== "agent" && path[0] !== "mcp") ||
+    (numberFields.has(field) && !textGroups.has(group))
+  )
+}
+
+/** A reference gives text, which is a number where the field takes one. */
+const typed = (written: string, filled: string, path: FieldPath): string | number =>
+  filled !== written && holdsNumber(path) && /^\s*-?\d+(\.\d+)?\s*$/.test(filled) ? Number(filled) : filled
+
 const fillString = (document: Document, env: Env, text: string, path: FieldPath) =>
   Effect.forEach(text.split(reference), (piece, index) => {
     if (index % 2 === 0) return Effect.succeed(piece)
@@ -23,7 +51,7 @@ const fillString = (document: Document, env: Env, text: string, path: FieldPath)
       Effect.map((content) => content.trim()),
       Effect.mapError((error) => fieldError([document], path, `cannot read ${piece}: ${error.reason}`)),
     )
-  }).pipe(Effect.map((pieces) => pieces.join("")))
+  }).pipe(Effect.map((pieces) => typed(text, pieces.join(""), path)))
 
 /** The value at `path` with its references filled in. Files are found from the document's own folder. */
 export const substitute = (

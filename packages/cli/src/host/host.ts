@@ -1,14 +1,16 @@
 /** The one place where a configuration becomes a running engine. */
-import { Engine } from "keelson/engine"
+import * as Layer from "effect/Layer"
+import { Engine, RetryPolicy } from "keelson/engine"
 import type { PermissionRule } from "keelson/protocol"
-import { builtinTools } from "keelson/tools"
+import { Telemetry } from "keelson/telemetry"
 import type { Config } from "../config/config.js"
 import type { Env } from "../config/document.js"
-import { isDistinctive } from "../config/secrets.js"
+import { asWritten, isDistinctive } from "../config/secrets.js"
+import { version } from "../version.js"
 import { agentsLayer } from "./agents.js"
 import { modelsLayer } from "./models.js"
 import { storageLayer } from "./storage.js"
-import { toolEnv } from "./tool-env.js"
+import { toolsLayer } from "./tools.js"
 
 export interface HostOptions {
   /** The workspace that this host serves. */
@@ -28,11 +30,15 @@ export const hostLayer = (
   Engine.layer({
     workspace: directory,
     autoRecover,
-    storage: storageLayer({ env, database }),
+    // The tracer reaches the storage alone, so HTTP requests, whose addresses may hold keys, get no spans.
+    storage: Telemetry.observe(storageLayer({ env, database })).pipe(
+      Layer.provide(Telemetry.layerOtlp({ env, version })),
+    ),
     models: modelsLayer(config),
     agents: agentsLayer(config, env),
-    tools: builtinTools({ env: toolEnv(env, config.secrets), outputBytes: config.limits.toolOutputBytes }),
+    tools: toolsLayer(config, { directory, env }),
+    retryPolicy: RetryPolicy.layerWith(config.retry),
     permission: [...config.permission, ...permission],
     limits: config.limits,
-    secrets: config.secrets.filter(isDistinctive),
+    secrets: config.secrets.filter(isDistinctive).flatMap(asWritten),
   })

@@ -6,24 +6,18 @@ import { plainLine } from "../terminal/plain-text.js"
 
 interface Ready {
   readonly url: string
-  readonly hostname: string
   readonly model: ModelRef
   readonly hasPassword: boolean
 }
 
-const loopback = /^(localhost|127(\.\d+){3}|\[?::1\]?)$/
-
 /** "Every interface" is an address to listen on, and none to connect to. */
 const reachable = (url: string) => url.replace("//0.0.0.0", "//127.0.0.1").replace("//[::]", "//[::1]")
 
-export const banner = ({ url, hostname, model, hasPassword }: Ready): string => {
+export const banner = ({ url, model, hasPassword }: Ready): string => {
   const name = plainLine(formatModelRef(model))
   const lines = [`keelson listening on ${url}`]
   if (isDemo(model)) lines.push(`Model: ${name}, a built-in script and not an AI.`, `  ${realModelAdvice}`)
   else lines.push(`Model: ${name}`)
-  if (!hasPassword && !loopback.test(hostname)) {
-    lines.push("Warning: anyone who can reach this address can run commands as you. Set KEELSON_SERVER_PASSWORD.")
-  }
   lines.push(
     `Try, in another terminal${hasPassword ? " with the same KEELSON_SERVER_PASSWORD" : ""}:`,
     `  ${invocation()} run --attach ${shellWord(reachable(url))} hello`,

@@ -2,7 +2,7 @@
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { Models } from "keelson/engine"
-import { Server } from "keelson/server"
+import { isLoopback, PasswordRequired, Server } from "keelson/server"
 import { loadConfig } from "../config/load.js"
 import { hostLayer } from "../host/host.js"
 import { listenForStop } from "../signals.js"
@@ -21,6 +21,12 @@ export const serve = Effect.fnUntraced(function* ({ hostname = "127.0.0.1", port
   const { env } = process
   const directory = process.cwd()
   const password = env.KEELSON_SERVER_PASSWORD || undefined
+  // Refused here, before the engine starts and recovers anything.
+  if (password === undefined && !isLoopback(hostname)) {
+    return yield* new PasswordRequired({
+      message: `Listening on ${hostname} would let the network run commands here. Set KEELSON_SERVER_PASSWORD, or use 127.0.0.1`,
+    })
+  }
   const config = yield* loadConfig({ directory, env })
   const server = Server.layer({
     hostname,
@@ -35,8 +41,8 @@ export const serve = Effect.fnUntraced(function* ({ hostname = "127.0.0.1", port
   const announce = Effect.gen(function* () {
     const { url } = yield* Server
     const { default: model } = yield* Models
-    yield* print(banner({ url, hostname, model, hasPassword: password !== undefined }))
+    yield* print(banner({ url, model, hasPassword: password !== undefined }))
     return yield* Effect.never
   })
-  yield* Effect.raceFirst(Effect.provide(announce, server), stopped)
+  return yield* Effect.raceFirst(Effect.provide(announce, server), stopped)
 })

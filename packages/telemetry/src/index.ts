@@ -1,0 +1,2 @@
+export type { OtlpOptions } from "./otlp.js"
+export { Telemetry } from "./telemetry.js"
