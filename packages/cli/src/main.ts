@@ -7,7 +7,9 @@ import * as GlobalFlag from "effect/cli/GlobalFlag"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Logger from "effect/Logger"
+import { config } from "./commands/config.js"
 import { inspect } from "./commands/inspect.js"
+import { exportSession, fork, importSession, remove } from "./commands/portable.js"
 import { run } from "./commands/run.js"
 import { serve } from "./commands/serve.js"
 import { sessions } from "./commands/sessions.js"
@@ -16,7 +18,7 @@ import { version } from "./version.js"
 
 const keelson = Command.make("keelson").pipe(
   Command.withDescription("Host AI agent sessions that own their prompts, retry what can recover and survive a crash."),
-  Command.withSubcommands([serve, run, sessions, inspect]),
+  Command.withSubcommands([serve, run, sessions, inspect, fork, remove, exportSession, importSession, config]),
 )
 
 const environment = Layer.mergeAll(

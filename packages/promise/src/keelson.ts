@@ -43,12 +43,18 @@ export const makeKeelson = (sessions: SessionsService, { run, iterate, close }: 
   get: (id) => run(sessions.get(id)),
   list: (query) => run(sessions.list(query)),
   update: (id, changes) => run(sessions.update(id, changes)),
+  remove: (id) => run(sessions.remove(id)),
+  fork: (id, options) => run(sessions.fork(id, options)),
+  export: (id) => run(sessions.export(id)),
+  import: (data, options) => run(sessions.import(data, options)),
+  diff: (id) => run(sessions.diff(id)),
 
   promptAsync: (id, prompt) => run(sessions.promptAsync(id, toPrompt(prompt))),
   prompt: (id, prompt) => run(Effect.map(sessions.prompt(id, toPrompt(prompt)), toAnswer)),
   input: (id, messageID) => run(sessions.input(id, messageID)),
   settled: (id, messageID) => run(sessions.settled(id, messageID)),
   abort: (id, options) => run(sessions.abort(id, options)),
+  compact: (id, options) => run(sessions.compact(id, options)),
 
   queue: (id) => run(sessions.queue(id)),
   editQueued: (id, messageID, content) => run(sessions.editQueued(id, messageID, content)),

@@ -8,12 +8,13 @@ import * as Schema from "effect/Schema"
 import { Event } from "../event.js"
 import { InputQueue, InputStatus, Outcome, Prompt, QueuedInput } from "../input.js"
 import { Message } from "../message.js"
+import { FileDiff, Imported, SessionExport } from "../portable.js"
 import { Answers, PermissionReply, PermissionRequest, QuestionRequest } from "../request.js"
 import { SessionChanges, Status, Todo } from "../session.js"
 import { TimelineEntry } from "../timeline.js"
 import { AgentInfo, ConfigInfo, ProviderInfo } from "./catalog.js"
 import * as errors from "./errors.js"
-import { GlobalEvent, WireNewSession, WireSession, WireSnapshot } from "./shapes.js"
+import { GlobalEvent, WireNewSession, WirePrompt, WireSession, WireSnapshot } from "./shapes.js"
 
 const text = Schema.optional(Schema.String)
 const flag = Schema.optional(Schema.Boolean)
@@ -47,6 +48,29 @@ const session = HttpApiGroup.make("session").add(
     success: WireSession,
     error: errors.command,
   }),
+  del("remove", "/session/:sessionID", { ...inSession, success: Schema.Boolean, error: errors.command }),
+  post("fork", "/session/:sessionID/fork", {
+    ...inSession,
+    payload: [Schema.Struct({ messageID: text }), Schema.Null],
+    success: WireSession,
+    error: [...errors.read, errors.notFound, errors.tooLarge],
+  }),
+  post("summarize", "/session/:sessionID/summarize", {
+    ...inSession,
+    payload: [Schema.Struct({ providerID: text, modelID: text }), Schema.Null],
+    // Whether a summary was made.
+    success: Schema.Boolean,
+    error: [...errors.command, ...errors.unknownChoice, errors.busy],
+  }),
+  get("diff", "/session/:sessionID/diff", { ...inSession, success: Schema.Array(FileDiff) }),
+  get("export", "/session/:sessionID/export", { ...inSession, success: SessionExport }),
+  post("import", "/session/import", {
+    query: { directory: text },
+    // The engine checks it, since it may be OpenCode's.
+    payload: Schema.Unknown,
+    success: Schema.Struct({ ...Imported.fields, info: WireSession }),
+    error: [...errors.read, errors.tooLarge],
+  }),
   get("children", "/session/:sessionID/children", { ...inSession, success: Schema.Array(WireSession) }),
   get("todo", "/session/:sessionID/todo", { ...inSession, success: Schema.Array(Todo) }),
   get("messages", "/session/:sessionID/message", {
@@ -66,7 +90,7 @@ const session = HttpApiGroup.make("session").add(
 const input = HttpApiGroup.make("input").add(
   post("prompt", "/session/:sessionID/message", {
     ...inSession,
-    payload: Prompt,
+    payload: WirePrompt,
     success: Message,
     error: errors.prompt,
   }),
@@ -74,7 +98,7 @@ const input = HttpApiGroup.make("input").add(
     ...inSession,
     // `return=representation` asks for the outcome as the body.
     headers: { prefer: text },
-    payload: Prompt,
+    payload: WirePrompt,
     success: [Outcome, HttpApiSchema.NoContent],
     error: errors.prompt,
   }),
@@ -147,6 +171,10 @@ const host = HttpApiGroup.make("host").add(
   }),
   get("providers", "/provider", {
     success: Schema.Struct({ all: providers, default: defaults, connected: Schema.Array(Schema.String) }),
+    error: errors.always,
+  }),
+  get("path", "/path", {
+    success: Schema.Record(Schema.Literals(["home", "state", "config", "worktree", "directory"]), Schema.String),
     error: errors.always,
   }),
   get("agents", "/agent", { success: Schema.Array(AgentInfo), error: errors.always }),

@@ -84,10 +84,12 @@ export const read = [
 
 export const command = [...read, tooLarge, onWire("OwnedElsewhere", E.OwnedElsewhere)] as const
 
+export const busy = onWire("SessionBusy", E.SessionBusy)
+
 export const prompt = [
   ...command,
   ...unknownChoice,
   onWire("MessageIDReused", E.MessageIDReused),
-  onWire("SessionBusy", E.SessionBusy),
+  busy,
   onWire("InboxFull", E.InboxFull),
 ] as const

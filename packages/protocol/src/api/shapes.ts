@@ -2,6 +2,8 @@
 import * as Schema from "effect/Schema"
 import { Event } from "../event.js"
 import { ModelRef } from "../ids.js"
+import { Prompt, PromptPart } from "../input.js"
+import { Delegation } from "../portable.js"
 import { NewSession, SessionInfo, Snapshot } from "../session.js"
 
 /** A session with the fields that OpenCode's SDK demands. Session events carry them too. */
@@ -22,6 +24,12 @@ export const WireNewSession = Schema.Struct({
   model: Schema.optional(Schema.Union([ModelRef, Schema.Struct({ providerID: Schema.String, id: Schema.String })])),
 })
 export type WireNewSession = typeof WireNewSession.Type
+
+export const WirePrompt = Schema.Struct({
+  ...Prompt.fields,
+  parts: Schema.optional(Schema.Array(Schema.Union([...PromptPart.members, ...Delegation.members]))),
+})
+export type WirePrompt = typeof WirePrompt.Type
 
 /** `directory` is that of the event's session. */
 export const GlobalEvent = Schema.Struct({ directory: Schema.optional(Schema.String), payload: Event })

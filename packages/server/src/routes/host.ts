@@ -67,6 +67,7 @@ export const hostRoutes = (site: Site) =>
     Effect.fnUntraced(function* (handlers) {
       const models = yield* Models
       const agents = yield* Agents
+      const { directory = "" } = site
       const connected = [...new Set(models.all.map((model) => model.providerID))]
       const providers = connected.map((id) => describeProvider(id, models.all))
       // Later entries win: the host's default, else the provider's first model.
@@ -83,6 +84,8 @@ export const hostRoutes = (site: Site) =>
           }),
         configProviders: () => Effect.succeed({ providers, default: defaults }),
         providers: () => Effect.succeed({ all: providers, default: defaults, connected }),
+        // Where the host keeps its own files is no client's business.
+        path: () => Effect.succeed({ home: "", state: "", config: "", worktree: directory, directory }),
         agents: () => Effect.succeed(json(agents.all.map(describeAgent))),
       })
     }),

@@ -3,9 +3,14 @@ import * as Effect from "effect/Effect"
 import * as HttpApiBuilder from "effect/http-api/HttpApiBuilder"
 import * as Response from "effect/http/HttpServerResponse"
 import { Sessions, type Turn } from "keelson/engine"
-import type { Outcome } from "keelson/protocol"
-import { Api } from "keelson/protocol/api"
+import { delegationText, type Outcome, type Prompt } from "keelson/protocol"
+import { Api, type WirePrompt } from "keelson/protocol/api"
 import { json } from "../responses.js"
+
+const toPrompt = (prompt: WirePrompt): Prompt => ({
+  ...prompt,
+  parts: prompt.parts?.map((part) => (part.type === "agent" || part.type === "subtask" ? delegationText(part) : part)),
+})
 
 const outcomeHeaders = (outcome: Outcome) => ({
   "keelson-outcome": outcome._tag,
@@ -34,11 +39,13 @@ export const inputRoutes = HttpApiBuilder.group(
     const sessions = yield* Sessions
     return handlers.handleAll({
       prompt: ({ params, payload, request }) => {
-        const reply = Effect.map(sessions.prompt(params.sessionID, payload), answered)
+        const reply = Effect.map(sessions.prompt(params.sessionID, toPrompt(payload)), answered)
         return request.headers["user-agent"]?.startsWith("opencode/") ? Effect.tap(reply, letEventsLand) : reply
       },
       promptAsync: ({ params, payload, headers }) =>
-        Effect.map(sessions.promptAsync(params.sessionID, payload), (outcome) => accepted(outcome, headers.prefer)),
+        Effect.map(sessions.promptAsync(params.sessionID, toPrompt(payload)), (outcome) =>
+          accepted(outcome, headers.prefer),
+        ),
       get: Effect.fnUntraced(function* ({ params: { sessionID, messageID }, query }) {
         const status = yield* sessions.input(sessionID, messageID)
         if (!query.wait || status.outcome._tag === "Recorded") return json(status)

@@ -1,4 +1,4 @@
-/** Routes that create, list and read sessions. */
+/** Routes that create, list, read, copy and delete sessions. */
 import { isAbsolute, resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import * as HttpApiBuilder from "effect/http-api/HttpApiBuilder"
@@ -28,6 +28,13 @@ const namedDirectory = (explicit: string | undefined, request: HttpServerRequest
 
 const toModelRef = (model: WireNewSession["model"]): ModelRef | undefined =>
   model !== undefined && "id" in model ? { providerID: model.providerID, modelID: model.id } : model
+
+const namedModel = ({ providerID, modelID }: { readonly [Name in keyof ModelRef]?: string | undefined }) => {
+  if (providerID !== undefined && modelID !== undefined) return Effect.succeed({ providerID, modelID })
+  return providerID === modelID
+    ? Effect.undefined
+    : Effect.fail(new InvalidInput({ message: "Invalid payload: Expected both providerID and modelID, or neither" }))
+}
 
 const toCursor = (info: SessionInfo): string => `${info.time.updated}:${info.id}`
 
@@ -71,6 +78,18 @@ export const sessionRoutes = (site: Site) =>
         status: () => Effect.map(sessions.statuses, json),
         get: ({ params }) => Effect.map(sessions.get(params.sessionID), jsonSession),
         update: ({ params, payload }) => Effect.map(sessions.update(params.sessionID, payload), jsonSession),
+        remove: ({ params }) => Effect.as(sessions.remove(params.sessionID), true),
+        fork: ({ params, payload }) => Effect.map(sessions.fork(params.sessionID, payload ?? {}), jsonSession),
+        summarize: Effect.fnUntraced(function* ({ params, payload }) {
+          const ending = yield* sessions.compact(params.sessionID, { model: yield* namedModel(payload ?? {}) })
+          return ending._tag === "Finished"
+        }),
+        diff: ({ params }) => Effect.map(sessions.diff(params.sessionID), json),
+        export: ({ params }) => Effect.map(sessions.export(params.sessionID), json),
+        import: ({ payload, query, request }) =>
+          Effect.map(sessions.import(payload, { directory: namedDirectory(query.directory, request) }), (imported) =>
+            json({ ...imported, info: onWire(imported.info) }),
+          ),
         children: ({ params }) =>
           sessions.get(params.sessionID).pipe(
             Effect.flatMap(({ id }) => sessions.list({ parentID: id })),

@@ -1,0 +1,35 @@
+/** Reads an export's JSON from a file or stdin, however a shell saved it. */
+import { readFile } from "node:fs/promises"
+import { buffer } from "node:stream/consumers"
+import * as Effect from "effect/Effect"
+import { unreadable } from "../config/text.js"
+import { CommandFailed } from "../exit.js"
+
+/** Without a byte order mark, UTF-16 shows as a zero beside the first character. */
+const encodingOf = ([first, second]: Uint8Array): string => {
+  if ((first === 0xff && second === 0xfe) || (first !== 0 && second === 0)) return "utf-16le"
+  return (first === 0xfe && second === 0xff) || first === 0 ? "utf-16be" : "utf-8"
+}
+
+/** OpenCode announces an export on stderr, which `2>&1` puts in the file. */
+const preamble = /^\s*(?:Exporting session[^{]*)?/
+
+export const readExportFile = Effect.fnUntraced(function* (file: string) {
+  const piped = file === "-"
+  const name = piped ? "stdin" : file
+  const refuse = (reason: string) => new CommandFailed({ message: `${name}: ${reason}` })
+  if (piped && process.stdin.isTTY) return yield* refuse("name a file to import, or pipe one in")
+  const bytes = yield* Effect.tryPromise({
+    try: () => (piped ? buffer(process.stdin) : readFile(file)),
+    catch: (error) => unreadable(name, error),
+  })
+  const text = yield* Effect.try({
+    try: () => new TextDecoder(encodingOf(bytes), { fatal: true }).decode(bytes).replace(preamble, "").trimEnd(),
+    catch: () => refuse("it is not UTF-8 or UTF-16 text; save it as UTF-8"),
+  })
+  if (text === "") return yield* refuse("it is empty")
+  return yield* Effect.try({
+    try: (): unknown => JSON.parse(text),
+    catch: (error) => refuse(`it is not valid JSON (${error instanceof Error ? error.message : String(error)})`),
+  })
+})

@@ -1,0 +1,10 @@
+/** Prints the configuration that the current directory and environment give. */
+import * as Effect from "effect/Effect"
+import { loadConfig, redacted } from "../config/load.js"
+import { print } from "../terminal/output.js"
+import { plainJson } from "../terminal/plain-text.js"
+
+export const showConfig = Effect.gen(function* () {
+  const config = yield* loadConfig({ directory: process.cwd(), env: process.env })
+  yield* print(plainJson(redacted(config), 2))
+})
