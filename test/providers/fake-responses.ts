@@ -3,7 +3,7 @@ import { once } from "node:events"
 import { createServer } from "node:http"
 import { text } from "node:stream/consumers"
 import { Effect, Queue, Stream } from "effect"
-import { openAIResponses } from "../../packages/providers/src/responses/responses.js"
+import { openAIResponses } from "keelson/providers"
 import { ask } from "./fake-openai.js"
 
 const fields = {

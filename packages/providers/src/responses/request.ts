@@ -2,8 +2,9 @@
 import type { ModelRequest, ToolDefinition } from "keelson/engine"
 import type { ModelRef } from "keelson/protocol"
 import { encodeOnce, type Fields, fieldsOf, itemsOf, toJson } from "../json.js"
-import { boundedID, historyEncoder } from "./history.js"
+import { historyEncoder } from "./history.js"
 
+const longestCacheKey = 64
 const reasoningModel = /(^|[/:])(o\d|codex|gpt-[5-9](?!.*-chat))/i
 
 // Strict is the protocol's default, and it makes every optional parameter required.
@@ -25,7 +26,7 @@ export const requestEncoder = (model: ModelRef, extra: Fields | undefined): ((re
       stream: true,
       store: false,
       instructions: system || undefined,
-      prompt_cache_key: boundedID(sessionID),
+      prompt_cache_key: sessionID.slice(-longestCacheKey),
       ...(reasons && reasoningSettings),
       ...(samples && { temperature, top_p: topP }),
       ...extra,
