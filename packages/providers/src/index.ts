@@ -1,3 +1,5 @@
+export { anthropicMessages } from "./anthropic/model.js"
 export { chatCompletions } from "./chat-completions/model.js"
 export { demoModel } from "./demo/model.js"
 export type { ModelOptions } from "./options.js"
+export { openAIResponses } from "./responses/responses.js"

@@ -33,8 +33,8 @@ export const toJson = (value: unknown): string => {
 }
 
 /** Encodes each object once, for as long as it lives. */
-export const encodeOnce = <Key extends object>(encode: (key: Key) => string): ((key: Key) => string) => {
-  const cache = new WeakMap<Key, string>()
+export const encodeOnce = <Key extends object, Encoded>(encode: (key: Key) => Encoded): ((key: Key) => Encoded) => {
+  const cache = new WeakMap<Key, Encoded>()
   return (key) => {
     let json = cache.get(key)
     if (json === undefined) cache.set(key, (json = encode(key)))

@@ -12,7 +12,10 @@ export interface Protocol {
     readonly baseURL: string
     readonly baseURLVariable?: string
     readonly keyVariable: string
+    readonly modelVariable?: string
     readonly model?: string
+    /** The context, in tokens, assumed of a model that the config does not list. */
+    readonly context?: number
   }
 }
 
@@ -20,13 +23,28 @@ const rows = [
   { npm: "@ai-sdk/openai-compatible", adapter: "chatCompletions" },
   {
     npm: "@ai-sdk/openai",
-    adapter: "chatCompletions",
+    adapter: "openAIResponses",
     vendor: {
       id: "openai",
       baseURL: "https://api.openai.com/v1",
       baseURLVariable: "OPENAI_BASE_URL",
       keyVariable: "OPENAI_API_KEY",
+      modelVariable: "OPENAI_MODEL",
       model: "gpt-4.1",
+      context: 128_000,
+    },
+  },
+  {
+    npm: "@ai-sdk/anthropic",
+    adapter: "anthropicMessages",
+    vendor: {
+      id: "anthropic",
+      baseURL: "https://api.anthropic.com/v1",
+      baseURLVariable: "ANTHROPIC_BASE_URL",
+      keyVariable: "ANTHROPIC_API_KEY",
+      modelVariable: "ANTHROPIC_MODEL",
+      model: "claude-sonnet-5-5",
+      context: 200_000,
     },
   },
   {

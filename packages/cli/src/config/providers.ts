@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect"
 import { formatModelRef, type ModelRef, parseModelRef } from "keelson/protocol"
 import type { Provider } from "./config.js"
 import { ConfigError, type Document, type Env, fieldError, type FieldPath } from "./document.js"
-import { protocolOfVendor, protocols } from "./protocols.js"
+import { type Protocol, protocolOfVendor, protocols } from "./protocols.js"
 import type { ProviderConfig } from "./schema.js"
 import type { Settings } from "./settings.js"
 
@@ -28,6 +28,9 @@ export const checkHeaders = Effect.fnUntraced(function* (
   }
 })
 
+const protocolOf = (id: string, { npm }: ProviderConfig): Protocol | undefined =>
+  npm === undefined ? (protocolOfVendor(id) ?? protocols[0]) : protocols.find((row) => row.npm === npm)
+
 const resolveProvider = Effect.fnUntraced(function* (
   documents: Documents,
   env: Env,
@@ -36,7 +39,7 @@ const resolveProvider = Effect.fnUntraced(function* (
 ) {
   const { npm, options = {}, models = {} } = written
   const refuse = (path: FieldPath, problem: string) => fieldError(documents, ["provider", id, ...path], problem)
-  const protocol = npm === undefined ? (protocolOfVendor(id) ?? protocols[0]) : protocols.find((row) => row.npm === npm)
+  const protocol = protocolOf(id, written)
   if (!protocol) {
     return yield* refuse(["npm"], `unknown protocol "${npm}"; use one of ${protocols.map((row) => row.npm).join(", ")}`)
   }
@@ -69,26 +72,33 @@ const resolveProvider = Effect.fnUntraced(function* (
   } satisfies Provider
 })
 
-/** Vendors whose variables are set count when a model names them, and OpenAI also when no provider is configured. */
+const providersOf = (models: ReadonlyArray<string | undefined>): ReadonlyArray<string> =>
+  models.flatMap((model) => parseModelRef(model?.trim() ?? "")?.providerID ?? [])
+
+/** Vendors whose variables are set count when a model names them, and two of them when no provider is configured. */
 const impliedIDs = (settings: Settings, env: Env, configured: boolean): ReadonlyArray<string> => {
   const models = [settings.model, env.KEELSON_MODEL, ...Object.values(settings.agent ?? {}).map(({ model }) => model)]
-  const named = models.flatMap((model) => parseModelRef(model ?? "")?.providerID ?? [])
-  return [...named, ...(configured ? [] : ["openai"])].filter((id) => {
+  return [...providersOf(models), ...(configured ? [] : ["openai", "anthropic"])].filter((id) => {
     const vendor = protocolOfVendor(id)?.vendor
     return [vendor?.keyVariable, vendor?.baseURLVariable].some((name) => name && env[name]?.trim())
   })
 }
+
+/** OPENAI_BASE_URL may name any compatible server, and few of those speak Responses. */
+const implied = (id: string): ProviderConfig => (id === "openai" ? { npm: protocols[0].npm } : {})
 
 export const resolveProviders = Effect.fnUntraced(function* (documents: Documents, settings: Settings, env: Env) {
   const enabled = (id: string) =>
     (settings.enabled_providers?.includes(id) ?? true) && !settings.disabled_providers?.includes(id)
   const written = new Map(Object.entries(settings.provider ?? {}).filter(([id]) => enabled(id)))
   const ids = new Set([...written.keys(), ...impliedIDs(settings, env, written.size > 0).filter(enabled)])
-  const entries = yield* Effect.forEach(ids, (id) =>
-    Effect.map(resolveProvider(documents, env, id, written.get(id) ?? {}), (provider): [string, Provider] => [
-      id,
-      provider,
-    ]),
+  const all = [...ids].map((id) => ({ id, config: written.get(id) ?? implied(id) }))
+  // A config shared with OpenCode may hold protocols that keelson lacks. Only one that is needed is an error.
+  const defaultAgent = settings.agent?.[settings.default_agent ?? "build"]
+  const inUse = providersOf([settings.model || env.KEELSON_MODEL, defaultAgent?.model])
+  const wanted = all.filter(({ id, config }) => protocolOf(id, config) || inUse.includes(id))
+  const entries = yield* Effect.forEach(wanted.length > 0 ? wanted : all, ({ id, config }) =>
+    Effect.map(resolveProvider(documents, env, id, config), (provider): [string, Provider] => [id, provider]),
   )
   return Object.fromEntries(entries)
 })
@@ -109,13 +119,24 @@ export const whyMissing = (providers: Providers, { providerID, modelID }: ModelR
 
 export const expectedModel = 'expected "provider/model"'
 
+/** A vendor's own variable, such as OPENAI_MODEL, yields to a provider listed first that is no vendor. */
+const vendorsModel = (providers: Providers, env: Env) => {
+  for (const providerID of Object.keys(providers)) {
+    const name = protocolOfVendor(providerID)?.vendor?.modelVariable
+    if (name === undefined) break
+    const modelID = env[name]?.trim()
+    if (modelID) return { name, ref: { providerID, modelID } }
+  }
+  return undefined
+}
+
 /** A variable may hold a bare model id, slashes and all, which belongs to the first provider. */
 const modelFromEnv = (providers: Providers, firstID: string, env: Env) => {
-  const name = env.KEELSON_MODEL ? "KEELSON_MODEL" : "OPENAI_MODEL"
-  const text = env[name]?.trim()
-  if (!text || (name === "OPENAI_MODEL" && firstID !== "openai")) return undefined
-  const ref = name === "KEELSON_MODEL" ? parseModelRef(text) : undefined
-  return { name, ref: ref && Object.hasOwn(providers, ref.providerID) ? ref : { providerID: firstID, modelID: text } }
+  const text = env.KEELSON_MODEL?.trim()
+  if (!text) return vendorsModel(providers, env)
+  const ref = parseModelRef(text)
+  const known = ref && Object.hasOwn(providers, ref.providerID)
+  return { name: "KEELSON_MODEL", ref: known ? ref : { providerID: firstID, modelID: text } }
 }
 
 const firstModel = (providers: Providers): ModelRef | undefined =>

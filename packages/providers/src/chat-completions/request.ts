@@ -1,9 +1,9 @@
 /** Writes a chat-completions request. Each message and tool is encoded once, and later requests join the strings. */
-import { createHash } from "node:crypto"
 import type { AssistantContent, ModelMessage, ModelRequest, ToolDefinition, ToolExchange } from "keelson/engine"
 import { sameModel, type UserContent } from "keelson/engine"
 import type { Attachment, ModelRef } from "keelson/protocol"
 import { toSendable } from "../attachments.js"
+import { callName, callRenamer } from "../call-ids.js"
 import { encodeOnce, type Fields, itemsOf, toJson } from "../json.js"
 
 const longestCallID = 40
@@ -26,24 +26,19 @@ const userMessage = (content: ReadonlyArray<UserContent>): Fields => {
   return { role: "user", content: onlyText ? parts.map((part) => part.text).join("\n\n") : parts }
 }
 
-/** A server takes back the ids that it made, but another's may be too long for it. */
-const callID = ({ callID }: ToolExchange, own: boolean): string =>
-  own || callID.length <= longestCallID ? callID : createHash("sha1").update(callID).digest("hex")
-
 const toolCall = (call: ToolExchange, own: boolean): Fields => ({
-  id: callID(call, own),
+  id: call.callID,
   type: "function",
-  // A model may have invented a name that the protocol forbids.
-  function: { name: call.name.replace(/[^\w-]/g, "_").slice(0, 64) || "_", arguments: toJson(call.input) },
+  function: { name: callName(call.name), arguments: toJson(call.input) },
   extra_content: own ? call.metadata?.extra_content : undefined,
 })
 
 /** Tool messages hold only text, so the files that tools returned follow as a user's message. */
-const toolResults = (calls: ReadonlyArray<ToolExchange>, own: boolean): ReadonlyArray<Fields> => {
-  const results = calls.map((call) => ({ role: "tool", tool_call_id: callID(call, own), content: call.output }))
+const toolResults = (calls: ReadonlyArray<ToolExchange>): ReadonlyArray<Fields> => {
+  const results = calls.map((call) => ({ role: "tool", tool_call_id: call.callID, content: call.output }))
   const files = calls.flatMap((call) =>
     (call.attachments ?? []).flatMap((file): ReadonlyArray<UserContent> => [
-      { type: "text", text: `Returned by the tool call ${callID(call, own)}:` },
+      { type: "text", text: `Returned by the tool call ${call.callID}:` },
       { type: "file", ...file },
     ]),
   )
@@ -73,7 +68,7 @@ const wireMessages = (message: ModelMessage, model: ModelRef, withTools: boolean
     ...(own && (withTools || calls.length > 0) ? reasoningFields(message.content) : {}),
     tool_calls: calls.length > 0 ? calls.map((call) => toolCall(call, own)) : undefined,
   }
-  return [assistant, ...toolResults(calls, own)]
+  return [assistant, ...toolResults(calls)]
 }
 
 export const requestEncoder = (model: ModelRef, extra: Fields | undefined): ((request: ModelRequest) => string) => {
@@ -81,6 +76,8 @@ export const requestEncoder = (model: ModelRef, extra: Fields | undefined): ((re
     encodeOnce((message: ModelMessage) => wireMessages(message, model, withTools).map(toJson).join(","))
   const encodeWithTools = messageEncoder(true)
   const encodeWithout = messageEncoder(false)
+  // A server takes back the ids that it made, but another's may be too long for it.
+  const rename = callRenamer((id, message) => id.length <= longestCallID || sameModel(message.model, model))
 
   return ({ system, messages, tools, temperature, topP }) => {
     const settings = toJson({
@@ -95,7 +92,9 @@ export const requestEncoder = (model: ModelRef, extra: Fields | undefined): ((re
       tools: undefined,
     })
     const offered = [...tools.map(encodeTool), ...itemsOf(extra?.tools).map(toJson)]
-    const history = messages.map(tools.length > 0 ? encodeWithTools : encodeWithout).filter((json) => json !== "")
+    const history = rename(messages)
+      .map(tools.length > 0 ? encodeWithTools : encodeWithout)
+      .filter((json) => json !== "")
     if (system !== "") history.unshift(toJson({ role: "system", content: system }))
     const toolsField = offered.length > 0 ? `,"tools":[${offered.join(",")}]` : ""
     return `${settings.slice(0, -1)}${toolsField},"messages":[${history.join(",")}]}`

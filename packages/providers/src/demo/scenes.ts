@@ -101,7 +101,7 @@ const menu: Scene = () =>
     [
       "Hello. I am keelson's demo model: a script, not an AI. Send one of these to see what the engine does:",
       script.map(({ keyword, shows }) => `- \`${keyword}\`: ${shows}`).join("\n"),
-      "For a real model, set OPENAI_API_KEY, and OPENAI_BASE_URL if it is not OpenAI's.",
+      "For a real model, set ANTHROPIC_API_KEY or OPENAI_API_KEY, and OPENAI_BASE_URL for a compatible server.",
     ].join("\n\n"),
   )
 

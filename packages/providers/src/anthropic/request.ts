@@ -1,0 +1,75 @@
+/** Writes a Messages request: its settings, its tools and its cache breakpoints. */
+import type { ModelRequest, ToolDefinition } from "keelson/engine"
+import type { ModelRef } from "keelson/protocol"
+import { callName } from "../call-ids.js"
+import { countOf, encodeOnce, type Fields, fieldsOf, itemsOf, stringOf, toJson } from "../json.js"
+import type { ModelOptions } from "../options.js"
+import { isThinking, type Turn, turnEncoder } from "./turns.js"
+
+/** The protocol has no default for `max_tokens`. */
+const defaultOutput = 32_000
+
+const encodeTool = encodeOnce(({ name, description, parameters }: ToolDefinition) =>
+  toJson({ name, description, input_schema: parameters }),
+)
+
+/** A history with calls needs tools to be defined, even when none is on offer. */
+const retiredTools = ({ messages }: ModelRequest): ReadonlyArray<string> => {
+  const names = messages.flatMap(({ content }) => content.flatMap((part) => (part.type === "tool" ? [part.name] : [])))
+  return [...new Set(names.map(callName))].map((name) =>
+    toJson({ name, description: "Not available now.", input_schema: { type: "object" } }),
+  )
+}
+
+/** With a budget, a tool loop has to begin with thinking. One that another model began goes on without. */
+const loopLacksThinking = (turns: ReadonlyArray<Turn>): boolean => {
+  const start = turns.findLastIndex(({ role, opensWith }) => role === "user" && opensWith !== "tool_result")
+  const opening = turns[start + 1]
+  return opening !== undefined && !isThinking(opening.opensWith)
+}
+
+const fixedSampling = /claude-[a-z]+-([5-9]|4[.-][7-9])\b/
+
+/** Thinking allows neither setting, nor does Claude from 4.7 on. No model since Opus 4.1 takes both. */
+const sampling = ({ temperature, topP }: ModelRequest, fixed: boolean): Fields => {
+  if (fixed) return {}
+  return temperature === undefined ? { top_p: topP } : { temperature: Math.min(temperature, 1) }
+}
+
+export const requestEncoder = (model: ModelRef, { body = {}, limit }: ModelOptions) => {
+  const encodeTurns = turnEncoder(model)
+  const thinking = fieldsOf(body.thinking)
+  const thinks = thinking.type === "enabled" || thinking.type === "adaptive"
+  const cacheControl = "cache_control" in body ? body.cache_control : { type: "ephemeral" }
+  /** Makes a breakpoint of the last object in some JSON. */
+  const cached = (json: string): string =>
+    cacheControl ? `${json.slice(0, -1)},"cache_control":${toJson(cacheControl)}}` : json
+
+  return (request: ModelRequest): string => {
+    const turns = encodeTurns(request.messages)
+    const offered = [...request.tools.map(encodeTool), ...itemsOf(body.tools).map(toJson)]
+    const tools = offered.length > 0 ? offered : retiredTools(request)
+    const settings = toJson({
+      model: model.modelID,
+      stream: true,
+      max_tokens: limit?.output ?? defaultOutput + countOf(thinking.budget_tokens),
+      ...sampling(request, thinks || fixedSampling.test(stringOf(body.model) || model.modelID)),
+      ...body,
+      ...(thinking.type === "enabled" && loopLacksThinking(turns) && { thinking: undefined }),
+      ...(offered.length === 0 && { tool_choice: tools.length > 0 ? { type: "none" } : undefined }),
+      // Written below.
+      cache_control: undefined,
+      system: undefined,
+      tools: undefined,
+      messages: undefined,
+    })
+    // The newest user's turn writes the cache. The one before reads it, however many blocks have come between.
+    const messages = turns.map(({ role, blocks }, index) => {
+      const isBreakpoint = role === "user" && index >= turns.length - 3
+      return `{"role":"${role}","content":[${isBreakpoint ? cached(blocks) : blocks}]}`
+    })
+    const system = request.system.trim() && `,"system":[${cached(toJson({ type: "text", text: request.system }))}]`
+    const toolsField = tools.length > 0 ? `,"tools":[${cached(tools.join(","))}]` : ""
+    return `${settings.slice(0, -1)}${toolsField}${system},"messages":[${messages.join(",")}]}`
+  }
+}

@@ -1,0 +1,45 @@
+/** Renames the tool calls whose ids a protocol would refuse: those of the wrong form, and repeats within a request. */
+import { createHash } from "node:crypto"
+import type { ModelMessage } from "keelson/engine"
+
+type Assistant = Extract<ModelMessage, { role: "assistant" }>
+type History = ReadonlyArray<ModelMessage>
+
+const derive = (id: string): string => `call_${createHash("sha1").update(id).digest("hex").slice(0, 24)}`
+
+/** Deriving from a repeat's count keeps this linear for a server that gives every call one id. */
+const claim = (uses: Map<string, number>, id: string, acceptable: boolean): string => {
+  const count = uses.get(id) ?? 0
+  uses.set(id, count + 1)
+  return acceptable && count === 0 ? id : claim(uses, derive(`${count}:${id}`), true)
+}
+
+const withIDs = (message: Assistant, ids: ReadonlyArray<string>): Assistant => {
+  let next = 0
+  const content = message.content.map((part) => (part.type === "tool" ? { ...part, callID: ids[next++] ?? "" } : part))
+  return { ...message, content }
+}
+
+/**
+ * A new id depends only on what came before it, so a longer history keeps its prefix and the provider's prompt cache.
+ * A renamed message is the same object each time, and so keeps its cached encoding.
+ */
+export const callRenamer = (accepts: (id: string, message: Assistant) => boolean): ((history: History) => History) => {
+  const copies = new WeakMap<Assistant, { readonly key: string; readonly copy: Assistant }>()
+  const rename = (message: Assistant, uses: Map<string, number>): Assistant => {
+    const calls = message.content.filter((part) => part.type === "tool")
+    const ids = calls.map(({ callID }) => claim(uses, callID, accepts(callID, message)))
+    if (calls.every(({ callID }, index) => callID === ids[index])) return message
+    const key = ids.join()
+    let known = copies.get(message)
+    if (known?.key !== key) copies.set(message, (known = { key, copy: withIDs(message, ids) }))
+    return known.copy
+  }
+  return (history) => {
+    const uses = new Map<string, number>()
+    return history.map((message) => (message.role === "user" ? message : rename(message, uses)))
+  }
+}
+
+/** A model may have invented a name that the protocols forbid. */
+export const callName = (name: string): string => name.replace(/[^\w-]/g, "_").slice(0, 64) || "_"
