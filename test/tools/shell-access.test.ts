@@ -114,7 +114,13 @@ it.each([
   ["[ -f a ] && ./run.sh", ["[ -f a ]", "./run.sh"], ["[ -f a ]", "./run.sh *"]],
   ["rm *.log", ["rm *.log"], []],
 ])("asks for no more than %j does", async (command, patterns, always) => {
-  expect(await shell(command)).toEqual({ permission: "bash", patterns, always, unsure: false, metadata: { command } })
+  expect(await shell(command)).toEqual({
+    permission: "bash",
+    patterns,
+    always,
+    unsure: false,
+    metadata: { command, workdir: expect.any(String) },
+  })
 })
 
 it.each([
@@ -131,4 +137,11 @@ it.each([
   const files = (await w.access("bash", { command })).filter(({ permission }) => permission !== "bash")
   const shown = files.map(({ permission, patterns, unsure }) => `${permission} ${patterns[0]}${unsure ? "?" : ""}`)
   expect(shown.map((line) => line.replace(w.base, ""))).toEqual(expected)
+})
+
+it("gives up on a long text that is nested many times, but not on the same text nested once", async () => {
+  const nested = (levels) => `${"echo $(".repeat(levels)}echo ${"a".repeat(50_000)}${")".repeat(levels)}`
+  expect((await shell(nested(1))).unsure).toBe(false)
+  expect((await shell(nested(5))).unsure).toBe(true)
+  expect((await shell(`echo ${"$(".repeat(60_000)}`)).unsure).toBe(true)
 })

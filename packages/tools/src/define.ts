@@ -1,7 +1,21 @@
 /** What the built-in tools share: how they take arguments, and how they report failures. */
+import { isDeepStrictEqual } from "node:util"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import { Tool, ToolError, type ToolOptions } from "keelson/engine"
+import { type Access, type PreparedCall, Tool, ToolError, type ToolOptions } from "keelson/engine"
+
+/** A person may take long to answer, and a link may be swapped meanwhile. A call does only what was judged. */
+const heldToAccess = (prepared: PreparedCall): PreparedCall => {
+  let judged: ReadonlyArray<Access> | undefined
+  return {
+    access: Effect.map(prepared.access, (access) => (judged = access)),
+    run: Effect.fnUntraced(function* (context) {
+      if (judged && !isDeepStrictEqual(judged, yield* prepared.access))
+        return yield* refusal("A path now leads elsewhere than when it was checked, so nothing was done. Try again.")
+      return yield* prepared.run(context)
+    }),
+  }
+}
 
 /** Models often send null for a field that they mean to leave out. Dropping it here keeps null out of the JSON Schema. */
 export const defineTool = <Input>(options: ToolOptions<Input>): Tool => {
@@ -9,7 +23,9 @@ export const defineTool = <Input>(options: ToolOptions<Input>): Tool => {
   return {
     ...tool,
     prepare: (input, call) =>
-      tool.prepare(Object.fromEntries(Object.entries(input).filter(([, value]) => value !== null)), call),
+      tool
+        .prepare(Object.fromEntries(Object.entries(input).filter(([, value]) => value !== null)), call)
+        .pipe(Effect.map(heldToAccess)),
   }
 }
 

@@ -1,11 +1,15 @@
-/** The built-in tools: a shell, file reading and editing, search and the todo list. */
+/** The built-in tools: a shell, file reading and editing, search, the todo list and questions. And MCP servers as tools. */
 import { defaultLimits, type Tool } from "keelson/engine"
 import { edit } from "./files/edit.js"
 import { read } from "./files/read.js"
 import { write } from "./files/write.js"
+import { question } from "./question.js"
 import { glob, grep } from "./search/tools.js"
 import { bash } from "./shell/bash.js"
 import { todowrite } from "./todowrite.js"
+
+export { mcpToolsLayer } from "./mcp/layer.js"
+export type { McpOptions, McpServer } from "./mcp/server.js"
 
 export interface BuiltinToolOptions {
   /** The shell's whole environment. Defaults to `process.env`. */
@@ -16,5 +20,14 @@ export interface BuiltinToolOptions {
 
 export const builtinTools = (options: BuiltinToolOptions = {}): ReadonlyArray<Tool> => {
   const { env = process.env, outputBytes = defaultLimits.toolOutputBytes } = options
-  return [bash(env, outputBytes), read(outputBytes), write, edit, glob(outputBytes), grep(outputBytes), todowrite]
+  return [
+    bash(env, outputBytes),
+    read(outputBytes),
+    write,
+    edit,
+    glob(outputBytes),
+    grep(outputBytes),
+    todowrite,
+    question,
+  ]
 }

@@ -19,6 +19,13 @@ const accessTo = (permission: string, { pattern }: Input, root: Location): Reado
   { permission, patterns: [pattern], always: ["*"], metadata: { pattern, path: root.path } },
 ]
 
+/** Searching one file is reading it. The files of a folder are not known until the search runs. */
+const grepAccess = (input: Input, root: Location): ReadonlyArray<Access> => {
+  const access = accessTo("grep", input, root)
+  if (!statSync(root.path, { throwIfNoEntry: false })?.isFile()) return access
+  return [...access, { permission: "read", patterns: [root.name], metadata: { filepath: root.path } }]
+}
+
 const treeAt = (root: Location, call: CallSite) => {
   const stats = statSync(root.path, { throwIfNoEntry: false })
   if (!stats) throw refusal(`Path not found: ${root.path}`)
@@ -78,7 +85,7 @@ export const grep = (bytes: number): Tool =>
     }),
     repeatable: true,
     parallel: true,
-    access: (input, call) => attempt(() => accessTo("grep", input, locateFolder("path", input.path, call))),
+    access: (input, call) => attempt(() => grepAccess(input, locateFolder("path", input.path, call))),
     run: Effect.fnUntraced(function* ({ pattern, path, include }, call) {
       const tree = yield* attempt(() => treeAt(locateFolder("path", path, call), call))
       const { lines, truncated } = yield* search({ ...tree, glob: include, regex: regexOf(pattern), limit, bytes })

@@ -47,7 +47,7 @@ export const shellAccess = (command: string, folder: Location, call: CallSite): 
     patterns: patterns.length > 0 ? patterns : [command],
     always: survey.unsure ? [] : distinct(survey.commands.flatMap(alwaysFor)),
     unsure: survey.unsure,
-    metadata: { command },
+    metadata: { command, workdir: folder.path },
   }
   const having = (permission: string) => files.filter((access) => access.permission === permission)
   return [...having("external_directory"), shell, ...having("edit")]

@@ -12,11 +12,15 @@ export interface Survey {
   /** It has a loop or a function, so a change of folder may happen any number of times. */
   repeats: boolean
   unsure: boolean
+  /** The characters in its expansions, counted once for each level that they are nested in. */
+  expanded: number
 }
 
 /** These bound the work: each level of nesting parses its text again, and wrappers multiply commands. */
 const maxCommands = 2000
 const maxDepth = 100
+const maxExpanded = 128 * 1024
+const maxRescanned = 4_000_000
 const maxWrappedWords = 200
 /** Bash runs, or evaluates as arithmetic, what these variables hold. */
 const executedVariable =
@@ -44,7 +48,8 @@ const textsOf = (words: ReadonlyArray<Argument>) => words.map(({ text }) => text
 const destination = (name: string, [target, ...rest]: ReadonlyArray<Argument>): string | undefined =>
   name !== "popd" && target?.literal && rest.length === 0 && !/^[-+]/.test(target.value) ? target.value : undefined
 
-const exhausted = (survey: Survey, depth: number) => survey.commands.length > maxCommands || depth > maxDepth
+const exhausted = (survey: Survey, depth: number) =>
+  survey.commands.length > maxCommands || survey.expanded > maxExpanded || depth > maxDepth
 
 const giveUp = (survey: Survey): void => {
   survey.unsure = true
@@ -66,7 +71,7 @@ const addCommand = (survey: Survey, words: ReadonlyArray<Argument>, depth: numbe
     survey.unsure ||= args.length > maxWrappedWords || args.some(({ value }) => executedVariable.test(value))
   if (wrapped.moves || (wrapped.unsure && wrapped.scripts?.length)) survey.moves.push(undefined)
   for (const command of wrapped.commands ?? []) addCommand(survey, command, depth + 1)
-  for (const script of wrapped.scripts ?? []) visit(survey, parse(script), depth + 1)
+  for (const script of wrapped.scripts ?? []) addScript(survey, script, depth + 1)
 }
 
 const addSimpleCommand = (survey: Survey, { prefix, name, args }: Command, depth: number): void => {
@@ -134,9 +139,13 @@ const hidesCommands = (node: SyntaxNode): boolean => {
 
 const isNode = (value: object): value is SyntaxNode => "type" in value
 
+const expansionLength = (value: object): number =>
+  isNode(value) && /(Expansion|Substitution)$/.test(value.type) ? value.end - value.pos : 0
+
 /** Walks every field, not a list of known ones, so that no kind of node can hide a substitution. */
 const visit = (survey: Survey, value: unknown, depth: number): void => {
   if (typeof value !== "object" || value === null) return
+  survey.expanded += expansionLength(value)
   if (exhausted(survey, depth)) return giveUp(survey)
   if (isNode(value)) {
     survey.unsure ||= hidesCommands(value)
@@ -149,10 +158,16 @@ const visit = (survey: Survey, value: unknown, depth: number): void => {
   for (const field of Object.values(fields)) visit(survey, field, depth + 1)
 }
 
+/** The parser may scan to the end once for each substitution that is opened, and cannot be stopped while it does. */
+const addScript = (survey: Survey, script: string, depth: number): void => {
+  const opened = script.match(/[$<>]\(/g)?.length ?? 0
+  return opened * script.length > maxRescanned ? giveUp(survey) : visit(survey, parse(script), depth)
+}
+
 export const surveyLine = (line: string): Survey => {
-  const survey: Survey = { commands: [], writes: [], moves: [], repeats: false, unsure: false }
+  const survey: Survey = { commands: [], writes: [], moves: [], repeats: false, unsure: false, expanded: 0 }
   try {
-    visit(survey, parse(line), 0)
+    addScript(survey, line, 0)
   } catch {
     giveUp(survey)
   }
