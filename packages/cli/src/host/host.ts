@@ -1,6 +1,6 @@
 /** The one place where a configuration becomes a running engine. */
 import * as Layer from "effect/Layer"
-import { Engine, RetryPolicy } from "keelson/engine"
+import { Compactor, Engine, RetryPolicy } from "keelson/engine"
 import type { PermissionRule } from "keelson/protocol"
 import { Telemetry } from "keelson/telemetry"
 import type { Config } from "../config/config.js"
@@ -38,6 +38,7 @@ export const hostLayer = (
     agents: agentsLayer(config, env),
     tools: toolsLayer(config, { directory, env }),
     retryPolicy: RetryPolicy.layerWith(config.retry),
+    compactor: Compactor.layerWith(config.compaction),
     permission: [...config.permission, ...permission],
     limits: config.limits,
     secrets: config.secrets.filter(isDistinctive).flatMap(asWritten),
