@@ -130,3 +130,43 @@ it.effect("a host's own schedule replaces the default", () =>
     expect((yield* w.retrying).next).toBe(7_000)
   }),
 )
+
+it.effect("a fallback takes over at once from a spent quota, and after three tries from an overload", () =>
+  Effect.gen(function* () {
+    const w = yield* makeWorld({ retryPolicy: RetryPolicy.layerWith({ fallbacks: [other] }) })
+    yield* w.send("hi")
+    yield* w.fail(spentQuota())
+    expect((yield* w.call(["echo", { text: "a" }])).modelID).toBe("other")
+    expect((yield* w.say("done")).modelID).toBe("other")
+    yield* w.idle
+    const outcome = yield* w.send("again")
+    for (let tries = 0; tries < 3; tries++) {
+      expect((yield* w.fail(overloaded())).modelID).toBe("main")
+      yield* TestClock.adjust("5 seconds")
+    }
+    expect((yield* w.fail(spentQuota())).modelID).toBe("other")
+    expect((yield* w.ending(outcome)).failure.attempts).toHaveLength(3)
+  }),
+)
+
+it.effect("a run parks until the stated reset, across a restart, and fails when none is stated", () =>
+  Effect.gen(function* () {
+    const w = yield* makeWorld({ retryPolicy: RetryPolicy.layerWith({ parkOnQuota: true }) })
+    const outcome = yield* w.send("hi")
+    yield* w.fail(
+      httpFault(429, {
+        type: "usage_limit_reached",
+        message: "The usage limit has been reached",
+        resets_in_seconds: 10_800,
+      }),
+    )
+    expect(yield* w.retrying).toMatchObject({ parked: true, next: 10_800_000 })
+    yield* w.crash
+    yield* TestClock.adjust("179 minutes")
+    const { sessions } = yield* w.start()
+    expect(yield* w.unansweredCalls).toBe(0)
+    yield* TestClock.adjust("1 minute")
+    yield* w.fail(spentQuota())
+    expect((yield* w.ending(outcome, sessions)).failure._tag).toBe("QuotaExhausted")
+  }),
+)

@@ -126,7 +126,7 @@ export const makeWorld = Effect.fnUntraced(function* (options = {}) {
   yield* Effect.forkScoped(Stream.runForEach(yield* first.sessions.subscribe(), (event) => Queue.offer(inbox, event)))
 
   /** Waits for the first engine's next event of a type. Everything up to it is added to `heard`. */
-  const hear = Effect.fnUntraced(function* (type, holds = (_) => true) {
+  const hear = Effect.fnUntraced(function* (type, holds = (_properties) => true) {
     for (;;) {
       const event = yield* Queue.take(inbox)
       heard.push(event)

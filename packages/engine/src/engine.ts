@@ -3,6 +3,7 @@ import type * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type { PermissionRule, StorageUnavailable } from "keelson/protocol"
+import { Compactor } from "./compaction/compactor.js"
 import { SessionControl } from "./control/session-control.js"
 import { Limits, withDefaults } from "./limits.js"
 import { Permissions } from "./permissions/permissions.js"
@@ -20,6 +21,7 @@ import { type RuntimeOptions, startRuntime } from "./runtime/runtime.js"
 import { makeSecrets, Secrets } from "./secrets.js"
 import { makeAnswering } from "./sessions/answering.js"
 import { makeManaging } from "./sessions/managing.js"
+import { makePortable } from "./sessions/portable.js"
 import { makePrompting } from "./sessions/prompting.js"
 import { makeReading } from "./sessions/reading.js"
 import { Sessions } from "./sessions/sessions.js"
@@ -41,6 +43,7 @@ export interface EngineOptions<E = never, StorageError = never> extends RuntimeO
   readonly runState?: Layer.Layer<RunState, E, Presence | Journal> | undefined
   readonly retryPolicy?: Layer.Layer<RetryPolicy, E> | undefined
   readonly recovery?: Layer.Layer<Recovery, E> | undefined
+  readonly compactor?: Layer.Layer<Compactor, E> | undefined
   readonly permissions?: Layer.Layer<Permissions, E> | undefined
 }
 
@@ -52,6 +55,7 @@ export type EngineServices =
   | RetryPolicy
   | Recovery
   | Permissions
+  | Compactor
   | Journal
   | Presence
   | Models
@@ -71,6 +75,7 @@ const sessionsLayer = (options: RuntimeOptions) =>
       ...makePrompting(services),
       ...makeAnswering(services),
       ...makeReading(services),
+      ...makePortable(services),
     })),
   )
 
@@ -93,6 +98,7 @@ const layer = <E = never, StorageError = never>(
     options.control ?? SessionControl.layer,
     options.runState ?? Layer.fresh(RunState.layer),
     options.retryPolicy ?? Layer.fresh(RetryPolicy.layer),
+    options.compactor ?? Compactor.layer,
     options.recovery ?? Recovery.layer,
     options.permissions ?? Permissions.layer(options.permission),
   )

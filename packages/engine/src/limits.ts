@@ -1,7 +1,7 @@
 /** The engine's limits, with their defaults. */
 import * as Context from "effect/Context"
 
-export interface Limits {
+export type Limits = {
   readonly requestBytes: number
   readonly jsonDepth: number
   /** Inputs of one session that have not settled. */

@@ -128,6 +128,8 @@ export const AssistantInfo = Schema.Struct({
   error: Schema.optional(SavedError),
   /** Set when this message is a compaction's summary. */
   summary: Schema.optional(Schema.Boolean),
+  /** The earlier messages that the model still sees word for word, after this summary. */
+  kept: Schema.optional(Schema.Array(Schema.String)),
 })
 export type AssistantInfo = typeof AssistantInfo.Type
 

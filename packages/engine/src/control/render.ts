@@ -1,7 +1,7 @@
 /** Turns the transcript into what the model is shown. */
 import * as Base64 from "effect/encoding/Base64"
 import * as Result from "effect/Result"
-import type { FilePart, Message, Part } from "keelson/protocol"
+import { type FilePart, type Message, type Part, textOf } from "keelson/protocol"
 import type { AssistantContent, ModelMessage, UserContent } from "../ports/models.js"
 
 export interface View {
@@ -51,7 +51,16 @@ interface Rendered {
   readonly fromPerson: boolean
 }
 
-const convert = ({ info, parts }: Message): Rendered => {
+const summaryOf = (message: Message): ModelMessage => {
+  const note =
+    "The conversation so far is summarised here. The user's latest words follow as they were; part or all of what they ask may be done."
+  return { role: "user", content: [{ type: "text", text: `${note}\n<summary>\n${textOf(message)}\n</summary>` }] }
+}
+
+const convert = (source: Message): Rendered => {
+  const { info, parts } = source
+  if (info.role === "assistant" && info.summary)
+    return { message: info.error ? undefined : summaryOf(source), fromPerson: false }
   if (info.role === "user") {
     const content = parts.flatMap(userContent)
     const fromPerson = parts.some((part) => part.type === "file" || (part.type === "text" && !part.synthetic))

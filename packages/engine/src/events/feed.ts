@@ -123,6 +123,8 @@ export const makeFeed = Effect.fnUntraced(function* (hooks: FeedHooks) {
       return Effect.void
     },
 
+    catchUp: catchUpOrCutOff,
+
     stream: (streaming: Streaming): void => {
       if (subscribers.size > 0) broadcast(streaming.sessionID, liveOnly(streaming))
     },

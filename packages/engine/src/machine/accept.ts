@@ -5,7 +5,7 @@ import { endWaitForAnotherModel } from "./attempts.js"
 import type { Draft } from "./draft.js"
 import type { Input } from "./events.js"
 import { dismissRequests } from "./requests.js"
-import { applyObjective, beginStep, cutStep, holdQueue, settleDelivered, stopped } from "./steps.js"
+import { applyObjective, beginStep, cancelDelegations, cutStep, holdQueue, settleDelivered, stopped } from "./steps.js"
 
 /** An input before it has been classified. */
 export type Submission = Omit<Input, "intent" | "rule" | "partIDs" | "synthetic">
@@ -80,6 +80,7 @@ export const accept = (
   if (outcome === "Redirected") {
     cutStep(draft, stopped("Superseded", "The user changed course."))
     settleDelivered(draft, { _tag: "Superseded", by: input.id })
+    cancelDelegations(draft)
   }
   draft.emit({ _tag: "InputAccepted", input, outcome, time: draft.messageTime })
   if (outcome !== "Recorded" && !input.synthetic && input.intent !== "redirect") holdQueue(draft, false)

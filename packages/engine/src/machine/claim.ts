@@ -8,21 +8,25 @@ export interface Claim {
   readonly judge: Recovery["Service"]["judge"]
   readonly mayRepeat: (call: Call) => boolean
   readonly lastSeen: number | undefined
+  /** Whether a subagent that it waits for is itself waiting, for a person or a quota. */
+  readonly childWaits: boolean
 }
 
 const outcomeUnknown =
   "Outcome unknown: the server stopped while this call was running. It was not run again. " +
   "Check what it did before you repeat it."
 
-export const claim = (draft: Draft, { judge, mayRepeat, lastSeen = 0 }: Claim): void => {
-  const { run, info, at } = draft.state
+export const claim = (draft: Draft, { judge, mayRepeat, lastSeen = 0, childWaits }: Claim): void => {
+  const { run, info, at, delegations } = draft.state
   if (!run?.step) return
   const { phase, requests, calls } = run.step
-  const waitsForPerson = requests.length > 0
+  const waitsForPerson = requests.length > 0 || childWaits
+  // Such a run makes no progress of its own; its child counts the crashes.
+  const waitsForChild = delegations.some(({ detached, cancelled }) => !detached && !cancelled)
   const waitsUntil = phase._tag === "Waiting" ? phase.next : 0
   const after = run.owner === undefined ? "shutdown" : "crash"
   // A run that was only waiting cannot have caused the crash.
-  const counted = after === "crash" && !waitsForPerson && phase._tag !== "Waiting"
+  const counted = after === "crash" && !waitsForPerson && !waitsForChild && phase._tag !== "Waiting"
   const downMs = waitsForPerson ? 0 : Math.max(0, draft.moment.at - Math.max(at, lastSeen, waitsUntil))
 
   draft.emit({ _tag: "RunClaimed", owner: draft.host.owner, after, counted })

@@ -1,7 +1,9 @@
 /** The commit that a decision is building. Each event is applied at once, so the rest of the decision sees it. */
+import type { Compactor } from "../compaction/compactor.js"
 import type { SessionControl } from "../control/session-control.js"
 import type { Limits } from "../limits.js"
 import type { Agent } from "../ports/agents.js"
+import type { Models } from "../ports/models.js"
 import type { ReplyText, SessionEvent } from "./events.js"
 import { evolve, type Moment } from "./evolve.js"
 import type { NextID } from "./ids.js"
@@ -12,6 +14,8 @@ export interface Host {
   readonly owner: string
   readonly workspace: string | undefined
   readonly control: SessionControl["Service"]
+  readonly compactor: Compactor["Service"]
+  readonly models: Models["Service"]
   readonly agents: ReadonlyArray<Agent>
   readonly limits: Limits
   readonly nextID: NextID

@@ -20,6 +20,8 @@ export const Input = Schema.Struct({
   system: optional(String),
   synthetic: optional(Boolean),
   report: P.UserInfo.fields.report,
+  /** Sent by the parent's `task` call. */
+  delegated: optional(Boolean),
 })
 export type Input = typeof Input.Type
 
@@ -85,6 +87,9 @@ export const SessionEvent = Schema.Union([
   /** The only commit that a deleted session keeps, so that subscribers hear of it. */
   event("Deleted", { info: P.SessionInfo }),
 
+  /** A finished message from a fork or an import. */
+  event("Imported", { message: P.Message }),
+
   /** `time` is when its message was created. Messages' times strictly ascend, because clients sort by them. */
   event("InputAccepted", { input: Input, outcome: P.AcceptedTag, time: Finite }),
   event("InputEdited", { input: Input }),
@@ -116,6 +121,8 @@ export const SessionEvent = Schema.Union([
     reminder: optional(String),
     /** Set when the reminder asks the model to reconcile open todos. */
     reconcile: optional(Boolean),
+    /** Set when the step writes a summary: the messages that stay word for word beside it. */
+    kept: optional(Schema.Array(String)),
   }),
   /** `discarded` names the streamed parts that leave the reply. `model` is set when the next attempt uses another. */
   event("AttemptFailed", {
@@ -135,6 +142,21 @@ export const SessionEvent = Schema.Union([
   }),
   /** The step had nothing to keep, and its message is removed. Its failed attempts still count. */
   event("StepDropped", {}),
+
+  /** Creates the message that marks a compaction. The steps that follow write its summary. */
+  event("CompactionStarted", {
+    id: String,
+    partID: String,
+    reason: Schema.Literals(["ahead", "overflow", "request"]),
+    agent: String,
+    model: P.ModelRef,
+    time: Finite,
+  }),
+
+  /** A `task` call is about to give `inputID` to the child `sessionID`. */
+  event("Delegated", { partID: String, sessionID: String, inputID: String, background: Boolean }),
+  event("DelegationsCancelled", {}),
+  event("DelegationClosed", { inputID: String }),
 
   event("ToolStarted", { id: String }),
   event("ToolNoted", { id: String, title: optional(String), metadata: P.Metadata }),

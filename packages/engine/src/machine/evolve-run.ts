@@ -6,28 +6,41 @@ import type { Call, Run, SessionState, Step, Turn } from "./state.js"
 /** Five rounds of a cycle of two. */
 const roundsKept = 10
 
+const newTurn = (input: Turn["input"]): Turn => {
+  return { input, model: input.model, steps: 0, reminders: 0, todosChangedSinceReminder: false, rounds: [] }
+}
+
+const startCompaction = (run: Run, { id, agent, model }: EventOf<"CompactionStarted">): Run => {
+  // A compaction on request has no input to take its turn from.
+  const turn = run.turn ?? newTurn({ id, agent, model, intent: "mixed_continue", rule: "synthetic", synthetic: true })
+  return { ...run, turn, compaction: id, failures: [] }
+}
+
 const deliver = (run: Run, { parts: _parts, partIDs: _partIDs, ...input }: Input): Run => {
-  const fresh: Turn = {
-    input,
-    model: input.model,
-    steps: 0,
-    reminders: 0,
-    todosChangedSinceReminder: false,
-    rounds: [],
-  }
   // A report joins the turn that is under way. Anything else begins one.
-  const turn = input.report && run.turn ? { ...run.turn, input: { ...run.turn.input, id: input.id } } : fresh
+  const turn = input.report && run.turn ? { ...run.turn, input: { ...run.turn.input, id: input.id } } : newTurn(input)
   return { ...run, turn, inputs: [...run.inputs, { id: input.id, seen: false }] }
 }
 
 const startStep = (run: Run, event: EventOf<"StepStarted">, objective: number, startedAt: number): Run => {
-  const { id, agent, model, reminder } = event
+  const { id, agent, model, reminder, kept } = event
   const { turn } = run
   return {
     ...run,
-    inputs: run.inputs.map((input) => ({ id: input.id, seen: true })),
+    inputs: kept ? run.inputs : run.inputs.map((input) => ({ id: input.id, seen: true })),
     turn: turn && event.reconcile ? { ...turn, reminders: turn.reminders + 1, todosChangedSinceReminder: false } : turn,
-    step: { id, agent, model, objective, reminder, startedAt, phase: { _tag: "Calling" }, calls: [], requests: [] },
+    step: {
+      id,
+      agent,
+      model,
+      objective,
+      reminder,
+      kept,
+      startedAt,
+      phase: { _tag: "Calling" },
+      calls: [],
+      requests: [],
+    },
   }
 }
 
@@ -60,7 +73,7 @@ const evolveStep = (run: Run, step: Step, event: SessionEvent, at: number): Run 
       const phase = { _tag: "Waiting", next: event.next, parked: event.parked === true } as const
       return {
         ...run,
-        failures: [...run.failures, { failure: event.failure, model: step.model, at }],
+        failures: [...run.failures, { failure: event.failure, model: step.model, at, parked: event.parked }],
         turn: run.turn && event.model ? { ...run.turn, model: event.model } : run.turn,
         step: { ...step, phase, model: event.model ?? step.model },
       }
@@ -73,7 +86,7 @@ const evolveStep = (run: Run, step: Step, event: SessionEvent, at: number): Run 
         .map(({ id, callID, tool, input, parallel = false }): Call => {
           return { id, callID, tool, input, parallel, status: "pending", answers: {} }
         })
-      const turn = run.turn && { ...run.turn, steps: run.turn.steps + 1 }
+      const turn = run.turn && !step.kept ? { ...run.turn, steps: run.turn.steps + 1 } : run.turn
       return { ...run, turn, crashes: 0, failures: [], step: { ...step, phase: { _tag: "Replied" }, calls } }
     }
     case "ToolStarted":
@@ -87,7 +100,7 @@ const evolveStep = (run: Run, step: Step, event: SessionEvent, at: number): Run 
     case "RequestClosed":
       return { ...run, step: closeRequest(step, event) }
     case "StepEnded":
-      return { ...run, step: undefined, failures: [] }
+      return { ...run, step: undefined, compaction: undefined, failures: [] }
     case "StepDropped":
       return { ...run, step: undefined }
     default:
@@ -120,6 +133,8 @@ export const evolveRun = (
       return { ...run, inputs: run.inputs.filter(({ id }) => id !== event.id) }
     case "TodosWritten":
       return run.turn && event.current ? { ...run, turn: { ...run.turn, todosChangedSinceReminder: true } } : run
+    case "CompactionStarted":
+      return startCompaction(run, event)
     case "StepStarted":
       return startStep(run, event, objectives.current, at)
     default:

@@ -2,8 +2,9 @@
 import type { SessionInfo, Tokens } from "keelson/protocol"
 import type { Commit } from "../ports/journal.js"
 import type { EventOf, SessionEvent } from "./events.js"
+import { evolveContext } from "./evolve-context.js"
 import { evolveRun } from "./evolve-run.js"
-import { type Objectives, openTodos, type SessionState } from "./state.js"
+import { type Delegation, type Objectives, openTodos, type SessionState } from "./state.js"
 
 export type Moment = Pick<Commit, "seq" | "at">
 
@@ -46,6 +47,10 @@ const infoChanges = (info: SessionInfo, event: SessionEvent, at: number): Partia
       const { agent, model, report } = event.input
       return report ? {} : { agent, model: { providerID: model.providerID, id: model.modelID } }
     }
+    case "Imported": {
+      const spent = event.message.info
+      return spent.role === "user" ? {} : { cost: info.cost + spent.cost, tokens: addTokens(info.tokens, spent.tokens) }
+    }
     case "Replied":
       return { cost: info.cost + event.cost, tokens: addTokens(info.tokens, event.tokens) }
     default:
@@ -62,15 +67,22 @@ const evolveInfo = (info: SessionInfo, event: SessionEvent, { seq, at }: Moment)
   return changes ? { ...info, time: { created: info.time.created, updated: at }, ...changes, seq } : info
 }
 
+/** A call that fails gives its task up. One that succeeds is done with it, unless it runs on in the background. */
+const afterCall = (delegation: Delegation, { id, result }: EventOf<"ToolFinished">): ReadonlyArray<Delegation> => {
+  if (delegation.partID !== id) return [delegation]
+  if (result._tag === "Errored") return [{ ...delegation, cancelled: true }]
+  return delegation.background ? [{ ...delegation, detached: true }] : []
+}
+
 const sessionChanges = (state: SessionState, event: SessionEvent): Partial<SessionState> | undefined => {
-  const { objectives, queue } = state
+  const { objectives, queue, delegations, run } = state
   switch (event._tag) {
     case "Created":
       return { exists: true, titled: event.title !== undefined, ancestors: event.ancestors ?? [] }
     case "Updated":
       return { titled: state.titled || event.title !== undefined }
     case "Deleted":
-      return { exists: false, queue: [] }
+      return { exists: false, queue: [], delegations: [] }
     case "InputAccepted":
       return event.outcome === "Queued" ? { queue: [...queue, event.input] } : { lastMessageTime: event.time }
     case "InputEdited":
@@ -87,6 +99,20 @@ const sessionChanges = (state: SessionState, event: SessionEvent): Partial<Sessi
       return event.current
         ? { objectives: { ...objectives, todos: event.todos } }
         : { objectives: { ...objectives, parked: park(objectives, event.objective, event.todos) } }
+    case "Imported":
+      return { lastMessageTime: event.message.info.time.created }
+    case "Delegated": {
+      const { _tag, ...named } = event
+      const origin = { objective: run?.step?.objective ?? objectives.current, workspace: run?.workspace }
+      return { delegations: [...delegations, { ...named, ...origin, detached: false, cancelled: false }] }
+    }
+    case "ToolFinished":
+      return { delegations: delegations.flatMap((delegation) => afterCall(delegation, event)) }
+    case "DelegationsCancelled":
+      return { delegations: delegations.map((delegation) => ({ ...delegation, cancelled: true })) }
+    case "DelegationClosed":
+      return { delegations: delegations.filter(({ inputID }) => inputID !== event.inputID) }
+    case "CompactionStarted":
     case "StepStarted":
       return { lastMessageTime: event.time }
     case "StatusChanged":
@@ -104,6 +130,7 @@ export const evolve = (state: SessionState, event: SessionEvent, moment: Moment)
   seq: moment.seq,
   at: moment.at,
   info: evolveInfo(state.info, event, moment),
+  context: evolveContext(state, event),
   run: evolveRun(state, event, moment),
 })
 

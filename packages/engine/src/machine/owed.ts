@@ -15,6 +15,8 @@ const readyCalls = (calls: ReadonlyArray<Call>): ReadonlyArray<Call> => {
   return serial === -1 ? open : open.slice(0, Math.max(serial, 1))
 }
 
+export const callKey = (epoch: number, partID: string): string => `tool/${epoch}/${partID}`
+
 export const owed = ({ run }: SessionState, owner: string): ReadonlyArray<Work> => {
   if (!run?.step || run.owner !== owner) return []
   const { step, epoch } = run
@@ -25,6 +27,6 @@ export const owed = ({ run }: SessionState, owner: string): ReadonlyArray<Work> 
     case "Waiting":
       return [{ _tag: "Wait", key: `wait/${attempt}`, until: step.phase.next }]
     case "Replied":
-      return readyCalls(step.calls).map((call) => ({ _tag: "RunTool", key: `tool/${epoch}/${call.id}`, call }))
+      return readyCalls(step.calls).map((call) => ({ _tag: "RunTool", key: callKey(epoch, call.id), call }))
   }
 }

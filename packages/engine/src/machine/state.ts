@@ -29,6 +29,8 @@ export interface Step {
   /** The objective under which it began. */
   readonly objective: number
   readonly reminder?: string | undefined
+  /** Set when it writes a summary. */
+  readonly kept?: ReadonlyArray<string> | undefined
   readonly startedAt: number
   readonly phase:
     | { readonly _tag: "Calling" }
@@ -42,6 +44,7 @@ export interface FailedAttempt {
   readonly failure: Failure
   readonly model: ModelRef
   readonly at: number
+  readonly parked?: boolean | undefined
 }
 
 /** One step's tool calls with their results. */
@@ -73,6 +76,8 @@ export interface Run {
   readonly inputs: ReadonlyArray<{ readonly id: string; readonly seen: boolean }>
   /** Absent only in the middle of the commit that starts the run. */
   readonly turn?: Turn | undefined
+  /** The id of the message that marks the compaction under way. */
+  readonly compaction?: string | undefined
   /** Since the last complete reply. */
   readonly failures: ReadonlyArray<FailedAttempt>
   /** Absent only in the middle of a commit. */
@@ -90,6 +95,30 @@ export interface Objectives {
   readonly parked: ReadonlyArray<{ readonly objective: number; readonly todos: ReadonlyArray<Todo> }>
 }
 
+/** A task that a child has been given, until the parent has its result or report. */
+export interface Delegation {
+  readonly partID: string
+  readonly sessionID: string
+  readonly inputID: string
+  readonly objective: number
+  readonly workspace: string | undefined
+  readonly background: boolean
+  /** Its call has returned, so a report is owed. */
+  readonly detached: boolean
+  readonly cancelled: boolean
+}
+
+/** A measure of what the model is shown. */
+export interface ContextUse {
+  readonly tokens: number
+  /** Not counting a summary. */
+  readonly messages: number
+  /** The id of a person's newest message that asked for a reply. */
+  readonly instruction?: string | undefined
+  /** The tokens in the first request after a summary in this turn, once that has been answered. */
+  readonly floor?: number | "unknown" | undefined
+}
+
 export interface SessionState {
   /** Of the latest commit. */
   readonly seq: number
@@ -104,6 +133,8 @@ export interface SessionState {
   readonly queue: ReadonlyArray<Input>
   readonly queueHeld: boolean
   readonly grants: ReadonlyArray<PermissionRule>
+  readonly delegations: ReadonlyArray<Delegation>
+  readonly context: ContextUse
   readonly run: Run | undefined
 }
 
@@ -120,6 +151,8 @@ export const emptyState = (id: string): SessionState => ({
   queue: [],
   queueHeld: false,
   grants: [],
+  delegations: [],
+  context: { tokens: 0, messages: 0 },
   run: undefined,
 })
 

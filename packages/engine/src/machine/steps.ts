@@ -1,6 +1,7 @@
 /** Decisions that open and close steps, and end runs. */
 import { type Ending, type Failure, type Notice, type SavedError, type Settlement } from "keelson/protocol"
 import { toSavedError } from "keelson/protocol"
+import { compactionIsDue, keptMessages, startCompaction } from "./compaction.js"
 import type { Draft } from "./draft.js"
 import type { Input } from "./events.js"
 import { hasUnseenInput, openRequests, openTodos, rootOf } from "./state.js"
@@ -10,28 +11,42 @@ export const notify = (draft: Draft, kind: Notice["kind"], message?: string): vo
   draft.emit({ _tag: "Noticed", notice })
 }
 
-export const beginStep = (draft: Draft, nudge?: { reminder?: string | undefined; reconcile?: boolean }): void => {
+interface Nudge {
+  readonly reminder?: string | undefined
+  readonly reconcile?: boolean
+}
+
+/** Begins the next step, or first the summary that makes room for it. */
+export const beginStep = (draft: Draft, nudge: Nudge = {}): void => {
+  const turn = draft.state.run?.turn
+  if (!turn) return
+  const { input, model } = turn
+  if (compactionIsDue(draft, "ahead")) startCompaction(draft, "ahead", input.agent, model)
   const { run, objectives } = draft.state
-  if (!run?.turn) return
-  const { input, model } = run.turn
-  const opening = hasUnseenInput(run) && !input.synthetic
-  draft.emit({
+  const step = {
     _tag: "StepStarted",
     id: draft.host.nextID("msg"),
-    parentID: input.id,
     agent: input.agent,
     model,
     time: draft.messageTime,
-    reminder: opening ? draft.host.control.openingReminder(input.intent, openTodos(objectives.todos)) : nudge?.reminder,
-    reconcile: nudge?.reconcile,
-  })
+  } as const
+  if (run?.compaction) return draft.emit({ ...step, parentID: run.compaction, kept: keptMessages(draft.state) })
+  const opens = run && hasUnseenInput(run) && !input.synthetic
+  const opening = opens ? draft.host.control.openingReminder(input.intent, openTodos(objectives.todos)) : undefined
+  draft.emit({ ...step, parentID: input.id, reminder: opening ?? nudge.reminder, reconcile: nudge.reconcile })
 }
 
 /** Replaces a step that has nothing to keep by one below the newest input, so that no answer sits above its question. */
 export const restartStep = (draft: Draft): void => {
-  const reminder = draft.state.run?.step?.reminder
+  const { run } = draft.state
+  // A newer input may have changed the objective that the reminder was about.
+  const reminder = run && !hasUnseenInput(run) ? run.step?.reminder : undefined
   draft.emit({ _tag: "StepDropped" })
   beginStep(draft, { reminder })
+}
+
+export const cancelDelegations = (draft: Draft): void => {
+  if (draft.state.delegations.some(({ cancelled }) => !cancelled)) draft.emit({ _tag: "DelegationsCancelled" })
 }
 
 export const applyObjective = (draft: Draft, input: Input, wasBusy: boolean): void => {
@@ -45,6 +60,7 @@ export const applyObjective = (draft: Draft, input: Input, wasBusy: boolean): vo
     if (parked && openTodos(objectives.todos).length === 0) draft.emit({ _tag: "ObjectiveChanged", ...parked })
     return
   }
+  if (move === "retire") cancelDelegations(draft)
   draft.emit({
     _tag: "ObjectiveChanged",
     objective: objectives.latest + 1,
@@ -56,7 +72,12 @@ export const applyObjective = (draft: Draft, input: Input, wasBusy: boolean): vo
 /** Closes a call with an error, along with any request that it waits on. */
 export const failCall = (draft: Draft, id: string, error: string): void => {
   closeRequestsOf(draft, id)
-  draft.emit({ _tag: "ToolFinished", id, result: { _tag: "Errored", error } })
+  const child = draft.state.delegations.find(({ partID }) => partID === id)?.sessionID
+  draft.emit({
+    _tag: "ToolFinished",
+    id,
+    result: { _tag: "Errored", error: child ? `${error} Its task_id is ${child}.` : error },
+  })
 }
 
 export const closeRequestsOf = (draft: Draft, callID: string): void => {
@@ -115,6 +136,7 @@ export const failRun = (draft: Draft, cause: Failure): void => {
 }
 
 export const abortRun = (draft: Draft, reason: "abort" | "rejected"): void => {
+  cancelDelegations(draft)
   if (!draft.state.run) return
   cutStep(draft, stopped("Aborted", reason === "abort" ? "The user aborted the run." : "The user refused a request."))
   settleDelivered(draft, { _tag: "Aborted", reason })
@@ -142,11 +164,20 @@ const nextTurn = (draft: Draft): void => {
   beginStep(draft)
 }
 
+const finishSummary = (draft: Draft): void => {
+  draft.emit({ _tag: "StepEnded" })
+  const { run, objectives } = draft.state
+  if (!run?.inputs.length) return nextTurn(draft)
+  // The call that wrote the todos has gone into the summary, so the model is told them as on a plain "continue".
+  beginStep(draft, { reminder: draft.host.control.openingReminder("pure_continue", openTodos(objectives.todos)) })
+}
+
 /** Once the reply is in and every call has its result: go on, remind, or end. */
 export const finishStepIfDone = (draft: Draft): void => {
   const { run, objectives } = draft.state
   if (!run?.turn || run.step?.phase._tag !== "Replied") return
   const { step, turn } = run
+  if (step.kept) return finishSummary(draft)
   if (step.calls.some(({ status }) => status !== "finished")) return
   const { agents, limits, control } = draft.host
   const next = control.afterReply({

@@ -7,7 +7,7 @@ import type { ModelRef, PermissionRule } from "keelson/protocol"
 export interface Agent {
   readonly name: string
   readonly description?: string | undefined
-  /** Whether people use it, other agents delegate to it, or both (the default). */
+  /** Whether people use it (the default), the `task` tool delegates to it, or both. */
   readonly mode?: "primary" | "subagent" | "all" | undefined
   /** The system prompt. */
   readonly prompt?: string | undefined

@@ -28,7 +28,9 @@ export const Head = Schema.Struct({
   status: Status,
   /** Whether anything is still owed. Recovery looks at these sessions only. */
   active: Schema.Boolean,
-  /** Absent when nothing is owed, or the owner has shut down. */
+  /** Whether it has tasks out with subagents. */
+  delegating: Schema.optional(Schema.Boolean),
+  /** Absent when there is no run, or the owner has shut down. */
   owner: Schema.optional(Schema.String),
   /** The directory served by the host that started the run. */
   workspace: Schema.optional(Schema.String),

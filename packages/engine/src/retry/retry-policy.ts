@@ -7,10 +7,11 @@ import type { Failure } from "keelson/protocol"
 import type { ProviderFault } from "../ports/models.js"
 import { Secrets } from "../secrets.js"
 import { makeClassifier } from "./classify.js"
+import { type Detour, type DetourOptions, makeDetour, type Setback } from "./detours.js"
 import { type FailureRule, failureRules } from "./rules.js"
 import { makeSchedule, type ScheduleOptions } from "./schedule.js"
 
-export interface RetryOptions extends ScheduleOptions {
+export interface RetryOptions extends ScheduleOptions, DetourOptions {
   /** Tried before the built-in rules. */
   readonly rules?: ReadonlyArray<FailureRule> | undefined
 }
@@ -22,6 +23,8 @@ export class RetryPolicy extends Context.Service<
     classify(fault: ProviderFault, now: number): Failure
     /** It must depend only on its inputs: after a crash, the engine replays a step's stored failures through it. */
     readonly schedule: Schedule.Schedule<unknown, Failure>
+    /** Asked after every failure. An answer outranks the schedule. */
+    detour(setback: Setback): Detour | undefined
   }
 >()("keelson/RetryPolicy") {
   static readonly layerWith = (options: RetryOptions): Layer.Layer<RetryPolicy> =>
@@ -29,7 +32,11 @@ export class RetryPolicy extends Context.Service<
       RetryPolicy,
       Effect.gen(function* () {
         const rules = [...(options.rules ?? []), ...failureRules]
-        return { classify: makeClassifier(rules, yield* Secrets), schedule: makeSchedule(options) }
+        return {
+          classify: makeClassifier(rules, yield* Secrets),
+          schedule: makeSchedule(options),
+          detour: makeDetour(options),
+        }
       }),
     )
 

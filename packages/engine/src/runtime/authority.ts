@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect"
 import type { SessionState } from "../machine/state.js"
 import type { Authority } from "../permissions/permissions.js"
 import type { Agent } from "../ports/agents.js"
-import { untilStorageIsBack } from "./job.js"
+import { whileStorageIsAway } from "./job.js"
 import type { Registry } from "./registry.js"
 
 const denyAll: Authority = { levels: [[{ permission: "*", pattern: "*", action: "deny" }]], grants: [] }
@@ -22,7 +22,7 @@ export const authorityOf = (
   })
   if (state.ancestors.length === 0) return Effect.succeed(of([state]))
   return Effect.forEach(state.ancestors, (id) => registry.state(id)).pipe(
-    Effect.retry({ schedule: untilStorageIsBack, while: ({ _tag }) => _tag === "StorageUnavailable" }),
+    whileStorageIsAway,
     // A child whose parent cannot be read cannot be shown to stay within it.
     Effect.match({ onSuccess: (ancestors) => of([...ancestors, state]), onFailure: () => denyAll }),
   )

@@ -4,8 +4,8 @@ import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
 import * as Stream from "effect/Stream"
 import { type Failure, formatModelRef } from "keelson/protocol"
-import { attemptFailed, replied } from "../machine/attempts.js"
-import type { Step } from "../machine/state.js"
+import { attemptFailed, overflowsOf, replied } from "../machine/attempts.js"
+import { openTodos, type Step } from "../machine/state.js"
 import { type Model, type ModelEvent, ProviderFault } from "../ports/models.js"
 import { authorityOf } from "./authority.js"
 import { describeDefect, type Job } from "./job.js"
@@ -21,6 +21,24 @@ const noLongerConfigured = (what: string): Failure => ({
   message: `${what} is no longer configured.`,
   advice: "Name another in the next prompt.",
 })
+
+/** The inputs that no reply has followed yet are left out: they come after the summary, word for word. */
+const buildSummaryRequest = ({ host }: Services, session: LiveSession, kept: ReadonlyArray<string>, model: Model) => {
+  const { run, objectives } = session.state
+  const above = session.transcript.aboveOpenStep()
+  const lastReply = above.findLastIndex(
+    ({ info, parts }) => info.role === "assistant" && !info.summary && parts.length > 0,
+  )
+  const older = above.filter(({ info }, index) => index < lastReply || !kept.includes(info.id))
+  const messages = host.control.render({ messages: older, reminder: undefined, retiredBelow: objectives.retiredBelow })
+  const history = {
+    messages,
+    openTodos: openTodos(objectives.todos),
+    limit: model.limit,
+    overflows: run ? overflowsOf(run) : 0,
+  }
+  return { sessionID: session.id, ...host.compactor.request(history), tools: [] }
+}
 
 const buildRequest = Effect.fnUntraced(function* (services: Services, session: LiveSession, step: Step) {
   const { host, permissions, registry } = services
@@ -45,7 +63,9 @@ const buildRequest = Effect.fnUntraced(function* (services: Services, session: L
 
 const streamReply = Effect.fnUntraced(function* (services: Services, session: LiveSession, step: Step, model: Model) {
   const { host, clock, feed } = services
-  const request = yield* buildRequest(services, session, step)
+  const request = step.kept
+    ? buildSummaryRequest(services, session, step.kept, model)
+    : yield* buildRequest(services, session, step)
   const buffer = new ReplyBuffer(session.id, step.id, host)
   // Under the lock, no delta can slip in between an abort's look at the text and its commit.
   const hear = (events: ReadonlyArray<ModelEvent>) =>

@@ -3,19 +3,28 @@ import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import * as Schedule from "effect/Schedule"
 import type { Draft } from "../machine/draft.js"
-import { owed, type Work } from "../machine/owed.js"
+import { callKey, owed } from "../machine/owed.js"
 import type { LiveSession } from "./live-session.js"
 
 /** A result is kept in memory for as long as storage is away, so the run carries on when it is back. */
-export const untilStorageIsBack = Schedule.min([Schedule.exponential("50 millis"), Schedule.spaced("1 second")])
+const untilStorageIsBack = Schedule.min([Schedule.exponential("50 millis"), Schedule.spaced("1 second")])
+
+export const whileStorageIsAway = <A, E extends { readonly _tag: string }>(
+  effect: Effect.Effect<A, E>,
+): Effect.Effect<A, E> =>
+  Effect.retry(effect, { schedule: untilStorageIsBack, while: ({ _tag }) => _tag === "StorageUnavailable" })
 
 export class Job {
   readonly session: LiveSession
   private readonly key: string
 
-  constructor(session: LiveSession, work: Work) {
+  constructor(session: LiveSession, key: string) {
     this.session = session
-    this.key = work.key
+    this.key = key
+  }
+
+  static ofCall(session: LiveSession, partID: string): Job {
+    return new Job(session, callKey(session.state.run?.epoch ?? 0, partID))
   }
 
   /** Commits only while this work is still owed under the same epoch. Otherwise the job ends here. */

@@ -19,8 +19,8 @@ export interface Surroundings {
   readonly clock: Clock.Clock
   readonly feed: Feed
   readonly host: Host
-  /** Called after every change of state, with the lock held. */
-  readonly changed: (session: LiveSession) => void
+  /** Called after every change of state, with the lock held. `here` says that this engine made it. */
+  readonly changed: (session: LiveSession, here: boolean) => void
 }
 
 const loadBatch = 512
@@ -29,13 +29,14 @@ const mostConflicts = 50
 
 const sameStatus = (a: Status, b: Status): boolean => a.type === b.type && JSON.stringify(a) === JSON.stringify(b)
 
-const headOf = ({ info, seq, status, run }: SessionState): Head => ({
+const headOf = ({ info, seq, status, run, delegations }: SessionState): Head => ({
   info,
   seq,
   status,
-  active: run !== undefined,
+  active: run !== undefined || delegations.length > 0,
+  delegating: delegations.length > 0 || undefined,
   owner: run?.owner,
-  workspace: run?.workspace,
+  workspace: (run ?? delegations[0])?.workspace,
 })
 
 const isConflict = (error: { readonly _tag: string }): error is Conflict => error._tag === "Conflict"
@@ -43,7 +44,7 @@ const isConflict = (error: { readonly _tag: string }): error is Conflict => erro
 export class LiveSession {
   readonly id: string
   state: SessionState
-  readonly transcript = new Transcript()
+  readonly transcript = new Transcript({ forgetSummarised: true })
   /** Set while a model call streams. */
   reply: ReplyBuffer | undefined
   /** How many callers are using it. It stays in memory while any is, or while this engine owns its run. */
@@ -108,7 +109,7 @@ export class LiveSession {
           const placed = { ...commit, position }
           const published = feed.publish(placed, () => project(journal.id, placed, changes, state.info))
           return Effect.map(published, () => {
-            this.announce([commit])
+            this.announce([commit], true)
             return result
           })
         }),
@@ -131,8 +132,8 @@ export class LiveSession {
     })
   }
 
-  private announce(commits: ReadonlyArray<Commit>): void {
-    this.around.changed(this)
+  private announce(commits: ReadonlyArray<Commit>, here: boolean): void {
+    this.around.changed(this, here)
     for (const commit of commits) for (const watcher of Array.from(this.watchers)) watcher(commit)
   }
 
@@ -156,6 +157,6 @@ export class LiveSession {
       this.state = replay(this.state, commit)
       this.transcript.apply(commit)
     }
-    if (commits.length > 0) this.announce(commits)
+    if (commits.length > 0) this.announce(commits, false)
   })
 }

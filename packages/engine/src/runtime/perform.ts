@@ -3,7 +3,8 @@ import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import { waitEnded } from "../machine/attempts.js"
 import type { Work } from "../machine/owed.js"
-import { failRun } from "../machine/steps.js"
+import { abort, failRun } from "../machine/steps.js"
+import { isAbandoned } from "../subagents/family.js"
 import { callModel } from "./call-model.js"
 import { describeDefect, Job } from "./job.js"
 import type { LiveSession } from "./live-session.js"
@@ -33,8 +34,11 @@ const dispatch = (services: Services, job: Job, work: Work): Effect.Effect<void>
 }
 
 export const perform = (services: Services, session: LiveSession, work: Work): Effect.Effect<void> => {
-  const job = new Job(session, work)
-  return Effect.suspend(() => dispatch(services, job, work)).pipe(
+  const job = new Job(session, work.key)
+  return isAbandoned(services, session.state).pipe(
+    Effect.flatMap((abandoned) =>
+      abandoned ? job.commit((draft) => abort(draft, false)) : dispatch(services, job, work),
+    ),
     Effect.catchCauseIf(Cause.hasDies, (cause) => {
       const message = services.secrets.screen(`A layer of the engine threw: ${describeDefect(cause)}`)
       const failure = { _tag: "UnknownFailure", stage: "run", message, undiagnosed: true } as const

@@ -3,6 +3,7 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as FiberSet from "effect/FiberSet"
 import * as Random from "effect/Random"
+import { Compactor } from "../compaction/compactor.js"
 import { SessionControl } from "../control/session-control.js"
 import { makeFeed, type Streaming } from "../events/feed.js"
 import { Limits } from "../limits.js"
@@ -16,6 +17,8 @@ import { Recovery } from "../recovery/recovery.js"
 import { RetryPolicy } from "../retry/retry-policy.js"
 import { RunState } from "../run-state/run-state.js"
 import { Secrets } from "../secrets.js"
+import { makeTaskTool } from "../subagents/task-tool.js"
+import { hasChildrenToTend, makeTending } from "../subagents/tend.js"
 import type { LiveSession } from "./live-session.js"
 import { perform } from "./perform.js"
 import { Registry } from "./registry.js"
@@ -43,26 +46,40 @@ export const startRuntime = Effect.fnUntraced(function* ({ workspace, autoRecove
   const journal = yield* Journal
   const runState = yield* RunState
   const agents = yield* Agents
+  const models = yield* Models
   const clock = yield* Clock.Clock
   const host = {
     owner: runState.self,
     workspace,
     control: yield* SessionControl,
+    compactor: yield* Compactor,
+    models,
     agents: agents.all,
     limits: yield* Limits,
     nextID: makeIDs(clock, yield* Random.Random),
   }
   const forkWork = Effect.runForkWith(yield* Effect.context<never>())
-  const forkChore = yield* FiberSet.makeRuntime<never, void, never>()
+  const chores = yield* FiberSet.make<void, never>()
+  const forkChore = yield* FiberSet.runtime(chores)()
+
+  const tend = makeTending(
+    () => services,
+    (chore) => closing || forkChore(chore),
+  )
+  const task = makeTaskTool(agents.all, () => services)
+  let closing = false
 
   const supervisor: Supervisor = new Supervisor(host.owner, (session, work) =>
     forkWork(perform(services, session, work)),
   )
-  const changed = (session: LiveSession): void => {
+  const changed = (session: LiveSession, here: boolean): void => {
     const step = session.owned ? session.state.run?.step : undefined
     if (step?.phase._tag !== "Calling" || step.id !== session.reply?.messageID) session.reply = undefined
     supervisor.reconcile(session)
     registry.review(session)
+    const { info, run } = session.state
+    if (here && hasChildrenToTend(session.state)) tend(info.id)
+    if (here && info.parentID !== undefined && !run) tend(info.parentID)
   }
   // An idle session catches up when it is next used. One that is running or watched must do so now.
   const found = ({ sessionID, seq }: StoredCommit): void => {
@@ -82,17 +99,23 @@ export const startRuntime = Effect.fnUntraced(function* ({ workspace, autoRecove
     registry,
     supervisor,
     secrets: yield* Secrets,
-    models: yield* Models,
-    tools: (yield* Tools).available,
+    models,
+    tend,
+    tools: Effect.map((yield* Tools).available, (tools) =>
+      !task || tools.some(({ name }) => name === task.name) ? tools : [...tools, task],
+    ),
     retryPolicy: yield* RetryPolicy,
     recovery: yield* Recovery,
     permissions: yield* Permissions,
   }
 
   yield* Effect.addFinalizer(() =>
-    Effect.andThen(supervisor.close, () => {
+    Effect.gen(function* () {
+      closing = true
+      yield* supervisor.close
+      yield* FiberSet.clear(chores)
       const owned = registry.all().filter((session) => session.owned)
-      return Effect.forEach(owned, release, { concurrency: "unbounded", discard: true })
+      yield* Effect.forEach(owned, release, { concurrency: "unbounded", discard: true })
     }),
   )
   const sweep = makeSweep(services, autoRecover)

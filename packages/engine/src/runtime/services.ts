@@ -30,4 +30,6 @@ export interface Services {
   readonly feed: Feed
   readonly registry: Registry
   readonly supervisor: Supervisor
+  /** Starts a look at what a parent is owed by its children. */
+  readonly tend: (parentID: string) => void
 }

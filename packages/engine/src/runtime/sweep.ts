@@ -28,7 +28,14 @@ export const makeSweep = (services: Services, autoRecover: boolean): Effect.Effe
   const inHand = ({ info, seq, owner }: Head): boolean =>
     owner === host.owner && (registry.peek(info.id)?.state.seq ?? 0) >= seq
 
+  const tendIfServed = ({ info, owner, workspace, delegating }: Head): void => {
+    if (!delegating) return
+    const served = autoRecover && recovery.serves(host.workspace, { directory: info.directory, workspace })
+    if (owner === host.owner || (owner === undefined && served)) services.tend(info.id)
+  }
+
   return journal.list({ active: true }).pipe(
+    Effect.tap((heads) => Effect.sync(() => heads.forEach(tendIfServed))),
     Effect.map((heads) => heads.filter((head) => !inHand(head))),
     Effect.flatMap((heads) => Effect.forEach(heads, lookOrReport, { concurrency: 32, discard: true })),
     Effect.ignore,

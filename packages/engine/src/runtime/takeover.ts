@@ -1,6 +1,6 @@
 /** Getting the right to change a run: it is this engine's, there is none, or its owner is gone. */
 import * as Effect from "effect/Effect"
-import { OwnedElsewhere } from "keelson/protocol"
+import { OwnedElsewhere, type StorageUnavailable } from "keelson/protocol"
 import { claim } from "../machine/claim.js"
 import type { Draft } from "../machine/draft.js"
 import type { Call } from "../machine/state.js"
@@ -25,6 +25,16 @@ const reapCalls = Effect.fnUntraced(function* (services: Services, session: Live
   return toolOf
 })
 
+/** Read from the heads, since locking a child while its parent is locked could deadlock. */
+const waitsBelow = (services: Services, parentID: string): Effect.Effect<boolean, StorageUnavailable> =>
+  Effect.gen(function* () {
+    for (const { info, status } of yield* services.journal.list({ parentID, active: true })) {
+      if (status.type === "busy" ? status.waiting : status.type === "retry" && status.parked) return true
+      if (yield* waitsBelow(services, info.id)) return true
+    }
+    return false
+  })
+
 /** Commits a decision, after claiming the run in the same commit if its owner is gone. Use it inside `exclusive`. */
 export const commitAsOwner = Effect.fnUntraced(function* <A>(
   services: Services,
@@ -48,8 +58,11 @@ export const commitAsOwner = Effect.fnUntraced(function* <A>(
     return yield* new OwnedElsewhere({ message })
   }
   const toolOf = yield* reapCalls(services, session)
+  const childWaits =
+    session.state.delegations.some(({ detached }) => !detached) && (yield* waitsBelow(services, session.id))
   return yield* session.commit((draft) => {
     claim(draft, {
+      childWaits,
       lastSeen: standing._tag === "Gone" ? standing.lastSeen : undefined,
       judge: (orphan) => (purpose === "abort" ? { _tag: "Resume" } : recovery.judge(orphan)),
       mayRepeat: (call) => {

@@ -1,4 +1,4 @@
-/** Whether and when to try a failed model call again. */
+/** Whether, when and on which model to try a failed call again. */
 import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
@@ -11,12 +11,17 @@ import type { Services } from "./services.js"
 /** The schedule is taken through the stored failures first, so that a crash does not reset its count. */
 export const verdictOn = Effect.fnUntraced(function* (
   { retryPolicy }: Services,
-  earlier: ReadonlyArray<FailedAttempt>,
+  stored: ReadonlyArray<FailedAttempt>,
   latest: FailedAttempt,
 ): Effect.fn.Return<Verdict> {
+  const earlier = stored.slice(stored.findLastIndex(({ parked }) => parked) + 1)
   const step = yield* Schedule.toStep(retryPolicy.schedule)
-  for (const { failure, model, at } of earlier)
-    if (sameModel(model, latest.model)) yield* Effect.ignore(step(at, failure))
+  for (const { failure, model, at } of earlier) {
+    if (sameModel(model, latest.model) && failure._tag !== "ContextOverflow") yield* Effect.ignore(step(at, failure))
+  }
   const next = yield* Effect.option(step(latest.at, latest.failure))
+  const timesParked = stored.filter(({ parked }) => parked).length
+  const detour = retryPolicy.detour({ attempts: [...earlier, latest], timesParked, retryable: Option.isSome(next) })
+  if (detour) return { _tag: "Retry", ...detour }
   return Option.isSome(next) ? { _tag: "Retry", delayMs: Duration.toMillis(next.value[1]) } : { _tag: "Stop" }
 })

@@ -4,7 +4,7 @@ import type * as Result from "effect/Result"
 import * as P from "keelson/protocol"
 import type { Draft } from "../machine/draft.js"
 import * as Requests from "../machine/requests.js"
-import { openRequests } from "../machine/state.js"
+import { openRequests, type SessionState } from "../machine/state.js"
 import type { Services } from "../runtime/services.js"
 import { command } from "../runtime/takeover.js"
 import type { SessionsService } from "./sessions.js"
@@ -29,7 +29,17 @@ export const makeAnswering = (services: Services) => {
     const asker = states.find((state) => openRequests(state).some(({ asked }) => asked.request.id === requestID))
     if (!asker) return yield* Requests.noSuchRequest(requestID)
     yield* Effect.fromResult(yield* command(services, asker.info.id, decide))
+    return asker
   })
+
+  /** "Always" given to a subagent holds for its whole family. If this is lost, a later one only asks again. */
+  const grantAtRoot = (asker: SessionState, requestID: string) => {
+    const request = Requests.pendingRequests([asker]).permissions.find(({ id }) => id === requestID)
+    if (!request || request.rootID === asker.info.id) return Effect.void
+    return Effect.ignore(
+      command(services, request.rootID, (draft) => Requests.grant(draft, Requests.grantsOf(request))),
+    )
+  }
 
   return {
     requests: (sessionID) =>
@@ -43,7 +53,7 @@ export const makeAnswering = (services: Services) => {
       const checked = reply === "once" || reply === "always" ? reply : "reject"
       return answer(requestID, (draft) =>
         Requests.replyPermission(draft, requestID, checked, message && secrets.hide(message)),
-      )
+      ).pipe(Effect.flatMap((asker) => (checked === "always" ? grantAtRoot(asker, requestID) : Effect.void)))
     },
     replyQuestion: (requestID, given) =>
       Effect.flatMap(decodeAnswers(given), (answers) => {

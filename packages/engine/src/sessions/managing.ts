@@ -2,9 +2,11 @@
 import * as Effect from "effect/Effect"
 import * as P from "keelson/protocol"
 import { editQueued, withdraw } from "../machine/accept.js"
-import { abort } from "../machine/steps.js"
 import type { Services } from "../runtime/services.js"
 import { command, recover } from "../runtime/takeover.js"
+import { abortTree } from "../subagents/family.js"
+import { compact } from "./compacting.js"
+import { remove } from "./removing.js"
 import type { SessionsService } from "./sessions.js"
 import { checkDirectory, checkModel, decoder, findAgent, partsOf } from "./validate.js"
 
@@ -13,7 +15,7 @@ const decodeChanges = decoder(P.SessionChanges)
 const decodePrompt = decoder(P.Prompt)
 
 export const makeManaging = (services: Services) => {
-  const { registry, supervisor, host } = services
+  const { registry, host } = services
   return {
     create: Effect.fnUntraced(function* (given: P.NewSession = {}) {
       const options = yield* decodeNewSession(given)
@@ -44,12 +46,9 @@ export const makeManaging = (services: Services) => {
       )
     }),
 
-    abort: (sessionID, { keepQueue = false } = {}) =>
-      registry.hold(sessionID, (session) =>
-        command(services, sessionID, (draft) => abort(draft, keepQueue), "abort").pipe(
-          Effect.tap(supervisor.quiet(session)),
-        ),
-      ),
+    remove: (sessionID) => remove(services, sessionID),
+    abort: (sessionID, { keepQueue = false } = {}) => abortTree(services, sessionID, keepQueue),
+    compact: (sessionID, { model } = {}) => compact(services, sessionID, model),
 
     editQueued: Effect.fnUntraced(function* (sessionID: string, messageID: string, given: P.Prompt) {
       const { text, parts: givenParts } = yield* decodePrompt(given)

@@ -9,6 +9,7 @@ import { sameModel } from "../ports/models.js"
 import type { LiveSession } from "../runtime/live-session.js"
 import type { Services } from "../runtime/services.js"
 import { commitAsOwner } from "../runtime/takeover.js"
+import { dismissRequestsBelow, stopChildren } from "../subagents/family.js"
 import { readAcceptance, readSettlement, settlementIn } from "../transcript/inputs.js"
 import { userMessage } from "../transcript/messages.js"
 import { readMessage } from "../transcript/pages.js"
@@ -72,7 +73,13 @@ export const makePrompting = (
   const promptAsync = Effect.fnUntraced(function* (sessionID: string, given: P.Prompt) {
     const prompt = yield* decodePrompt(given)
     const parts = yield* partsOf(services, prompt)
-    return yield* registry.exclusive(sessionID, (session) => admit(services, session, prompt, parts))
+    const [outcome, state] = yield* registry.exclusive(sessionID, (session) =>
+      Effect.map(admit(services, session, prompt, parts), (admitted) => [admitted, session.state] as const),
+    )
+    const personSpoke = (outcome._tag === "Started" || outcome._tag === "Steered") && outcome.rule !== "synthetic"
+    if (outcome._tag === "Redirected") yield* stopChildren(services, sessionID)
+    else if (personSpoke && state.delegations.length > 0) yield* dismissRequestsBelow(services, state)
+    return outcome
   })
 
   const acceptanceOf = Effect.fnUntraced(function* (sessionID: string, messageID: string) {

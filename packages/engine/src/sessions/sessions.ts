@@ -39,6 +39,22 @@ export interface SessionsService {
   list(query?: HeadQuery): Effect.Effect<ReadonlyArray<P.SessionInfo>, P.StorageUnavailable>
   update(sessionID: string, changes: P.SessionChanges): Effect.Effect<P.SessionInfo, P.ReadError | P.InvalidInput>
 
+  /** Aborts it, and removes it and its subagents' sessions for good. */
+  remove(sessionID: string): Effect.Effect<void, P.SessionNotFound | P.OwnedElsewhere | P.StorageUnavailable>
+  /** A new, idle session with a copy of the history: all of it, or what came before `messageID`. */
+  fork(
+    sessionID: string,
+    options?: { readonly messageID?: string | undefined },
+  ): Effect.Effect<P.SessionInfo, P.ReadError | P.NotFound>
+  export(sessionID: string): Effect.Effect<P.SessionExport, P.ReadError>
+  /** Takes keelson's export or OpenCode's, whole or not at all. */
+  import(
+    data: unknown,
+    options?: { readonly directory?: string | undefined },
+  ): Effect.Effect<P.Imported, P.ReadError | P.InvalidInput>
+  /** What the `write` and `edit` tools changed, a file at a time. */
+  diff(sessionID: string): Effect.Effect<ReadonlyArray<P.FileDiff>, P.ReadError>
+
   /** Success means that the input is on disk, and will be answered or visibly settled. */
   promptAsync(sessionID: string, prompt: P.Prompt): Effect.Effect<P.Outcome, P.PromptError>
   /** `promptAsync`, then waits for the input to settle. Interrupting the wait leaves the run going. */
@@ -51,6 +67,12 @@ export interface SessionsService {
     sessionID: string,
     options?: { readonly keepQueue?: boolean | undefined },
   ): Effect.Effect<boolean, P.CommandError>
+
+  /** Summarises an idle session's history for the model, and gives how that ended. */
+  compact(
+    sessionID: string,
+    options?: { readonly model?: P.ModelRef | undefined },
+  ): Effect.Effect<P.Ending, P.CommandError | P.SessionBusy | P.UnknownAgent | P.UnknownModel>
 
   queue(sessionID: string): Effect.Effect<P.InputQueue, P.ReadError>
   editQueued(

@@ -14,6 +14,14 @@ export const userMessage = (sessionID: string, input: Input, created: number): M
   }
 }
 
+export const compactionMessage = (sessionID: string, event: EventOf<"CompactionStarted">): Message => {
+  const { id, partID, agent, model, reason, time } = event
+  return {
+    info: { id, sessionID, role: "user", time: { created: time }, agent, model },
+    parts: [{ id: partID, sessionID, messageID: id, type: "compaction", auto: reason !== "request" }],
+  }
+}
+
 export const stepMessage = (sessionID: string, directory: string, event: EventOf<"StepStarted">): StepMessage => ({
   info: {
     id: event.id,
@@ -28,6 +36,7 @@ export const stepMessage = (sessionID: string, directory: string, event: EventOf
     path: { cwd: directory, root: directory },
     cost: 0,
     tokens: noTokens,
+    ...(event.kept ? { summary: true, kept: event.kept } : {}),
   },
   parts: [],
 })

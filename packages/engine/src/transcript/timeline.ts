@@ -41,7 +41,17 @@ const timelineOf = (commits: ReadonlyArray<Commit>): ReadonlyArray<TimelineEntry
           return events.some(({ _tag }) => _tag === "InputAccepted") ? [] : [{ _tag: "RunStarted", seq, at }]
         case "StepStarted":
           tools = []
-          return [{ _tag: "Step", seq, at, messageID: event.id, model: event.model, summary: false, tools }]
+          return [
+            {
+              _tag: "Step",
+              seq,
+              at,
+              messageID: event.id,
+              model: event.model,
+              summary: event.kept !== undefined,
+              tools,
+            },
+          ]
         case "Replied":
           for (const part of event.parts) if (part.type === "tool") tools.push(part.tool)
           return []

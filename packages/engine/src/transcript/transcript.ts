@@ -2,7 +2,7 @@
 import type { Message } from "keelson/protocol"
 import type { SessionEvent } from "../machine/events.js"
 import type { Commit } from "../ports/journal.js"
-import { changeStep, type StepMessage, stepMessage, userMessage } from "./messages.js"
+import { changeStep, compactionMessage, type StepMessage, stepMessage, userMessage } from "./messages.js"
 
 /** Where a message was created: the commit, and the event within it. */
 export interface Place {
@@ -24,7 +24,8 @@ interface Entry<M extends Message = Message> extends Place {
 
 /** The id of the message that an event creates, if it creates one. */
 export const createdBy = (event: SessionEvent): string | undefined => {
-  if (event._tag === "StepStarted") return event.id
+  if (event._tag === "StepStarted" || event._tag === "CompactionStarted") return event.id
+  if (event._tag === "Imported") return event.message.info.id
   const delivers = event._tag === "InputDelivered" || (event._tag === "InputAccepted" && event.outcome !== "Queued")
   return delivers ? event.input.id : undefined
 }
@@ -32,12 +33,16 @@ export const createdBy = (event: SessionEvent): string | undefined => {
 export const closesStep = ({ _tag }: SessionEvent): boolean => _tag === "StepEnded" || _tag === "StepDropped"
 
 export class Transcript {
-  readonly entries: Array<Entry> = []
+  entries: Array<Entry> = []
   private open: Entry<StepMessage> | undefined
   private directory: string
 
-  constructor(directory = "") {
-    this.directory = directory
+  private readonly forgetSummarised: boolean
+
+  /** With `forgetSummarised` it holds what the model is shown: the latest summary, what that kept, and what followed. */
+  constructor(options: { readonly directory?: string | undefined; readonly forgetSummarised?: boolean }) {
+    this.directory = options.directory ?? ""
+    this.forgetSummarised = options.forgetSummarised ?? false
   }
 
   /** Gives, for each of the commit's events, the message that it concerns. */
@@ -64,6 +69,13 @@ export class Transcript {
       case "InputDelivered":
         if (createdBy(event) === undefined) return undefined
         return this.add({ seq, index, message: userMessage(sessionID, event.input, event.time) })
+      case "Imported":
+        // Subscribers are told of the new session, and fetch as much of its history as they show.
+        this.add({ seq, index, message: event.message })
+        this.forgetBefore(event.message)
+        return undefined
+      case "CompactionStarted":
+        return this.add({ seq, index, message: compactionMessage(sessionID, event) })
       case "StepStarted":
         this.open = { seq, index, message: stepMessage(sessionID, this.directory, event) }
         return this.add(this.open)
@@ -85,12 +97,21 @@ export class Transcript {
       return { before, after: undefined }
     }
     open.message = changeStep(before, event, at)
+    if (event._tag === "StepEnded") this.forgetBefore(open.message)
     return { before, after: open.message }
+  }
+
+  private forgetBefore(summary: Message): void {
+    const { info } = summary
+    if (!this.forgetSummarised || info.role !== "assistant" || !info.summary || info.error) return
+    const at = this.entries.findLastIndex(({ message }) => message === summary)
+    const kept = this.entries.slice(0, at).filter(({ message }) => info.kept?.includes(message.info.id))
+    this.entries = [...this.entries.slice(at, at + 1), ...kept, ...this.entries.slice(at + 1)]
   }
 }
 
 export const foldTranscript = (directory: string | undefined, commits: Iterable<Commit>): Transcript => {
-  const transcript = new Transcript(directory)
+  const transcript = new Transcript({ directory })
   for (const commit of commits) transcript.apply(commit)
   return transcript
 }

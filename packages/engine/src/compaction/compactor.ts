@@ -1,0 +1,41 @@
+/** The layer that says when to summarise a session's history, and how to ask for the summary. */
+import * as Context from "effect/Context"
+import * as Layer from "effect/Layer"
+import type { Model, ModelRequest } from "../ports/models.js"
+import { type History, summaryRequest } from "./summary-request.js"
+
+export interface CompactionFacts {
+  /** `ahead`: a step is about to begin. `overflow`: the provider has refused the request as too long. */
+  readonly reason: "ahead" | "overflow"
+  /** About how many the next request would hold. */
+  readonly tokens: number
+  /** How many the first request after this turn's last summary held. */
+  readonly tokensAfterLast: number | undefined
+  readonly limit: Model["limit"]
+}
+
+const due = ({ reason, tokens, tokensAfterLast = 0, limit }: CompactionFacts): boolean => {
+  if (reason === "overflow") return true
+  if (!limit?.context) return false
+  const roomForReply = Math.min(Math.max(limit.output ?? 0, limit.context / 10), limit.context / 4)
+  const threshold = limit.context - roomForReply
+  // If the last summary made no room, neither will another.
+  return tokens > threshold && tokensAfterLast < threshold * 0.9
+}
+
+export class Compactor extends Context.Service<
+  Compactor,
+  {
+    due(facts: CompactionFacts): boolean
+    request(history: History): Pick<ModelRequest, "system" | "messages">
+  }
+>()("keelson/Compactor") {
+  /** Spread this to replace one rule and keep the other. */
+  static readonly defaults: Compactor["Service"] = { due, request: summaryRequest }
+
+  /** With `auto: false`, a session is compacted only on request. */
+  static readonly layerWith = ({ auto = true }: { readonly auto?: boolean | undefined }): Layer.Layer<Compactor> =>
+    Layer.succeed(Compactor, auto ? Compactor.defaults : { ...Compactor.defaults, due: () => false })
+
+  static readonly layer: Layer.Layer<Compactor> = Compactor.layerWith({})
+}

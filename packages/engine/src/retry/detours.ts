@@ -1,0 +1,48 @@
+/** The opt-in ways round a model that keeps failing: another model, or waiting for a quota to reset. */
+import type { FailureTag, ModelRef } from "keelson/protocol"
+import type { FailedAttempt } from "../machine/state.js"
+import { sameModel } from "../ports/models.js"
+
+export interface DetourOptions {
+  /** Tried in order. One that answers is kept for the rest of the turn. */
+  readonly fallbacks?: ReadonlyArray<ModelRef> | undefined
+  /** Wait for a spent quota's stated reset, once no fallback is left, instead of failing. */
+  readonly parkOnQuota?: boolean | undefined
+}
+
+export interface Setback {
+  /** The step's failed attempts since it was last parked, oldest first. The last has just failed. */
+  readonly attempts: ReadonlyArray<FailedAttempt>
+  readonly timesParked: number
+  /** Whether the schedule would try the same model again. */
+  readonly retryable: boolean
+}
+
+export interface Detour {
+  readonly model: ModelRef
+  readonly delayMs: number
+  readonly parked?: boolean
+}
+
+/** These are about the request or its content. Another model is no cure, and no way round a refusal. */
+const sameEverywhere: ReadonlyArray<FailureTag> = ["InvalidRequest", "ContentFiltered", "ContextOverflow"]
+/** Enough to ride out a blip on the model that the user chose. */
+const attemptsBeforeFallback = 3
+/** A provider that keeps naming new reset times must not hold a run for ever. */
+const mostParkings = 3
+
+export const makeDetour =
+  ({ fallbacks = [], parkOnQuota = false }: DetourOptions) =>
+  ({ attempts, timesParked, retryable }: Setback): Detour | undefined => {
+    const latest = attempts.at(-1)
+    if (!latest || sameEverywhere.includes(latest.failure._tag)) return undefined
+    const triesOf = (model: ModelRef) => attempts.filter((attempt) => sameModel(attempt.model, model)).length
+    const fallback = fallbacks.find((model) => triesOf(model) === 0)
+    if (fallback && (!retryable || triesOf(latest.model) >= attemptsBeforeFallback))
+      return { model: fallback, delayMs: 0 }
+    if (retryable || !parkOnQuota || timesParked >= mostParkings) return undefined
+    const resets = attempts.flatMap(({ failure: { _tag, resetAt = 0 }, model }) =>
+      _tag === "QuotaExhausted" && resetAt > latest.at ? [{ model, delayMs: resetAt - latest.at, parked: true }] : [],
+    )
+    return resets.toSorted((a, b) => a.delayMs - b.delayMs)[0]
+  }
