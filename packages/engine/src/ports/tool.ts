@@ -40,11 +40,11 @@ export interface CallSite {
 
 export interface ToolContext extends CallSite {
   /** Stores a title and metadata for clients while the call runs. Each use is a commit. */
-  note(progress: { readonly title?: string; readonly metadata: Metadata }): Effect.Effect<void>
+  readonly note: (progress: { readonly title?: string; readonly metadata: Metadata }) => Effect.Effect<void>
   /** Replaces the todos of the objective under which this step began. */
-  writeTodos(todos: ReadonlyArray<Todo>): Effect.Effect<void>
+  readonly writeTodos: (todos: ReadonlyArray<Todo>) => Effect.Effect<void>
   /** Waits for a person's answers. If they refuse or say something else, the call is interrupted. */
-  ask(questions: ReadonlyArray<Question>): Effect.Effect<Answers>
+  readonly ask: (questions: ReadonlyArray<Question>) => Effect.Effect<Answers>
 }
 
 /** A call whose arguments are valid. */

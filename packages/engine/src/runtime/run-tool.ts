@@ -1,6 +1,7 @@
 /** One tool call: arguments, permission, the commit that says it started, the call, and its one result. */
 import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
+import * as Hash from "effect/Hash"
 import * as Predicate from "effect/Predicate"
 import * as Result from "effect/Result"
 import type { Metadata } from "keelson/protocol"
@@ -47,7 +48,13 @@ const authorize = Effect.fnUntraced(function* (services: Services, job: Job, cal
     const literal = patterns.map((pattern) => pattern.replaceAll("*", "?"))
     const request = { permission, patterns, always: unsure ? [] : (always ?? literal) }
     const asking = { _tag: "Permission", ...request, metadata: storable(services, metadata) } as const
-    yield* askPerson(job, call, JSON.stringify([permission, patterns]), asking)
+    // An answer holds only for what the person was shown, which may have changed by the time of a restart.
+    yield* askPerson(
+      job,
+      call,
+      JSON.stringify([permission, patterns, Hash.string(JSON.stringify(asking.metadata))]),
+      asking,
+    )
   }
 })
 
