@@ -1,6 +1,6 @@
 /** A process that appends one commit, prints its owner name and stays until it is killed. */
 import { Effect } from "effect"
-import { entry } from "./samples.js"
+import { entry } from "../../packages/testing/src/journal/samples.js"
 import { open } from "./scratch.js"
 
 await Effect.gen(function* () {

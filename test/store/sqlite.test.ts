@@ -6,7 +6,7 @@ import { Effect, Exit, Fiber, Stream } from "effect"
 import { Sqlite } from "keelson/store"
 import { makeJournal } from "../../packages/store/src/sqlite/journal.js"
 import { open as connect } from "../../packages/store/src/sqlite/open.js"
-import { commit, entry } from "./samples.js"
+import { commit, entry } from "../../packages/testing/src/journal/samples.js"
 import { open, scratchPath, tamper } from "./scratch.js"
 
 const filesBeside = (path: string) =>

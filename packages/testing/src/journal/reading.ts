@@ -1,0 +1,97 @@
+/** Cases for `read`, `since` and `list`. */
+import type { CommitRange, Head, HeadQuery, StoredCommit } from "keelson/engine"
+import { ascending, rule, same } from "./case.js"
+import { entry } from "./samples.js"
+
+const ranges: ReadonlyArray<readonly [CommitRange, ReadonlyArray<number>]> = [
+  [{ after: 8 }, [9, 10, 11]],
+  [{ before: 3 }, [1, 2]],
+  [{ after: 1, limit: 2 }, [2, 3]],
+  [{ newestFirst: true, limit: 3 }, [11, 10, 9]],
+  [{ newestFirst: true, after: 1, before: 4, limit: 9 }, [3, 2]],
+  [{ after: 11 }, []],
+  [{ after: 4, before: 2 }, []],
+  [{ before: 0 }, []],
+  [{ limit: 0 }, []],
+]
+
+const listed = [
+  entry("a", 1, { updated: 1, directory: "/x", active: true, title: "Old name" }),
+  entry("b", 1, { updated: 2, directory: "/x", parentID: "a", active: true }),
+  entry("c", 1, { updated: 2, directory: "/y", title: "Fix 100% É" }),
+  entry("d", 1, { updated: 3, title: "nul \0 then more" }),
+  entry("a", 2, { updated: 10, directory: "/x" }),
+]
+
+const queries: ReadonlyArray<readonly [HeadQuery, string]> = [
+  [{}, "adcb"],
+  [{ limit: 2 }, "ad"],
+  [{ limit: 0 }, ""],
+  [{ after: { updated: 2, id: "c" } }, "b"],
+  [{ since: 3 }, "ad"],
+  [{ directory: "/x" }, "ab"],
+  [{ directory: "/" }, ""],
+  [{ directory: "/y", limit: 1 }, "c"],
+  [{ directory: "/x", parentID: null }, "a"],
+  [{ parentID: null }, "adc"],
+  [{ parentID: "a" }, "b"],
+  [{ parentID: "a", directory: "/y" }, ""],
+  [{ active: true }, "b"],
+  [{ active: true, parentID: null }, ""],
+  [{ active: true, parentID: "a" }, "b"],
+  [{ active: true, directory: "/x" }, "b"],
+  [{ search: "" }, "adcb"],
+  [{ search: "fIX" }, "c"],
+  [{ search: "%" }, "c"],
+  [{ search: "_" }, ""],
+  [{ search: "É" }, "c"],
+  [{ search: "é" }, ""],
+  [{ search: "old" }, ""],
+  [{ search: "MORE" }, "d"],
+]
+
+const idsOf = (heads: ReadonlyArray<Head>) => heads.map(({ info }) => info.id)
+
+export const reading = [
+  rule("reads a range from either end", function* (journal) {
+    yield* journal.append(entry("other", 1))
+    for (let seq = 1; seq <= 11; seq++) yield* journal.append(entry("a", seq))
+    for (const [range, expected] of ranges) {
+      const found = (yield* journal.read("a", range)).map(({ seq }) => seq)
+      yield* same(`the seqs of read(a, ${JSON.stringify(range)})`, found, expected)
+    }
+  }),
+
+  rule("feeds all sessions' commits in one order", function* (journal) {
+    const all: Array<StoredCommit> = []
+    for (const next of [entry("b", 1), entry("a", 1), entry("a", 2), entry("b", 2)]) {
+      all.push({ ...next.commit, position: yield* journal.append(next) })
+      yield* same("position", yield* journal.position, all.at(-1)?.position)
+    }
+    const positions = all.map(({ position }) => position)
+    yield* ascending("the positions", positions)
+    yield* same("since(0) with no limit", yield* journal.since(0, Infinity), all)
+    for (const [index, position] of [0, ...positions].entries()) {
+      yield* same(`since(${position}, 2)`, yield* journal.since(position, 2), all.slice(index, index + 2))
+    }
+  }),
+
+  rule("lists heads newest first, under every filter", function* (journal) {
+    for (const next of listed) yield* journal.append(next)
+    for (const [query, expected] of queries) {
+      yield* same(`the ids of list(${JSON.stringify(query)})`, idsOf(yield* journal.list(query)).join(""), expected)
+    }
+  }),
+
+  rule("pages through heads of one time by their ids' character codes, each once", function* (journal) {
+    const ids = ["s_b", "s_B", "s_a", "s-z", "s_9", "s_10", "s_Z"]
+    const updated = 1_800_000_000_001
+    for (const id of ids) yield* journal.append(entry(id, 1, { updated }))
+    const expected = ids.toSorted().toReversed()
+    for (let start = 0; start < ids.length; start += 2) {
+      const id = expected[start - 1]
+      const page = yield* journal.list({ limit: 2, after: id === undefined ? undefined : { updated, id } })
+      yield* same(`the page after ${id ?? "the start"}`, idsOf(page), expected.slice(start, start + 2))
+    }
+  }),
+]
