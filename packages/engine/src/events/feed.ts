@@ -38,6 +38,7 @@ export const makeFeed = Effect.fnUntraced(function* (hooks: FeedHooks) {
   const catchingUp = Semaphore.makeUnsafe(1)
   let published = yield* journal.position
   let liveEvents = 0
+  let failed = false
 
   const broadcast = (sessionID: string, events: ReadonlyArray<Event>): void => {
     const size = events.reduce((sum, event) => sum + sizeOf(event), 0)
@@ -66,9 +67,13 @@ export const makeFeed = Effect.fnUntraced(function* (hooks: FeedHooks) {
   }).pipe(catchingUp.withPermits(1))
 
   /** Subscribers cannot be given later events with a gap before them, so they are sent away to resume. */
-  const catchUpOrCutOff = Effect.catch(catchUp, (error) =>
-    Effect.sync(() => subscribers.forEach((subscriber) => subscriber.cut(error))),
-  )
+  const catchUpOrCutOff = Effect.match(catchUp, {
+    onSuccess: () => void (failed = false),
+    onFailure: (error) => {
+      failed = true
+      subscribers.forEach((subscriber) => subscriber.cut(error))
+    },
+  })
 
   const missed = (from: Cursor, upTo: number, sessionID: string | undefined) =>
     Stream.paginate(
@@ -124,6 +129,7 @@ export const makeFeed = Effect.fnUntraced(function* (hooks: FeedHooks) {
     },
 
     catchUp: catchUpOrCutOff,
+    retryIfFailed: Effect.suspend(() => (failed ? catchUpOrCutOff : Effect.void)),
 
     stream: (streaming: Streaming): void => {
       if (subscribers.size > 0) broadcast(streaming.sessionID, liveOnly(streaming))

@@ -120,9 +120,15 @@ export const startRuntime = Effect.fnUntraced(function* ({ workspace, autoRecove
   )
   const sweep = makeSweep(services, autoRecover)
   yield* sweep
-  const everySecond = Effect.andThen(Effect.sleep("1 second"), () => {
+  const everySecond = Effect.gen(function* () {
+    yield* Effect.sleep("1 second")
     registry.evict()
-    return sweep
+    yield* sweep
+    // News of another process's commit is lost if storage fails just then, and a caller may be waiting for it.
+    yield* feed.retryIfFailed
+    for (const { id, behind, users, owned } of registry.all()) {
+      if (behind && users > 0 && !owned) forkChore(Effect.ignore(registry.refresh(id)))
+    }
   })
   yield* Effect.forkScoped(Effect.forever(everySecond))
   return services

@@ -2,9 +2,6 @@
 import * as Effect from "effect/Effect"
 import * as Stream from "effect/Stream"
 import * as P from "keelson/protocol"
-import { queuedView } from "../machine/accept.js"
-import { pendingRequests } from "../machine/requests.js"
-import type { SessionState } from "../machine/state.js"
 import type { LiveSession } from "../runtime/live-session.js"
 import type { Services } from "../runtime/services.js"
 import { parsePlace, readMessage, readPage } from "../transcript/pages.js"
@@ -12,11 +9,7 @@ import { readHead } from "../transcript/scan.js"
 import { readTimeline } from "../transcript/timeline.js"
 import type { PageOptions, SessionsService } from "./sessions.js"
 import { checkLimit } from "./validate.js"
-
-const queueOf = ({ queue, queueHeld }: SessionState): P.InputQueue => ({
-  held: queueHeld,
-  inputs: queue.map(queuedView),
-})
+import { queueOf, viewOf } from "./views.js"
 
 /** Takes the streamed text as it is now, to lay over the stored message, which has no parts until the reply is whole. */
 const streamedTextOf = (session: LiveSession | undefined) => {
@@ -58,9 +51,7 @@ export const makeReading = ({ journal, registry, feed }: Services) =>
         Effect.succeed({ state: session.state, withStreamed: streamedTextOf(session) }),
       )
       const { messages, next } = yield* readPage(journal, state, limit)
-      const { seq, info, status, objectives } = state
-      const rest = { todos: objectives.todos, queue: queueOf(state), ...pendingRequests([state]) }
-      return { seq, info, status, ...rest, messages: messages.map(withStreamed), next }
+      return { ...viewOf(state), messages: messages.map(withStreamed), next }
     }),
 
     subscribe: feed.subscribe,

@@ -1,0 +1,196 @@
+/** The simulated model and tools. Each call waits until the story says what becomes of it. */
+import type * as Cause from "effect/Cause"
+import * as Deferred from "effect/Deferred"
+import * as Effect from "effect/Effect"
+import * as Queue from "effect/Queue"
+import * as Schema from "effect/Schema"
+import * as Stream from "effect/Stream"
+import { type Model, type ModelEvent, type ModelRequest, ProviderFault, Tool, ToolError } from "keelson/engine"
+import { type Metadata, noTokens, Todo } from "keelson/protocol"
+import type { Auditor } from "./auditor.js"
+import type { ModelFault } from "./story.js"
+
+/** One of the host's own tools, and the arguments that the simulated model calls it with. */
+export interface HostTool {
+  readonly tool: Tool
+  readonly input: Metadata
+}
+
+export interface ModelCall {
+  readonly request: ModelRequest
+  readonly out: Queue.Queue<ModelEvent, ProviderFault | Cause.Done>
+}
+
+export type ToolRun = Deferred.Deferred<string, ToolError>
+
+const contextLimit = 100_000
+
+const refusal = (status: number, error: object, headers = {}) =>
+  new ProviderFault({ stage: "response", status, headers, body: { error } })
+
+const faults: Record<ModelFault, () => ProviderFault> = {
+  overloaded: () => refusal(503, { message: "Overloaded" }),
+  "rate-limit": () => refusal(429, { message: "Rate limited" }, { "retry-after": "5" }),
+  quota: () => refusal(429, { message: "You exceeded your current quota", code: "insufficient_quota" }),
+  overflow: () => refusal(400, { message: "Too long", code: "context_length_exceeded" }),
+  cut: () => new ProviderFault({ stage: "stream", transport: "reset" }),
+  unknown: () => new ProviderFault({ stage: "stream", status: 200, body: { error: { message: "Oops" } } }),
+}
+
+export class Cast {
+  /** Waiting for the story. */
+  readonly calls = new Set<ModelCall>()
+  readonly runs = new Set<ToolRun>()
+  /** Model streams and tool calls that have begun and not been cleaned up. */
+  open = 0
+  hostToolsRunning = 0
+  readonly tools: ReadonlyArray<Tool>
+  private readonly started = new Set<string>()
+  private readonly auditor: Auditor
+  private readonly hostTools: ReadonlyArray<HostTool>
+  private marks = 0
+
+  constructor(auditor: Auditor, hostTools: ReadonlyArray<HostTool>) {
+    this.auditor = auditor
+    this.hostTools = hostTools
+    const own = this.ownTools().filter(({ name }) => !hostTools.some(({ tool }) => tool.name === name))
+    this.tools = [...own.map((tool) => this.watched(tool, 0)), ...hostTools.map(({ tool }) => this.watched(tool, 1))]
+  }
+
+  model(modelID: string): Model {
+    const stream = (request: ModelRequest) =>
+      Stream.callback<ModelEvent, ProviderFault>((out) => {
+        const call = { request, out }
+        const begin = Effect.sync(() => {
+          this.open++
+          this.calls.add(call)
+          this.auditor.sawRequest(request)
+        })
+        return Effect.acquireRelease(begin, () => Effect.sync(() => (this.open--, this.calls.delete(call))))
+      })
+    return { providerID: "simulated", modelID, limit: { context: contextLimit }, stream }
+  }
+
+  say(call: ModelCall, nearLimit = false): void {
+    this.reply(call, [{ type: "text", text: "done" }], nearLimit)
+  }
+
+  callTools(call: ModelCall, names: ReadonlyArray<string>): void {
+    const events = names.map((alias): ModelEvent => {
+      const [name, input] = this.toolCall(alias, call.request)
+      return { type: "tool-call", callID: `call_${++this.marks}`, name, arguments: JSON.stringify(input) }
+    })
+    this.reply(call, events, false)
+  }
+
+  fail(call: ModelCall, fault: ModelFault): Effect.Effect<unknown> {
+    this.calls.delete(call)
+    return Queue.fail(call.out, faults[fault]())
+  }
+
+  endRun(run: ToolRun, fails = false): void {
+    this.runs.delete(run)
+    Deferred.doneUnsafe(
+      run,
+      fails ? new ToolError({ message: "It went wrong." }) : Effect.succeed(`result ${++this.marks}`),
+    )
+  }
+
+  private reply(call: ModelCall, events: ReadonlyArray<ModelEvent>, nearLimit: boolean): void {
+    this.calls.delete(call)
+    const tokens = { ...noTokens, input: nearLimit ? contextLimit - 1 : 100, output: 5 }
+    Queue.offerAllUnsafe(call.out, [...events, { type: "finish", reason: "stop", tokens }])
+    Queue.endUnsafe(call.out)
+  }
+
+  private toolCall(alias: string, request: ModelRequest): readonly [string, Metadata] {
+    const hosts = this.hostTools.find(({ tool }) => tool.name === alias)
+    if (hosts) return [alias, hosts.input]
+    if (alias === "todowrite") {
+      return [alias, { todos: [{ content: `[todo ${++this.marks}]`, status: "pending", priority: "high" }] }]
+    }
+    if (!alias.endsWith("task")) return [alias, {}]
+    const task_id =
+      alias === "resume-task"
+        ? JSON.stringify(request.messages)
+            .match(/ses_\w+/g)
+            ?.at(-1)
+        : undefined
+    const background = alias === "background-task"
+    return [
+      "task",
+      {
+        description: "look",
+        prompt: `Look around. [task ${++this.marks}]`,
+        subagent_type: "general",
+        background,
+        task_id,
+      },
+    ]
+  }
+
+  private ownTools(): ReadonlyArray<Tool> {
+    const slow = {
+      description: "",
+      input: Schema.Struct({}),
+      run: () =>
+        Effect.suspend(() => {
+          const run: ToolRun = Deferred.makeUnsafe()
+          this.runs.add(run)
+          return Effect.ensuring(
+            Deferred.await(run),
+            Effect.sync(() => this.runs.delete(run)),
+          )
+        }),
+    }
+    return [
+      Tool.make({ ...slow, name: "pay" }),
+      Tool.make({ ...slow, name: "deploy" }),
+      Tool.make({ ...slow, name: "look", repeatable: true, parallel: true }),
+      Tool.make({
+        ...slow,
+        name: "question",
+        repeatable: true,
+        run: (_, { ask }) => Effect.as(ask([{ question: "Which?", header: "Pick", options: [] }]), "answered"),
+      }),
+      Tool.make({
+        name: "todowrite",
+        description: "",
+        input: Schema.Struct({ todos: Schema.Array(Todo) }),
+        repeatable: true,
+        run: ({ todos }, { writeTodos }) => Effect.as(writeTodos(todos), "noted"),
+      }),
+    ]
+  }
+
+  private watched(tool: Tool, hosts: 0 | 1): Tool {
+    const begin = (id: string) =>
+      Effect.sync(() => {
+        this.auditor.check(
+          tool.repeatable || !this.started.has(id),
+          "unsafe-at-most-once",
+          `${tool.name} started twice`,
+        )
+        this.started.add(id)
+        this.open++
+        this.hostToolsRunning += hosts
+      })
+    const end = Effect.sync(() => {
+      this.open--
+      this.hostToolsRunning -= hosts
+    })
+    return {
+      ...tool,
+      prepare: (input, site) =>
+        Effect.map(tool.prepare(input, site), (call) => ({
+          access: call.access,
+          run: (context) =>
+            Effect.acquireUseRelease(
+              begin(site.id),
+              () => call.run(context),
+              () => end,
+            ),
+        })),
+    }
+  }
+}

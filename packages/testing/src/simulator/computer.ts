@@ -1,0 +1,96 @@
+/** A scheduler and a clock that move only when told to, and run fibers in an order that the seed decides. */
+import * as Clock from "effect/Clock"
+import * as Context from "effect/Context"
+import * as Duration from "effect/Duration"
+import * as Effect from "effect/Effect"
+import type * as Fiber from "effect/Fiber"
+import * as Logger from "effect/Logger"
+import * as Metric from "effect/Metric"
+import * as Random from "effect/Random"
+import * as Scheduler from "effect/Scheduler"
+import type { Dice } from "./dice.js"
+
+interface Timer {
+  readonly at: number
+  readonly fire: () => void
+}
+
+/** Far more than any story needs between two of its actions. */
+const mostTasks = 200_000
+
+export class Computer {
+  now = Date.UTC(2030, 0)
+  /** How many have started and not ended. */
+  fibers = 0
+  readonly timers = new Set<Timer>()
+  readonly errorsLogged: Array<string> = []
+  readonly fork: <A, E>(effect: Effect.Effect<A, E>) => Fiber.Fiber<A, E>
+  private readonly tasks: Array<() => void> = []
+  private readonly dice: Dice
+
+  constructor(dice: Dice) {
+    this.dice = dice
+    // Effect may pause a fiber between any two operations, so some runs do that often.
+    const preemption = dice.pick([0, 0, 0.002, 0.03])
+    const dispatcher = { scheduleTask: (task: () => void) => void this.tasks.push(task), flush: () => void this.run() }
+    const scheduler: Scheduler.Scheduler = {
+      executionMode: "async",
+      shouldYield: (fiber) => fiber.currentOpCount > 2048 || (preemption > 0 && dice.chance(preemption)),
+      makeDispatcher: () => dispatcher,
+    }
+    const logger = Logger.make(({ logLevel, message }) => {
+      if (logLevel === "Error" || logLevel === "Fatal") this.errorsLogged.push(String(message))
+    })
+    this.fork = Effect.runForkWith(
+      Context.make(Scheduler.Scheduler, scheduler).pipe(
+        Context.add(Clock.Clock, this.clock()),
+        Context.add(Random.Random, { nextDoubleUnsafe: () => dice.next(), nextIntUnsafe: () => dice.below(2 ** 32) }),
+        Context.add(Logger.CurrentLoggers, new Set([logger])),
+        Context.add(Metric.FiberRuntimeMetrics, {
+          recordFiberStart: () => void this.fibers++,
+          recordFiberEnd: () => void this.fibers--,
+        }),
+      ),
+    )
+  }
+
+  /** Runs up to `limit` tasks. Gives whether nothing is left to run. */
+  run(limit = mostTasks): boolean {
+    for (let count = 0; count < limit && this.tasks.length > 0; count++) {
+      this.tasks.splice(this.dice.below(this.tasks.length), 1)[0]?.()
+    }
+    return this.tasks.length === 0
+  }
+
+  /** Time jumps, as it does for a laptop that wakes, so that an hour costs no more than a second. */
+  advance(ms: number): void {
+    this.now += ms
+    for (const timer of this.timers) {
+      if (timer.at > this.now) continue
+      this.timers.delete(timer)
+      this.tasks.push(timer.fire)
+    }
+  }
+
+  private clock(): Clock.Clock {
+    const millis = () => this.now
+    const nanos = () => BigInt(this.now) * 1_000_000n
+    const sleep = (duration: Duration.Duration) =>
+      Duration.isZero(duration)
+        ? Effect.yieldNow
+        : Effect.callback<void>((resume) => {
+            const timer = { at: this.now + Duration.toMillis(duration), fire: () => resume(Effect.void) }
+            this.timers.add(timer)
+            return Effect.sync(() => void this.timers.delete(timer))
+          })
+    return {
+      currentTimeMillisUnsafe: millis,
+      currentTimeMillis: Effect.sync(millis),
+      currentTimeNanosUnsafe: nanos,
+      currentTimeNanos: Effect.sync(nanos),
+      monotonicTimeNanosUnsafe: nanos,
+      monotonicTimeNanos: Effect.sync(nanos),
+      sleep,
+    }
+  }
+}

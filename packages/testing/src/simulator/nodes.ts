@@ -1,0 +1,162 @@
+/** The simulated servers: real engines on one journal, which start, freeze, shut down and crash. */
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
+import * as Layer from "effect/Layer"
+import * as Scope from "effect/Scope"
+import {
+  Engine,
+  type EngineOptions,
+  Journal,
+  MemoryJournal,
+  Presence,
+  Sessions,
+  type SessionsService,
+} from "keelson/engine"
+import type { Auditor } from "./auditor.js"
+import type { Cast, HostTool } from "./cast.js"
+import type { Computer } from "./computer.js"
+import type { Dice } from "./dice.js"
+import { Disk } from "./disk.js"
+
+export interface Setup {
+  /** The host's own layers, agents, rules and limits. The layers are built again for every start of a node. */
+  readonly engine?: Omit<EngineOptions<unknown>, "models" | "tools" | "storage"> | undefined
+  /** The host's own tools. A seed replays exactly only if they use nothing but Effect's clock and randomness. */
+  readonly tools?: ReadonlyArray<HostTool> | undefined
+  /** Stands between each engine and the simulated disk. */
+  readonly journal?: ((disk: Journal["Service"]) => Journal["Service"]) | undefined
+}
+
+export interface Node {
+  readonly owner: string
+  readonly disk: Disk
+  readonly scope: Scope.Closeable
+  /** Absent until the engine has started. */
+  sessions?: SessionsService
+  crashAt?: "before" | "after" | undefined
+}
+
+interface Stage {
+  readonly computer: Computer
+  readonly dice: Dice
+  readonly auditor: Auditor
+  readonly cast: Cast
+}
+
+export class Nodes {
+  readonly slots: Array<Node | undefined> = [undefined, undefined]
+  /** Says whether the node that has reached a commit should crash there. It is then started again at once. */
+  crashesAt: (side: "before" | "after") => boolean = () => false
+  private readonly shared = Effect.runSync(MemoryJournal.make)
+  /** For each owner that is taken for dead, since when. */
+  private readonly dead = new Map<string, number>()
+  private readonly stage: Stage
+  private readonly setup: Setup
+  private starts = 0
+
+  constructor(stage: Stage, setup: Setup) {
+    this.stage = stage
+    this.setup = setup
+  }
+
+  get up(): ReadonlyArray<Node> {
+    return this.slots.filter((node) => node !== undefined)
+  }
+
+  start(slot: number): void {
+    if (this.slots[slot]) return
+    const { computer, dice, auditor } = this.stage
+    const owner = `node-${slot}.${++this.starts}`
+    const disk = new Disk(this.shared, dice, {
+      reached: (side) => this.reached(node, side),
+      stored: (commit) => {
+        auditor.committed(commit, owner)
+        this.use(node, (sessions) =>
+          Effect.map(
+            sessions.snapshot(commit.sessionID, { limit: 1 }),
+            ({ messages: _messages, next: _next, ...view }) => auditor.sawLive(view),
+          ),
+        )
+      },
+    })
+    const node: Node = { owner, disk, scope: Scope.makeUnsafe() }
+    this.slots[slot] = node
+    const starting = Effect.match(Layer.buildWithScope(this.layerOf(node), Scope.forkUnsafe(node.scope)), {
+      onSuccess: (context) => void (node.sessions = Context.get(context, Sessions)),
+      onFailure: () => this.crash(node),
+    })
+    computer.fork(Effect.forkIn(starting, node.scope))
+  }
+
+  /** Acts as a client of a node. A refusal is fine, and the client goes with the node. */
+  use(node: Node, act: (sessions: SessionsService) => Effect.Effect<unknown, unknown>): void {
+    const { sessions, scope } = node
+    if (!sessions) return
+    const { computer, auditor } = this.stage
+    const client = Effect.suspend(() => act(sessions)).pipe(
+      Effect.ignore,
+      Effect.catchDefect((defect) => Effect.sync(() => auditor.check(false, "no-defect", String(defect)))),
+    )
+    computer.fork(Effect.forkIn(client, scope))
+  }
+
+  /** The journal is cut off first, so that no finalizer can tidy up. */
+  crash(node: Node): void {
+    node.disk.cutOff = true
+    this.presumeDead(node)
+    this.shutDown(node)
+  }
+
+  shutDown(node: Node): void {
+    const slot = this.slots.indexOf(node)
+    if (slot === -1) return
+    this.slots[slot] = undefined
+    node.disk.thawed.openUnsafe()
+    const closing = Effect.andThen(Effect.yieldNow, Scope.close(node.scope, Exit.void))
+    this.stage.computer.fork(Effect.map(closing, () => this.presumeDead(node)))
+  }
+
+  /** As when its machine is suspended: the others take it for dead, and it does not know. */
+  freeze(node: Node): void {
+    node.disk.thawed.closeUnsafe()
+    this.presumeDead(node)
+  }
+
+  thaw(node: Node): void {
+    this.dead.delete(node.owner)
+    node.disk.thawed.openUnsafe()
+  }
+
+  private presumeDead({ owner }: Node): void {
+    if (!this.dead.has(owner)) this.dead.set(owner, this.stage.computer.now)
+    this.stage.auditor.suspected.add(owner)
+  }
+
+  private reached(node: Node, side: "before" | "after"): void {
+    if (node.disk.cutOff) return
+    const slot = this.slots.indexOf(node)
+    if (node.crashAt === side) this.crash(node)
+    else if (slot !== -1 && this.crashesAt(side)) {
+      this.crash(node)
+      this.start(slot)
+    }
+  }
+
+  private layerOf({ owner, disk }: Node) {
+    const { cast } = this.stage
+    const { engine, journal = (plain) => plain } = this.setup
+    const check = (other: string) =>
+      Effect.sync(() => (this.dead.has(other) ? { alive: false, lastSeen: this.dead.get(other) } : { alive: true }))
+    return Engine.layer({
+      ...engine,
+      models: [cast.model("main"), cast.model("other")],
+      tools: cast.tools,
+      permission: [{ permission: "deploy", pattern: "*", action: "ask" }, ...(engine?.permission ?? [])],
+      storage: Layer.merge(
+        Layer.succeed(Journal, journal(disk.journal)),
+        Layer.succeed(Presence, { self: owner, check }),
+      ),
+    })
+  }
+}

@@ -1,0 +1,78 @@
+/** What the simulated person does through the public API. */
+import * as Effect from "effect/Effect"
+import type { SessionsService } from "keelson/engine"
+import type { Intent, PermissionReply, Prompt } from "keelson/protocol"
+import type { Auditor } from "./auditor.js"
+import type { Action } from "./story.js"
+
+const words: Record<Intent, string> = {
+  new_request: "Write a parser for the config file.",
+  mixed_continue: "Keep going, and also add tests.",
+  pure_continue: "Continue.",
+  redirect: "Stop, fix the login bug instead.",
+}
+
+export const nth = <A>(items: Iterable<A>, which = 0): A | undefined => {
+  const all = Array.from(items)
+  return all[which % all.length]
+}
+
+export class Person {
+  /** How many calls to `settled` have not returned. */
+  waiting = 0
+  private readonly sent: Array<{ readonly sessionID: string; readonly prompt: Prompt }> = []
+  private readonly auditor: Auditor
+
+  constructor(auditor: Auditor) {
+    this.auditor = auditor
+  }
+
+  prompt(sessions: SessionsService, sessionID: string, action: Extract<Action, { do: "prompt" }>) {
+    const { intent, delivery, noReply, otherModel } = action
+    const mark = `[prompt ${this.sent.length + 1}]`
+    if (intent === "redirect" && !noReply && delivery !== "steer" && delivery !== "queue")
+      this.auditor.redirects.add(mark)
+    const prompt: Prompt = {
+      messageID: `input-${this.sent.length + 1}`,
+      text: words[intent],
+      // In a part of its own, which the classifier does not read.
+      parts: [{ type: "text", text: mark, synthetic: true }],
+      model: otherModel ? { providerID: "simulated", modelID: "other" } : undefined,
+      delivery,
+      noReply,
+    }
+    this.sent.push({ sessionID, prompt })
+    return this.send(sessions, sessionID, prompt)
+  }
+
+  resend(sessions: SessionsService, which: number | undefined) {
+    const earlier = nth(this.sent.toReversed(), which)
+    return earlier ? this.send(sessions, earlier.sessionID, earlier.prompt) : Effect.void
+  }
+
+  readonly withdraw = Effect.fnUntraced(function* (sessions: SessionsService, sessionID: string) {
+    const [input] = (yield* sessions.queue(sessionID)).inputs
+    if (input) yield* sessions.withdraw(sessionID, input.messageID)
+  })
+
+  answer(sessions: SessionsService, requestID: string, reply: PermissionReply) {
+    if (requestID.startsWith("per")) return sessions.replyPermission(requestID, reply)
+    return reply === "reject" ? sessions.rejectQuestion(requestID) : sessions.replyQuestion(requestID, [["That one."]])
+  }
+
+  private send(sessions: SessionsService, sessionID: string, prompt: Prompt) {
+    return Effect.flatMap(sessions.promptAsync(sessionID, prompt), ({ messageID }) => {
+      this.auditor.check(
+        this.auditor.storedInputs.has(messageID),
+        "accepted-is-stored",
+        `${messageID} is not in the journal`,
+      )
+      if (prompt.noReply) return Effect.void
+      return Effect.acquireUseRelease(
+        Effect.sync(() => this.waiting++),
+        () => sessions.settled(sessionID, messageID),
+        () => Effect.sync(() => this.waiting--),
+      )
+    })
+  }
+}

@@ -1,0 +1,214 @@
+/** Plays one story against real engines, lets everything settle, shuts them down, and says what went wrong. */
+import * as Effect from "effect/Effect"
+import * as Queue from "effect/Queue"
+import type { SessionsService } from "keelson/engine"
+import { Auditor } from "./auditor.js"
+import { Cast } from "./cast.js"
+import { Computer } from "./computer.js"
+import { Dice } from "./dice.js"
+import { type Node, Nodes, type Setup } from "./nodes.js"
+import { nth, Person } from "./person.js"
+import type { Action, Story } from "./story.js"
+import type { Violation } from "./violation.js"
+
+/** A crash on one side of the story's nth commit, counted from the crash before it. */
+export interface CrashPoint {
+  readonly commit: number
+  readonly side: "before" | "after"
+}
+
+export interface Performance {
+  readonly violation: Violation | undefined
+  readonly commits: number
+  /** How many of the crash points were reached. */
+  readonly crashes: number
+}
+
+const mostRounds = 300
+/** Real time for a host's tool that waits on real I/O, in steps of a few milliseconds. */
+const mostRealPauses = 2_000
+
+class Theatre {
+  readonly auditor = new Auditor()
+  readonly computer: Computer
+  readonly cast: Cast
+  readonly nodes: Nodes
+  private readonly person = new Person(this.auditor)
+
+  constructor(seed: number, setup: Setup) {
+    const dice = new Dice(~seed)
+    this.computer = new Computer(dice)
+    this.cast = new Cast(this.auditor, setup.tools ?? [])
+    this.nodes = new Nodes({ computer: this.computer, dice, auditor: this.auditor, cast: this.cast }, setup)
+  }
+
+  open(): void {
+    this.nodes.start(0)
+    this.run()
+    for (const node of [...this.nodes.up, ...this.nodes.up]) this.nodes.use(node, (sessions) => sessions.create())
+    this.run()
+  }
+
+  run(tasks?: number): void {
+    const quiet = this.computer.run(tasks)
+    this.auditor.check(quiet || tasks !== undefined, "everything-settles", "the engine never stops working")
+    const [error] = this.computer.errorsLogged
+    this.auditor.check(!error, "no-defect", error ?? "")
+  }
+
+  act(action: Action): void {
+    const { cast, nodes, computer } = this
+    const call = nth(cast.calls, action.which)
+    const node = nodes.slots[action.node ?? 0] ?? nodes.up[0]
+    switch (action.do) {
+      case "model-says":
+        return call && cast.say(call, action.nearLimit)
+      case "model-streams":
+        return void (call && Queue.offerUnsafe(call.out, { type: "text", text: "so far " }))
+      case "model-calls":
+        return call && cast.callTools(call, action.tools)
+      case "model-fails":
+        return void (call && computer.fork(cast.fail(call, action.fault)))
+      case "tool-ends": {
+        const run = nth(cast.runs, action.which)
+        return run && cast.endRun(run, action.fails)
+      }
+      case "wait":
+        return computer.advance(action.ms)
+      case "start":
+        return nodes.start(nodes.slots[0] ? 1 : 0)
+      case "thaw":
+        return nodes.up.forEach((frozen) => nodes.thaw(frozen))
+      default:
+        return node && this.actOn(node, action)
+    }
+  }
+
+  /** The faults stop, and the model, the tools and the person all oblige. */
+  async settle(): Promise<void> {
+    const { nodes, cast, auditor, person } = this
+    let pauses = 0
+    for (let round = 0; round < mostRounds && !auditor.violation; round++) {
+      for (const node of nodes.up) {
+        nodes.thaw(node)
+        node.crashAt = undefined
+        node.disk.failures.times = 0
+      }
+      if (nodes.up.length === 0) nodes.start(0)
+      this.run()
+      if (auditor.atRest && person.waiting === 0 && cast.open === 0) return
+      const commits = auditor.commits
+      this.oblige()
+      if (auditor.commits === commits) this.computer.advance(1_000 * 1.2 ** Math.min(round, 60))
+      while (cast.hostToolsRunning > 0 && auditor.commits === commits && pauses++ < mostRealPauses) {
+        await new Promise((resolve) => setTimeout(resolve, 2))
+        this.computer.advance(1_000)
+        this.run()
+      }
+    }
+    const stuck = [...auditor.sessions].filter(([, { ledger }]) => !ledger.atRest).map(([id]) => id)
+    auditor.check(
+      false,
+      "everything-settles",
+      `still at work: ${stuck.join(", ") || "none"}; callers waiting: ${person.waiting}`,
+    )
+  }
+
+  close(): void {
+    const { computer, cast, nodes, auditor } = this
+    for (const node of nodes.up) nodes.shutDown(node)
+    this.run()
+    const left = { fibers: computer.fibers, timers: computer.timers.size, calls: cast.open }
+    auditor.check(
+      left.fibers + left.timers + left.calls === 0,
+      "nothing-left",
+      `left after closing: ${JSON.stringify(left)}`,
+    )
+  }
+
+  private oblige(): void {
+    const { cast, nodes, person } = this
+    for (const call of Array.from(cast.calls)) cast.say(call)
+    for (const run of Array.from(cast.runs)) cast.endRun(run)
+    for (const [sessionID, { ledger }] of this.auditor.sessions) {
+      for (const node of nodes.up) {
+        for (const id of ledger.requests) nodes.use(node, (sessions) => person.answer(sessions, id, "once"))
+        const carryOn = { do: "prompt", intent: "pure_continue", delivery: "if_idle" } as const
+        if (ledger.queueHeld && !ledger.deleted)
+          nodes.use(node, (sessions) => person.prompt(sessions, sessionID, carryOn))
+      }
+    }
+    this.run()
+  }
+
+  private actOn(node: Node, action: Action): void {
+    switch (action.do) {
+      case "storage-fails":
+        return void (node.disk.failures = { times: action.times, stored: action.stored === true })
+      case "crash":
+        return action.at ? void (node.crashAt = action.at) : this.nodes.crash(node)
+      case "shut-down":
+        return this.nodes.shutDown(node)
+      case "freeze":
+        return this.nodes.freeze(node)
+      default:
+        return this.nodes.use(node, (sessions) => this.ask(sessions, action))
+    }
+  }
+
+  private ask(sessions: SessionsService, action: Action): Effect.Effect<unknown, unknown> {
+    const { person, auditor } = this
+    const sessionID = nth(auditor.sessions.keys(), action.which) ?? ""
+    switch (action.do) {
+      case "prompt":
+        return person.prompt(sessions, sessionID, action)
+      case "resend":
+        return person.resend(sessions, action.which)
+      case "withdraw":
+        return person.withdraw(sessions, sessionID)
+      case "abort":
+        return sessions.abort(sessionID, { keepQueue: action.keepQueue })
+      case "compact":
+        return sessions.compact(sessionID)
+      case "delete":
+        return sessions.remove(sessionID)
+      case "answer": {
+        const requestID = nth(
+          [...auditor.sessions.values()].flatMap(({ ledger }) => [...ledger.requests]),
+          action.which,
+        )
+        return requestID ? person.answer(sessions, requestID, action.reply) : Effect.void
+      }
+      default:
+        return Effect.void
+    }
+  }
+}
+
+export const play = async (
+  story: Story,
+  seed: number,
+  setup: Setup,
+  crashPoints: ReadonlyArray<CrashPoint> = [],
+): Promise<Performance> => {
+  const theatre = new Theatre(seed, setup)
+  const { auditor, nodes } = theatre
+  theatre.open()
+  const opening = auditor.commits
+  let [crashes, since] = [0, opening]
+  nodes.crashesAt = (side) => {
+    const point = crashPoints[crashes]
+    if (point?.side !== side || auditor.commits - since + (side === "before" ? 1 : 0) !== point.commit) return false
+    ;[crashes, since] = [crashes + 1, auditor.commits]
+    return true
+  }
+  for (const action of story) {
+    if (auditor.violation) break
+    theatre.act(action)
+    theatre.run(action.tasks)
+  }
+  await theatre.settle()
+  const commits = auditor.commits - opening
+  theatre.close()
+  return { violation: auditor.violation, commits, crashes }
+}

@@ -1,0 +1,54 @@
+/**
+ * A story is what the world does to the engine. An action that has nothing to act on does nothing, so any part of a
+ * story is a story too, and a failing one can be shrunk.
+ */
+import type { Delivery, Intent, PermissionReply } from "keelson/protocol"
+
+/** `which` counts round the things that the action could apply to, oldest first. `node` is 0 or 1. */
+export type Action = { readonly which?: number; readonly node?: number; readonly tasks?: number } & (
+  | {
+      readonly do: "prompt"
+      readonly intent: Intent
+      readonly delivery?: Delivery
+      readonly noReply?: boolean
+      readonly otherModel?: boolean
+    }
+  | { readonly do: "resend" | "withdraw" | "compact" | "delete" }
+  | { readonly do: "abort"; readonly keepQueue?: boolean }
+  | { readonly do: "answer"; readonly reply: PermissionReply }
+  | { readonly do: "model-says"; readonly nearLimit?: boolean }
+  | { readonly do: "model-streams" }
+  | { readonly do: "model-calls"; readonly tools: ReadonlyArray<string> }
+  | { readonly do: "model-fails"; readonly fault: ModelFault }
+  | { readonly do: "tool-ends"; readonly fails?: boolean }
+  | { readonly do: "wait"; readonly ms: number }
+  /** With `stored`, an append takes effect and is then reported as failed. */
+  | { readonly do: "storage-fails"; readonly times: number; readonly stored?: boolean }
+  /** Now, or just before or after the node's next commit. */
+  | { readonly do: "crash"; readonly at?: "before" | "after" }
+  | { readonly do: "shut-down" | "start" | "freeze" | "thaw" }
+)
+
+export type ModelFault = "overloaded" | "rate-limit" | "quota" | "overflow" | "cut" | "unknown"
+
+/** `tasks` on an action lets only that many scheduler tasks run before the next, which makes the two race. */
+export type Story = ReadonlyArray<Action>
+
+export const formatStory = (story: Story): string => story.map((action) => `  ${JSON.stringify(action)},`).join("\n")
+
+/** Drops ever smaller pieces, and then the races, for as long as the story still fails. */
+export const shrink = async (story: Story, fails: (candidate: Story) => Promise<boolean>): Promise<Story> => {
+  let best = story
+  for (let size = Math.ceil(best.length / 2); size >= 1;) {
+    const before = best.length
+    for (let from = best.length - size; from >= 0; from -= size) {
+      const candidate = best.toSpliced(from, size)
+      if (await fails(candidate)) best = candidate
+    }
+    if (size > 1 || best.length === before) size = Math.floor(size / 2)
+  }
+  for (const [index, { tasks, ...calm }] of best.entries()) {
+    if (tasks !== undefined && (await fails(best.with(index, calm)))) best = best.with(index, calm)
+  }
+  return best
+}

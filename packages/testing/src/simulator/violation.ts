@@ -1,0 +1,25 @@
+/** What must always hold, by name. */
+
+export type Invariant =
+  | "accepted-is-stored"
+  | "settles-once"
+  | "one-owner"
+  | "one-result"
+  | "unsafe-at-most-once"
+  | "nothing-retired"
+  | "newest-last"
+  | "retries-only-what-can-recover"
+  | "reports-once"
+  | "one-ending"
+  | "replay-equals-live"
+  | "no-defect"
+  | "nothing-left"
+  | "everything-settles"
+
+export interface Violation {
+  readonly invariant: Invariant
+  readonly detail: string
+}
+
+/** Records a violation unless `holds`. It never throws, because it is called from inside the engine's own fibers. */
+export type Check = (holds: unknown, invariant: Invariant, detail: string) => void

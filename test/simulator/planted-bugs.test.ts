@@ -1,0 +1,80 @@
+/** A simulator that cannot fail proves nothing. Each bug here is planted by replacing one layer. */
+import { expect, it } from "@effect/vitest"
+import { Effect, Layer, Schedule } from "effect"
+import { Recovery, RetryPolicy, RunState, SessionControl } from "keelson/engine"
+import { playStory, simulate } from "keelson/testing"
+
+const control = (change) => ({
+  engine: { control: Layer.succeed(SessionControl, { ...SessionControl.defaults, ...change }) },
+})
+const recovery = (change) => ({ engine: { recovery: Layer.succeed(Recovery, { ...Recovery.defaults, ...change }) } })
+const appends = (append) => ({ journal: (disk) => ({ ...disk, append: (given) => append(disk, given) }) })
+const storing = (change) =>
+  appends((disk, given) => disk.append({ ...given, commit: { ...given.commit, events: change(given.commit.events) } }))
+
+const everyoneElseIsGone = Layer.effect(
+  RunState,
+  Effect.map(RunState.make, (runState) => ({ ...runState, standing: () => Effect.succeed({ _tag: "Gone" }) })),
+)
+const retriesEverything = Layer.effect(
+  RetryPolicy,
+  RetryPolicy.useSync((policy) => ({ ...policy, schedule: Schedule.recurs(3) })),
+).pipe(Layer.provide(RetryPolicy.layer))
+const leaksATimer = Layer.effect(Recovery, Effect.as(Effect.forkDetach(Effect.sleep("900 days")), Recovery.defaults))
+const reminderLast = (view) => [
+  ...SessionControl.defaults.render({ ...view, reminder: undefined }),
+  ...(view.reminder ? [{ role: "user", content: [{ type: "text", text: view.reminder }] }] : []),
+]
+
+const bugs = [
+  ["recovery repeats every tool", "unsafe-at-most-once", recovery({ mayRepeat: () => true })],
+  ["recovery serves no run", "everything-settles", recovery({ serves: () => false })],
+  ["a live owner is taken for dead", "one-owner", { engine: { runState: everyoneElseIsGone } }],
+  ["a redirect keeps the old todos", "nothing-retired", control({ objective: () => "keep" })],
+  ["a reminder follows the person's message", "newest-last", control({ render: reminderLast })],
+  ["a spent quota is retried", "retries-only-what-can-recover", { engine: { retryPolicy: retriesEverything } }],
+  ["a layer leaves a timer behind", "nothing-left", { engine: { recovery: leaksATimer } }],
+  [
+    "a prompt is acknowledged before it is stored",
+    "accepted-is-stored",
+    appends((disk, given) =>
+      given.inputs.length > 0
+        ? Effect.as(Effect.forkDetach(Effect.delay(disk.append(given), 50)), 0)
+        : disk.append(given),
+    ),
+  ],
+  [
+    "the journal loses todos",
+    "replay-equals-live",
+    storing((events) => events.filter(({ _tag }) => _tag !== "TodosWritten")),
+  ],
+  [
+    "the journal doubles notices",
+    "one-ending",
+    storing((events) => [...events, ...events.filter(({ _tag }) => _tag === "Noticed")]),
+  ],
+  [
+    "the journal doubles settlements",
+    "settles-once",
+    storing((events) => [...events, ...events.filter(({ _tag }) => _tag === "InputSettled")]),
+  ],
+  [
+    "the journal doubles results",
+    "one-result",
+    storing((events) => [...events, ...events.filter(({ _tag }) => _tag === "ToolFinished")]),
+  ],
+]
+
+for (const [bug, invariant, setup] of bugs) {
+  it.effect(`it catches that ${bug}, with a seed and a short story that each replay it`, () =>
+    Effect.gen(function* () {
+      const failure = yield* Effect.flip(simulate({ ...setup, runs: 500 }))
+      expect(failure.invariant).toBe(invariant)
+      expect(failure.story.length).toBeLessThan(12)
+      expect(failure.message).toContain(`Seed ${failure.seed} `)
+      const again = { ...setup, seed: failure.seed }
+      expect((yield* Effect.flip(simulate(again))).message).toBe(failure.message)
+      expect((yield* Effect.flip(playStory(failure.story, again))).message).toBe(failure.message)
+    }),
+  )
+}
