@@ -69,3 +69,21 @@ it("a protocol that keelson lacks is an error only when it is in use", async () 
     expect(await refusal({ "keelson.json": { provider, ...use } })).toContain('unknown protocol "@ai-sdk/google"')
   }
 })
+
+it.each([{}, { baseURL: "{env:UNSET}" }])(
+  "a provider with no address is an error only in use (%j)",
+  async (options) => {
+    const far = { options, models: { m: {} } }
+    for (const file of [{ provider: { local, far } }, { provider: { far, local }, model: "local/main" }]) {
+      expect(Object.keys((await load({ "keelson.json": file })).provider)).toEqual(["local"])
+    }
+    for (const file of [{ provider: { far, local } }, { provider: { local, far }, model: "far/m" }]) {
+      expect(await refusal({ "keelson.json": file })).toContain("provider.far.options.baseURL: expected a URL")
+    }
+  },
+)
+
+it("the environment's vendor serves when every configured protocol is unknown", async () => {
+  const file = { provider: { far: { npm: "@ai-sdk/google" } } }
+  expect((await load({ "keelson.json": file }, { ANTHROPIC_API_KEY: "a" })).model?.providerID).toBe("anthropic")
+})

@@ -12,6 +12,8 @@ const googleQuota = (quotaId) =>
 // oxfmt-ignore
 const replies = {
   RateLimited: [
+    ["a concurrency limit that mentions a monthly plan", 429, error("Concurrency limit reached. Your monthly plan allows 5.")],
+    ["a list of limits", 429, error("Rate limit exceeded: 1000 per day, 60 per minute.")],
     ["a bare 429", 429, ""],
     ["a per-minute quota in billing words", 429, googleQuota("GenerateContentInputTokensPerModelPerMinute")],
     ["a rolling daily window that lifts soon", 429, error("Limit reached on requests per day (RPD). Please try again in 1m26.4s.")],
@@ -44,6 +46,9 @@ const replies = {
     ["an invitation to try again", 200, error("Something went wrong. Please try again.")],
   ],
   QuotaExhausted: [
+    ["a daily limit that mentions concurrency", 429, error("You have reached your daily limit, upgrade for higher concurrency.")],
+    ["a weekly limit that mentions a brief one", 429, error("Weekly quota exhausted (plan: 3 concurrent requests, 60 RPM).")],
+    ["a monthly limit that mentions concurrency in Chinese", 429, error("本月额度已用完，升级套餐可提高并发")],
     ["a bare 402", 402, ""],
     ["a model outside the plan", 429, error("Your plan does not support this model")],
     ["a fixed daily window with a short hint", 429, googleQuota("GenerateRequestsPerDayPerProject")],

@@ -6,6 +6,9 @@ export const deeperThan = (value: unknown, limit: number): boolean =>
   Predicate.isObjectOrArray(value) && (limit === 0 || Object.values(value).some((item) => deeperThan(item, limit - 1)))
 
 const encoder = new TextEncoder()
+const decoder = new TextDecoder("utf-8", { ignoreBOM: true })
+
+const isMidCharacter = (byte = 0): boolean => (byte & 0xc0) === 0x80
 
 export const exceedsBytes = (text: string, limit: number): boolean =>
   text.length > limit || (text.length * 3 > limit && encoder.encode(text).length > limit)
@@ -15,7 +18,9 @@ export const clip = (text: string, limit: number): string => {
   if (!exceedsBytes(text, limit)) return text
   const bytes = encoder.encode(text)
   const keep = Math.max(0, Math.floor(limit / 2) - 32)
-  const decode = (part: Uint8Array) => new TextDecoder().decode(part).replace(/^\uFFFD+|\uFFFD$/g, "")
-  const [head, tail] = [decode(bytes.subarray(0, keep)), decode(bytes.subarray(bytes.length - keep))]
-  return `${head}\n[${bytes.length - 2 * keep} bytes cut]\n${tail}`
+  let [headEnd, tailStart] = [keep, bytes.length - keep]
+  while (isMidCharacter(bytes[headEnd])) headEnd--
+  while (isMidCharacter(bytes[tailStart])) tailStart++
+  const [head, tail] = [decoder.decode(bytes.subarray(0, headEnd)), decoder.decode(bytes.subarray(tailStart))]
+  return `${head}\n[${tailStart - headEnd} bytes cut]\n${tail}`
 }

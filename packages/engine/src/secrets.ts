@@ -2,7 +2,7 @@
 import * as Context from "effect/Context"
 
 export interface Secrets {
-  /** Removes the configured values only. Cheap enough for every tool output. */
+  /** Removes the configured values only, and what a cut left of one. Cheap enough for every tool output. */
   hide(text: string): string
   /** Also removes their encoded forms, and anything that looks like a credential. Takes linear time. */
   screen(text: string): string
@@ -63,19 +63,66 @@ const encodedForms = (value: string): ReadonlyArray<string> => {
   ]
 }
 
-/** Longest first, so that a value inside another leaves no part of the longer one behind. */
-const remover = (values: ReadonlyArray<string>): ((text: string) => string) => {
-  const ordered = [...new Set(values)].filter((value) => value.length >= shortestSecret)
-  ordered.sort((a, b) => b.length - a.length)
-  return (text) => ordered.reduce((rest, value) => rest.replaceAll(value, mask), text)
+type Span = readonly [start: number, end: number]
+
+function* occurrences(values: ReadonlyArray<string>, text: string): Generator<Span> {
+  for (const value of values) {
+    for (let at = text.indexOf(value); at !== -1; at = text.indexOf(value, at + 1)) yield [at, at + value.length]
+  }
 }
 
+function* lookalikes(text: string): Generator<Span> {
+  for (const look of looks) {
+    for (const { 0: found, 1: kept = "", index } of text.matchAll(look))
+      yield [index + kept.length, index + found.length]
+  }
+}
+
+/** How tools mark the place where they cut their output. */
+const cutMark = /\n\[… \d+ bytes cut …\]\n|…/g
+
+/** Anything shorter gives nothing away, and would often match by chance. */
+const shortestRemnant = 4
+
+/** A tool cuts its output before the engine sees it, which may leave a value's start before the cut or its end after. */
+function* remnants(values: ReadonlyArray<string>, text: string): Generator<Span> {
+  if (values.length === 0 || !text.includes("…")) return
+  for (const { 0: mark, index: before } of text.matchAll(cutMark)) {
+    const after = before + mark.length
+    for (const value of values) {
+      for (let size = shortestRemnant; size < value.length; size++) {
+        if (text[before - size] === value[0] && text.endsWith(value.slice(0, size), before))
+          yield [before - size, before]
+        if (text[after + size - 1] === value.at(-1) && text.startsWith(value.slice(-size), after))
+          yield [after, after + size]
+      }
+    }
+  }
+}
+
+/** Every span is found before any is masked, so that masking one cannot disguise another that overlaps it. */
+const masked = (text: string, spans: ReadonlyArray<Span>): string => {
+  let [shown, read] = ["", 0]
+  for (const [start, end] of spans.toSorted(([a], [b]) => a - b)) {
+    if (start >= read) shown += text.slice(read, start) + mask
+    read = Math.max(read, end)
+  }
+  return shown + text.slice(read)
+}
+
+const longEnough = (values: ReadonlyArray<string>) =>
+  [...new Set(values)].filter(({ length }) => length >= shortestSecret)
+
 export const makeSecrets = (values: ReadonlyArray<string>): Secrets => {
-  const known = values.map((value) => value.trim()).filter((value) => value.length >= shortestSecret)
-  const hideEncoded = remover(known.flatMap(encodedForms))
+  const known = longEnough(values.map((value) => value.trim()))
+  const encoded = longEnough(known.flatMap(encodedForms))
   return {
-    hide: remover(known),
-    screen: (text) => looks.reduce((rest, look) => rest.replace(look, `$1${mask}`), hideEncoded(text)),
+    hide: (text) => masked(text, [...occurrences(known, text), ...remnants(known, text)]),
+    screen: (text) => {
+      const once = masked(text, [...occurrences(encoded, text), ...remnants(known, text), ...lookalikes(text)])
+      // A look may have ended early, at a quote or a space inside a value that is now masked.
+      return once === text ? text : masked(once, [...lookalikes(once)])
+    },
   }
 }
 

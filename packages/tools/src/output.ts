@@ -1,4 +1,4 @@
-/** Keeps a tool's output within its budget of bytes. */
+/** Keeps a tool's output within its budget of bytes. The engine knows a cut by its mark, and hides half a secret beside one. */
 
 /** Room for the line that says what was cut or how a command ended. */
 const noteBytes = 160

@@ -87,16 +87,26 @@ const impliedIDs = (settings: Settings, env: Env, configured: boolean): Readonly
 /** OPENAI_BASE_URL may name any compatible server, and few of those speak Responses. */
 const implied = (id: string): ProviderConfig => (id === "openai" ? { npm: protocols[0].npm } : {})
 
+/** Whether there is a protocol to speak and an address to speak it to. */
+const isComplete = (id: string, config: ProviderConfig): boolean => {
+  const protocol = protocolOf(id, config)
+  const address = config.options?.baseURL ?? (protocolOfVendor(id)?.vendor ?? protocol?.vendor)?.baseURL
+  return protocol !== undefined && Boolean(address?.trim())
+}
+
 export const resolveProviders = Effect.fnUntraced(function* (documents: Documents, settings: Settings, env: Env) {
   const enabled = (id: string) =>
     (settings.enabled_providers?.includes(id) ?? true) && !settings.disabled_providers?.includes(id)
   const written = new Map(Object.entries(settings.provider ?? {}).filter(([id]) => enabled(id)))
-  const ids = new Set([...written.keys(), ...impliedIDs(settings, env, written.size > 0).filter(enabled)])
+  const spoken = [...written].filter(([id, config]) => protocolOf(id, config))
+  const ids = new Set([...written.keys(), ...impliedIDs(settings, env, spoken.length > 0).filter(enabled)])
   const all = [...ids].map((id) => ({ id, config: written.get(id) ?? implied(id) }))
-  // A config shared with OpenCode may hold protocols that keelson lacks. Only one that is needed is an error.
+  // A config shared with OpenCode may hold providers that keelson cannot reach. Only one that is needed is an error.
   const defaultAgent = settings.agent?.[settings.default_agent ?? "build"]
   const inUse = providersOf([settings.model || env.KEELSON_MODEL, defaultAgent?.model])
-  const wanted = all.filter(({ id, config }) => protocolOf(id, config) || inUse.includes(id))
+  // With no model named, the first to list one is the default. Passing over it would send its prompts elsewhere.
+  const implicit = inUse.length === 0 ? spoken.find(([, { models = {} }]) => Object.keys(models).length > 0) : undefined
+  const wanted = all.filter(({ id, config }) => isComplete(id, config) || inUse.includes(id) || id === implicit?.[0])
   const entries = yield* Effect.forEach(wanted.length > 0 ? wanted : all, ({ id, config }) =>
     Effect.map(resolveProvider(documents, env, id, config), (provider): [string, Provider] => [id, provider]),
   )

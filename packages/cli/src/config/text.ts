@@ -19,7 +19,7 @@ export const unreadable = (file: string, error: unknown): ConfigError => {
 }
 
 /** Without a byte order mark, UTF-16 shows as a zero beside the first character. */
-const encodingOf = ([first, second]: Uint8Array): string => {
+export const encodingOf = ([first, second]: Uint8Array): string => {
   if ((first === 0xff && second === 0xfe) || (first !== 0 && second === 0)) return "utf-16le"
   if ((first === 0xfe && second === 0xff) || (first === 0 && second !== 0)) return "utf-16be"
   return "utf-8"

@@ -2,14 +2,8 @@
 import { readFile } from "node:fs/promises"
 import { buffer } from "node:stream/consumers"
 import * as Effect from "effect/Effect"
-import { unreadable } from "../config/text.js"
+import { encodingOf, unreadable } from "../config/text.js"
 import { CommandFailed } from "../exit.js"
-
-/** Without a byte order mark, UTF-16 shows as a zero beside the first character. */
-const encodingOf = ([first, second]: Uint8Array): string => {
-  if ((first === 0xff && second === 0xfe) || (first !== 0 && second === 0)) return "utf-16le"
-  return (first === 0xfe && second === 0xff) || first === 0 ? "utf-16be" : "utf-8"
-}
 
 /** OpenCode announces an export on stderr, which `2>&1` puts in the file. */
 const preamble = /^\s*(?:Exporting session[^{]*)?/

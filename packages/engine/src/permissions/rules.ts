@@ -1,14 +1,17 @@
 /** Matching permission rules. */
 import type { PermissionAction, PermissionRule } from "keelson/protocol"
 
+const widthAt = (text: string, index: number): number => ((text.codePointAt(index) ?? 0) > 0xffff ? 2 : 1)
+
 /** Only the latest `*` is ever revisited, so no pattern can make this blow up as a regular expression could. */
 const wildcard = (pattern: string, text: string): boolean => {
   let [p, t, star, resume] = [0, 0, -1, 0]
   while (t < text.length) {
     if (pattern[p] === "*") [star, resume] = [p++, t]
-    else if (pattern[p] === "?" || pattern[p] === text[t]) [p, t] = [p + 1, t + 1]
+    else if (pattern[p] === "?") [p, t] = [p + 1, t + widthAt(text, t)]
+    else if (pattern[p] === text[t]) [p, t] = [p + 1, t + 1]
     else if (star === -1) return false
-    else [p, t] = [star + 1, ++resume]
+    else [p, t] = [star + 1, (resume += widthAt(text, resume))]
   }
   while (pattern[p] === "*") p++
   return p === pattern.length

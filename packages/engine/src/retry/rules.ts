@@ -65,6 +65,14 @@ const exceedsWholeWindow: Test = ({ words }) => {
   return words.includes("token") && Number(requested) > Number(limit)
 }
 
+/** "Daily limit reached. Upgrade for more concurrency": the limit that was hit counts, not another that is mentioned. */
+const longPeriodSpent: Test = ({ words }) =>
+  words
+    .split(/[.,] (?!\d)|[;!(\n。，；（]/)
+    .some(
+      (clause) => Wording.longPeriod.test(clause) && Wording.spent.test(clause) && !Wording.shortPeriod.test(clause),
+    )
+
 const spentPlanWindow: Test = ({ headers }) =>
   [...headers].some(
     ([name, value]) => /^anthropicratelimitunified(\d+[hd]\w*)?status$/.test(name) && value === "rejected",
@@ -113,7 +121,7 @@ export const failureRules: ReadonlyArray<FailureRule> = [
   { name: "fixed-daily-window", when: says(/per day per|per ?day.{0,40}limit: \d|metric.{0,120}per day/), is: "QuotaExhausted" },
   { name: "capacity-code", when: hasCode("model_capacity_exhausted", "1305", "1312"), is: "Overloaded" },
   { name: "lifts-soon", when: all(limited, liftsSoon, not(says(Wording.overloaded))), is: "RateLimited" },
-  { name: "long-period", when: all(says(Wording.aLimit), says(Wording.longPeriod), not(says(Wording.shortPeriod))), is: "QuotaExhausted" },
+  { name: "long-period", when: all(says(Wording.aLimit), says(Wording.longPeriod), either(not(says(Wording.shortPeriod)), longPeriodSpent)), is: "QuotaExhausted" },
   // A brief limit often comes with an offer to pay for a higher one, so it goes before the wording for money.
   { name: "short-period", when: all(limited, says(Wording.shortPeriod)), is: "RateLimited" },
   // Vertex names a per-minute quota by its metric alone.

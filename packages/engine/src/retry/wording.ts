@@ -60,6 +60,8 @@ export const shortPeriod = anyOf(
 
 export const aLimit = /limit|quota|allowance|too many|exhaust|exceed|\bcap\b|上限|限额|额度|配额|限制/
 
+export const spent = /reached|exceeded|exhausted|used (up|all)|\bhit\b|\bspent\b|已达|达到|用[尽完]|耗尽|超[出过]/
+
 export const planSpent = anyOf(
   /usage (limit|cap|quota)|(session|plan|subscription|premium|free) (\w+ )?(limit|allowance)|(hit|reached) your limit/,
   /quota (\w+ ){0,3}(exceed|exhaust|reached|used)|(exceed|exhaust|reach)\w* (\w+ ){0,4}(quota|allowance)|exhausted your capacity/,

@@ -14,12 +14,23 @@ const some =
 
 const carriesOn = (clause: Clause) => clause.has("proceed") ?? clause.has("proceedWith")
 
+/** "Stop, add these" points ahead, to new work. After a list, or as a definition, the same words point back. */
+const glossed = (later: ReadonlyArray<Clause>): boolean => {
+  const index = later.findIndex((clause) => clause.has("gloss"))
+  const items = later.slice(0, Math.max(0, index))
+  if (index === 0) return later[0]?.has("task") === undefined && later[0]?.has("amend") === undefined
+  return index > 0 && items.every((item) => item.words <= 2 && !item.has("abandon"))
+}
+
 /** "If it fails, stop" and "add play, pause and stop" describe; they order nothing now. */
 const isOrder = (clause: Clause, clauses: ReadonlyArray<Clause>): boolean => {
   const sentence = clauses.filter((other) => other.sentence === clause.sentence && (other === clause || !other.empty))
   const earlier = sentence.slice(0, sentence.indexOf(clause))
   const next = sentence[earlier.length + 1]
   if (clause.has("condition") || earlier.some((other) => other.has("condition") ?? other.has("mention"))) return false
+  // "Pause, rewind, skip" and "cancel: closes the dialog" name controls.
+  const later = sentence.slice(earlier.length + 1)
+  if (clause.has("halt") && (sentence.some((other) => other.has("label")) || glossed(later))) return false
   // "Cancel and save are broken" has the word as its subject.
   if (next?.sequel && next.has("report") && !next.has("task")) return false
   if (clause.sequel && clause.has("halt")) return earlier.length === 0
@@ -35,8 +46,21 @@ const halts: Test = (clauses) =>
     )
     ?.has("halt")
 
+/** A detail that is dropped for a new task or question still ends the work. */
+const dropsPart = (clause: Clause, clauses: ReadonlyArray<Clause>): string | undefined => {
+  const later = clauses.slice(clauses.indexOf(clause) + 1)
+  if (later.some((other) => other.has("settle"))) return clause.has("dropDetail") ?? clause.has("dropSomething")
+  const movesOn = later.some((other) => !other.has("amend") && (other.has("task") ?? other.has("question")))
+  return movesOn ? undefined : clause.has("dropDetail")
+}
+
+const trims: Test = (clauses) => clauses.map((clause) => dropsPart(clause, clauses)).find(Boolean)
+
 const abandons: Test = (clauses) => {
-  const order = clauses.find((clause) => clause.has("abandon") && !clause.has("report") && isOrder(clause, clauses))
+  const order = clauses.find(
+    (clause) =>
+      clause.has("abandon") && !clause.has("report") && !dropsPart(clause, clauses) && isOrder(clause, clauses),
+  )
   return order && !clauses.some(carriesOn) ? order.has("abandon") : undefined
 }
 
@@ -85,6 +109,7 @@ const rules: ReadonlyArray<{ readonly name: string; readonly when: Test; readonl
   { name: "continue", when: onlyCarriesOn, is: "pure_continue" },
   { name: "continue-and-add", when: carriesOnAndAdds, is: "mixed_continue" },
   { name: "new-topic", when: some("topic"), is: "new_request" },
+  { name: "drop-detail", when: trims, is: "mixed_continue" },
   { name: "amend", when: amends, is: "mixed_continue" },
   { name: "conditional-halt", when: haltsLater, is: "mixed_continue" },
   { name: "follow-on", when: followsOn, is: "mixed_continue" },

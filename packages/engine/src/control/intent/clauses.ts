@@ -5,6 +5,7 @@ import { fold } from "./prose.js"
 
 export interface Clause {
   readonly sentence: number
+  readonly words: number
   /** Joined to the clause before by "and" or "then". */
   readonly sequel: boolean
   /** Holds nothing but filler and assent. */
@@ -81,6 +82,7 @@ const read = ({ text, sentence, sequel }: Piece, lexicons: ReadonlyArray<Lexicon
   const empty = forms.includes("")
   return {
     sentence,
+    words: text.split(" ").length,
     sequel,
     empty,
     assent: lexicons.find(({ assent }) => (empty ? forms : [text]).some((form) => assent.test(form)))?.code,

@@ -18,6 +18,16 @@ export interface Cues {
   readonly condition: ReadonlyArray<string>
   /** Introduces words that are named, not said: "the states are". */
   readonly mention: ReadonlyArray<string>
+  /** Names a control, so that a halt listed beside it is a name too: "rewind". */
+  readonly label: ReadonlyArray<string>
+  /** Speaks of the words before it: "implement these", "closes the dialog". */
+  readonly gloss: ReadonlyArray<string>
+  /** Drops a small part of the work: "forget the emoji". */
+  readonly dropDetail: ReadonlyArray<string>
+  /** Drops something that may be a part or the whole: "forget the table". */
+  readonly dropSomething: ReadonlyArray<string>
+  /** Makes do with less, which shows that only a part was dropped: "a list is fine". */
+  readonly settle: ReadonlyArray<string>
   /** Adds to or adjusts the work: "also". */
   readonly amend: ReadonlyArray<string>
   /** Announces a new subject: "unrelated". */

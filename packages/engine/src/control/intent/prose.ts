@@ -3,13 +3,14 @@
 /** People put their words before or after a paste, so only this many characters are read at each end. */
 const edge = 1500
 
-const fence = /```|~~~/
+/** The capture makes `split` keep each fence, at the odd indexes. */
+const fence = /(`{3,}|~{3,})/
 const pastedLine =
   /^(?: ?(?:>|\$ |\/\/|#|\[|\{|\}|<\/?\w|@@|\+|\||at \S+ \(|\d{4}-\d\d|\d\d:\d\d|(?:INFO|WARN|WARNING|ERROR|DEBUG|FATAL)\b|\w*(?:[Ee]rror|Exception|fatal|warning|hint):)| {2,}[^-*\d ]|\t)|[;{}]\r?$/
 // A list item of one word names something ("- stop"); it is not said to the reader.
 const bareItem = /^\s*(?:[-*•]|\d+[.)、]) ?\S{1,12}$/
 const quotation =
-  /`[^`\n]*`|: \*\*\* .*|"[^"\n]*"|“[^“”]*”|„[^„“]*“|«[^«»]*»|「[^「」]*」|『[^『』]*』|‘[^‘’]*’|(?<![a-z])'[^'\n]*'(?![a-z])/g
+  /``[^\n]*?``|`[^`\n]*`|: \*\*\* .*|"[^"\n]*"|“[^“”]*”|„[^„“]*“|«[^«»]*»|「[^「」]*」|『[^『』]*』|‘[^‘’]*’|(?<![a-z])'[^'\n]*'(?![a-z])/g
 
 /** Stands for whatever was set aside, so that `continue "x"` still says more than `continue`. */
 const placeholder = "_"
@@ -25,27 +26,30 @@ export const fold = (text: string): string =>
 
 const ends = (text: string): string => {
   if (text.length <= 2 * edge) return text
-  // A cut through a word, a line or a code block must not leave a fragment that reads as an order.
-  const head = `${text.slice(0, edge)}${placeholder}`
-  const tail = `${placeholder}${text.slice(-edge)}`
-  const close = (part: string) => (part.split(fence).length % 2 === 0 ? "```" : "")
-  return `${head}${close(head)}\n${close(tail)}${tail}`
+  // A cut through a word or a line must not leave a fragment that reads as an order.
+  return `${text.slice(0, edge)}${placeholder}\n${placeholder}${text.slice(-edge)}`
 }
 
 const withoutPastedLines = (text: string): string => {
   const lines = text.split("\n")
-  if (lines.length === 1) return text
+  if (lines.length === 1 && !text.startsWith("> ")) return text
   return lines.map((line) => (pastedLine.test(line) || bareItem.test(line) ? placeholder : line)).join("\n")
 }
 
-const withoutCodeBlocks = (text: string): string =>
-  text
-    .split(fence)
-    .filter((_, index) => index % 2 === 0)
-    .join(`\n${placeholder}\n`)
+/** Only a fence of the same kind, and at least as long, closes a block. */
+const withoutCodeBlocks = (text: string): string => {
+  let prose = ""
+  let opened: string | undefined
+  for (const [index, piece] of text.split(fence).entries()) {
+    if (opened !== undefined) opened = index % 2 === 1 && piece.startsWith(opened) ? undefined : opened
+    else if (index % 2 === 1) [prose, opened] = [`${prose}\n${placeholder}\n`, piece]
+    else prose += piece
+  }
+  return prose
+}
 
 export const proseOf = (text: string): string =>
-  fold(withoutPastedLines(withoutCodeBlocks(ends(text.trim()))).replace(/…|\.{3}/g, ", "))
+  fold(withoutPastedLines(ends(withoutCodeBlocks(text.trim()))).replace(/…|\.{3}/g, ", "))
     .toLowerCase()
     .replace(quotation, ` ${placeholder} `)
     .replace(/['’]/g, "")

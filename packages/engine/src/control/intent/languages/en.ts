@@ -18,6 +18,13 @@ const chatter =
 const paired =
   "start(?! over| again| from| fresh)|restart|resume|redo|play|refund|retry|(?:remove|delete) (?:the |all )?(?:docker )?containers?"
 
+const detail =
+  "(?:emojis?|icons?|colou?rs?|comments?|docstrings?|jsdoc|formatting|styling|animations?|tooltips?|borders?|shadows?|gradients?|padding|margins?|semicolons?|commas?|quotes|prefix|suffix|headings?|footnotes?|timestamps?|bold|italics|spinner|badges?|typos?|warnings?|whitespace|indentation|part about .+|\\S+ (?:part|bit))"
+const wholeWork =
+  "(?:thing|tasks?|work|job|plan|approach|idea|request|changes?|refactor\\w*|migration|rewrite|upgrade|feature|bug|fix|port|whole|entire)"
+const effect =
+  "(?:close|end|abort|cancel|stop|pause|halt|freeze|kill|discard|dismiss|exit|reset|clear|suspend|terminate|return|mean)"
+
 export const en: Language = {
   code: "en",
   script: /[a-z👍👌✅🛑✋]/u,
@@ -36,7 +43,7 @@ export const en: Language = {
     proceed: [
       `^(?:(?:can|could|would|will) (?:you|u) (?:please )?)?${go}(?: ${go}){0,4}(?: (?:${onward})){0,3}$`,
       `^(?:go|go go(?: go)?|next(?: one| step| item| task)?|more|onwards?|do|do (?:it|that|so|the rest|them all|your thing)|(?:ship|send|run with) it|make it so|as you were|back to work|(?:finish|complete)(?: ${work})?(?: up| off)?|try again|retry|(?:good|free|clear) to go|get (?:going|started|it done))$`,
-      `^(?:${dont}|i didnt (?:say|mean|tell you|ask you)(?: to)?) (?:stop|pause|quit|give up|cancel)(?: (?:${onward}))?$`,
+      `^(?:${dont}|i (?:didnt|did not|never) (?:say|said|mean|meant|(?:tell|told|ask|asked|want) you)(?: to)?) (?:${stop}|give up)(?: (?:${onward}))?$`,
       `^pick (?:it )?(?:back )?up(?: (?:${onward}))?$`,
       "^(?:on ?to|(?:move|go) (?:on )?to|do|start(?: on)?) the next(?: one| step| item| task)?$",
       "^(?:do|finish|complete) (?:all of (?:them|it|that)|both|the (?:list|remaining \\w+|todos))$",
@@ -135,7 +142,23 @@ export const en: Language = {
     ],
     mention: [
       "(?:says?|prints?|shows?|types?|labell?ed|called|named|options|buttons|commands|states|actions|are)$",
+      "^(?:the |new )?(?:\\S+ )?(?:labels?|button(?: text)?|caption|title|tooltip|menu items?|keywords?|verbs|enum(?: values)?|controls|shortcuts|subcommands|values|status(?:es)?)$",
       "(?:states|statuses|options|buttons|commands|values|actions|modes) (?:are|like|such as)",
+    ],
+    label: [
+      "^(?:play|rewind|fast[ -]forward|seek|shuffle|mute|unmute|record|eject|previous|prev|volume(?: up| down)?|submit|apply|snooze|lap|replay|step (?:in|into|over|out))$",
+    ],
+    gloss: [
+      "^(?:implement|add|support|translate|locali[sz]e|document|define|expose|handle|wire up) (?:all (?:of )?|each of )?(?:these|those|both|all (?:three|four|five))(?: \\S+){0,4}$",
+      "^(?:these|those) (?:are the|(?:\\S+ )?(?:buttons|commands|labels|states|actions|verbs|words))",
+      "^(?:which of (?:these|those)|whats the difference$|what is the difference$|(?:all )?(?:three|four|five) (?:buttons|commands|states|actions|need|should))",
+      `^(?:${effect}s (?:the|a|an|all)|should ${effect} (?:the|a|an|all)) \\S+`,
+    ],
+    dropDetail: [`^${drop} (?:the|those|these) (?:\\S+ )?${detail}$`],
+    dropSomething: [`^${drop} (?:the|those|these) (?!(?:\\S+ )*${wholeWork}\\b)\\S+(?: \\S+)?$`],
+    settle: [
+      "^just (?:use|keep|leave|return|print|show|hardcode|inline)",
+      "(?:(?:is|are) (?:fine|enough|ok|okay|good enough)|will do)$",
     ],
     amend: [
       "^(?:also|btw|by the way|heads up|for reference|nit|correction|ideally|preferably|try to|feel free|watch out|mind the|bear in mind|plus|additionally|remember|make sure|be sure|ensure|be careful|careful|note(?=$| that)|ps|fyi|keep|leave|skip|use(?! .{1,30} to (?:build|write|create|make|implement))|prefer|avoid|only|except|stick|include|instead|same|rather|call it|name it|go with|option|afterwards)",
