@@ -63,7 +63,7 @@ const bugs = [
     "one-result",
     storing((events) => [...events, ...events.filter(({ _tag }) => _tag === "ToolFinished")]),
   ],
-]
+] as const
 
 for (const [bug, invariant, setup] of bugs) {
   it.effect(`it catches that ${bug}, with a seed and a short story that each replay it`, () =>

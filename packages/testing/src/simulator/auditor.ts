@@ -1,4 +1,5 @@
 /** Sees every commit and every model request of a simulation, and remembers the first thing that is wrong. */
+import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
 import { type Commit, type ModelRequest, replaySession, SessionEvent, type StateView } from "keelson/engine"
 import { Ledger } from "./ledger.js"
@@ -10,19 +11,16 @@ interface Books {
   readonly objectives: Objectives
   readonly replay: (commit: Commit) => StateView
   /** What the stored commits replay to, by `seq`. */
-  readonly views: Map<number, string>
+  readonly views: Map<number, StateView>
 }
 
 const decodeEvents = Schema.decodeUnknownOption(Schema.fromJsonString(Schema.Array(SessionEvent)))
 
-/** Keys are sorted, since a decoded event has them in the schema's order and a live one need not. */
-const canonical = (value: unknown): string => {
-  if (typeof value !== "object" || value === null) return JSON.stringify(value)
-  const entries = Object.entries(value).filter(([, item]) => item !== undefined)
-  return `{${entries
-    .map(([key, item]) => `${key}:${canonical(item)}`)
-    .toSorted()
-    .join()}}`
+/** As JSON sees them: a key's order does not count, nor does a key whose value is undefined. */
+const same = (a: unknown, b: unknown): boolean => {
+  if (!Predicate.isObjectOrArray(a) || !Predicate.isObjectOrArray(b)) return a === b
+  const agrees = (key: string) => same(Reflect.get(a, key), Reflect.get(b, key))
+  return Object.keys(a).every(agrees) && Object.keys(b).every((key) => key in a || agrees(key))
 }
 
 export class Auditor {
@@ -43,7 +41,7 @@ export class Auditor {
       ledger: new Ledger(this.check, this.suspected),
       objectives: new Objectives(this.check, this.redirects),
       replay: replaySession(sessionID),
-      views: new Map<number, string>(),
+      views: new Map<number, StateView>(),
     }
     this.sessions.set(sessionID, books)
     this.commits++
@@ -52,13 +50,13 @@ export class Auditor {
     for (const event of commit.events) if (event._tag === "InputAccepted") this.storedInputs.add(event.input.id)
     const stored = decodeEvents(JSON.stringify(commit.events))
     this.check(stored._tag === "Some", "replay-equals-live", `commit ${seq} of ${sessionID} cannot be read back`)
-    if (stored._tag === "Some") books.views.set(seq, canonical(books.replay({ ...commit, events: stored.value })))
+    if (stored._tag === "Some") books.views.set(seq, books.replay({ ...commit, events: stored.value }))
   }
 
   sawLive(view: StateView): void {
     const replayed = this.sessions.get(view.info.id)?.views.get(view.seq)
-    const live = canonical(view)
-    if (live !== replayed) this.check(false, "replay-equals-live", `live: ${live}\nreplayed: ${replayed}`)
+    if (same(view, replayed)) return
+    this.check(false, "replay-equals-live", `live: ${JSON.stringify(view)}\nreplayed: ${JSON.stringify(replayed)}`)
   }
 
   sawRequest(request: ModelRequest): void {

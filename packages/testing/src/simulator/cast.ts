@@ -1,5 +1,5 @@
 /** The simulated model and tools. Each call waits until the story says what becomes of it. */
-import type * as Cause from "effect/Cause"
+import * as Cause from "effect/Cause"
 import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import * as Queue from "effect/Queue"
@@ -83,9 +83,13 @@ export class Cast {
     this.reply(call, events, false)
   }
 
-  fail(call: ModelCall, fault: ModelFault): Effect.Effect<unknown> {
+  stream(call: ModelCall): void {
+    Queue.offerUnsafe(call.out, { type: "text", text: "so far " })
+  }
+
+  fail(call: ModelCall, fault: ModelFault): void {
     this.calls.delete(call)
-    return Queue.fail(call.out, faults[fault]())
+    Queue.failCauseUnsafe(call.out, Cause.fail(faults[fault]()))
   }
 
   endRun(run: ToolRun, fails = false): void {

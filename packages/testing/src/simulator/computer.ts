@@ -47,8 +47,8 @@ export class Computer {
         Context.add(Random.Random, { nextDoubleUnsafe: () => dice.next(), nextIntUnsafe: () => dice.below(2 ** 32) }),
         Context.add(Logger.CurrentLoggers, new Set([logger])),
         Context.add(Metric.FiberRuntimeMetrics, {
-          recordFiberStart: () => void this.fibers++,
-          recordFiberEnd: () => void this.fibers--,
+          recordFiberStart: () => this.fibers++,
+          recordFiberEnd: () => this.fibers--,
         }),
       ),
     )

@@ -1,6 +1,5 @@
 /** Plays one story against real engines, lets everything settle, shuts them down, and says what went wrong. */
 import * as Effect from "effect/Effect"
-import * as Queue from "effect/Queue"
 import type { SessionsService } from "keelson/engine"
 import { Auditor } from "./auditor.js"
 import { Cast } from "./cast.js"
@@ -64,11 +63,11 @@ class Theatre {
       case "model-says":
         return call && cast.say(call, action.nearLimit)
       case "model-streams":
-        return void (call && Queue.offerUnsafe(call.out, { type: "text", text: "so far " }))
+        return call && cast.stream(call)
       case "model-calls":
         return call && cast.callTools(call, action.tools)
       case "model-fails":
-        return void (call && computer.fork(cast.fail(call, action.fault)))
+        return call && cast.fail(call, action.fault)
       case "tool-ends": {
         const run = nth(cast.runs, action.which)
         return run && cast.endRun(run, action.fails)
