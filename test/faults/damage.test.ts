@@ -8,6 +8,7 @@ const newestOf = (id) => `(session, seq) = (SELECT key, seq FROM sessions WHERE 
 const damages = {
   "a commit that is not JSON": (id) => `UPDATE commits SET events = '[{' WHERE ${commitsOf(id)} AND seq = 2`,
   "a commit of the wrong shape": (id) => `UPDATE commits SET events = '[{"_tag":"Replied"}]' WHERE ${newestOf(id)}`,
+  "a first commit with no events": (id) => `UPDATE commits SET events = '[]' WHERE ${commitsOf(id)} AND seq = 1`,
   "a missing commit": (id) => `DELETE FROM commits WHERE ${commitsOf(id)} AND seq = 2`,
   "a missing last commit": (id) => `DELETE FROM commits WHERE ${newestOf(id)}`,
   "a damaged head": (id) => `UPDATE sessions SET head = '{"info":' WHERE id = '${id}'`,
@@ -48,4 +49,34 @@ it.each(Object.entries(damages))("%s is named, can be deleted, and harms no othe
   }
   expect(new Set(await listed())).toEqual(new Set([soundIdle, soundRunning]))
   expect(await server.ok("GET", "/session/status")).toEqual({})
+})
+
+// Known faults: lists leave out a damaged head, and the engine finds runs and children only through lists.
+it.fails("an input of a cut run with a damaged head is not left waiting for ever", async () => {
+  const world = makeFaultWorld()
+  const first = await world.serve()
+  const ids = [await first.create(), await first.create()]
+  const gates = ids.map(world.hold)
+  for (const id of ids) await first.prompt(id, id, `to-${id}`)
+  for (const gate of gates) await gate.asked
+  await first.crash()
+  const [damaged, sound] = ids
+  tamper(world.database, damages["a damaged head"](damaged))
+  for (const gate of gates) gate.release()
+
+  const server = await world.serve()
+  await server.settled(sound, `to-${sound}`)
+  await server.turn(sound, "once more")
+  const { tag, json } = await server.send("GET", `/session/${damaged}/input/to-${damaged}`)
+  expect(["SessionDamaged", "Answered"]).toContain(tag ?? json.settlement?._tag)
+})
+
+it.fails("deleting a session also deletes a child with a damaged head", async () => {
+  const world = makeFaultWorld()
+  const server = await world.serve()
+  const parentID = await server.create()
+  const child = await server.ok("POST", "/session", { parentID })
+  tamper(world.database, damages["a damaged head"](child.id))
+  await server.ok("DELETE", `/session/${parentID}`)
+  expect(await server.send("GET", `/session/${child.id}`)).toMatchObject({ status: 404 })
 })

@@ -24,7 +24,8 @@ const jsonText = <A>(schema: Schema.Codec<A>) => {
   return { encode, decode }
 }
 
-export const EventsText = jsonText(Schema.Array(SessionEvent))
+/** The engine never stores an empty commit, so one that is read back has lost its events. */
+export const EventsText = jsonText(Schema.Array(SessionEvent).check(Schema.isMinLength(1)))
 export const HeadText = jsonText(Head)
 
 const damaged = (sessionID: string, fault: string) =>
