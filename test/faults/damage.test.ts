@@ -51,8 +51,7 @@ it.each(Object.entries(damages))("%s is named, can be deleted, and harms no othe
   expect(await server.ok("GET", "/session/status")).toEqual({})
 })
 
-// Known faults: lists leave out a damaged head, and the engine finds runs and children only through lists.
-it.fails("an input of a cut run with a damaged head is not left waiting for ever", async () => {
+it("an input of a cut run with a damaged head is not left waiting for ever", async () => {
   const world = makeFaultWorld()
   const first = await world.serve()
   const ids = [await first.create(), await first.create()]
@@ -71,7 +70,7 @@ it.fails("an input of a cut run with a damaged head is not left waiting for ever
   expect(["SessionDamaged", "Answered"]).toContain(tag ?? json.settlement?._tag)
 })
 
-it.fails("deleting a session also deletes a child with a damaged head", async () => {
+it("deleting a session also deletes a child with a damaged head", async () => {
   const world = makeFaultWorld()
   const server = await world.serve()
   const parentID = await server.create()

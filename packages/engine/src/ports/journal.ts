@@ -97,6 +97,8 @@ export class Journal extends Context.Service<
     head(sessionID: string): Effect.Effect<Head | undefined, SessionDamaged | StorageUnavailable>
     /** Heads by `info.time.updated` and then id, both descending. One that cannot be read is left out. */
     list(query: HeadQuery): Effect.Effect<ReadonlyArray<Head>, StorageUnavailable>
+    /** The ids of a session's children, in any order. Unlike `list`, it includes those whose head cannot be read. */
+    children(parentID: string): Effect.Effect<ReadonlyArray<string>, StorageUnavailable>
     findInput(
       messageID: string,
     ): Effect.Effect<{ readonly sessionID: string; readonly seq: number } | undefined, StorageUnavailable>

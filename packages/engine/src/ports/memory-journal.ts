@@ -125,6 +125,7 @@ const make: Effect.Effect<Journal["Service"]> = Effect.gen(function* () {
     position: Effect.sync(() => contents.log.length),
     head: (sessionID) => Effect.sync(() => contents.sessions.get(sessionID)?.head),
     list: (query) => Effect.sync(() => contents.list(query)),
+    children: (parentID) => Effect.sync(() => contents.list({ parentID }).map(({ info }) => info.id)),
     findInput: (messageID) => Effect.sync(() => contents.inputs.get(messageID)),
     changes: Stream.fromPubSub(changed),
   })

@@ -83,9 +83,9 @@ export const makePrompting = (
   })
 
   const acceptanceOf = Effect.fnUntraced(function* (sessionID: string, messageID: string) {
+    yield* readHead(journal, sessionID)
     const accepted = yield* readAcceptance(journal, messageID)
     if (accepted?.sessionID === sessionID) return accepted
-    yield* readHead(journal, sessionID)
     return yield* new P.NotFound({ message: `Session ${sessionID} has no input ${messageID.slice(0, 200)}.` })
   })
 
@@ -131,7 +131,11 @@ export const makePrompting = (
     input,
     settled: (sessionID, messageID) =>
       registry.hold(sessionID, (session) =>
-        Effect.andThen(registry.state(sessionID), awaitSettlement(session, messageID)),
+        // Recovery cannot see a session whose head is damaged, so a wait on one would never end.
+        readHead(journal, sessionID).pipe(
+          Effect.andThen(registry.state(sessionID)),
+          Effect.andThen(awaitSettlement(session, messageID)),
+        ),
       ),
     prompt: (sessionID, prompt) =>
       registry.hold(sessionID, (session) =>

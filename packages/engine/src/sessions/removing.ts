@@ -24,8 +24,8 @@ export const remove: (
   sessionID: string,
 ) {
   yield* Effect.catchTag(abortTree(services, sessionID), "SessionDamaged", () => Effect.void)
-  for (const { info } of yield* services.journal.list({ parentID: sessionID })) {
-    yield* Effect.catchTag(remove(services, info.id), "SessionNotFound", () => Effect.void)
+  for (const childID of yield* services.journal.children(sessionID)) {
+    yield* Effect.catchTag(remove(services, childID), "SessionNotFound", () => Effect.void)
   }
   yield* services.registry
     .exclusive(sessionID, (session) =>

@@ -54,6 +54,7 @@ export const makeJournal = Effect.fnUntraced(function* (db: Connection) {
     position: query(() => Reads.position(db)),
     head: (sessionID) => query(() => Reads.head(db, sessionID)).pipe(Effect.flatMap(Effect.fromResult)),
     list: (heads) => query(() => list(db, heads)),
+    children: (parentID) => query(() => Reads.children(db, parentID)),
     findInput: (messageID) => query(() => Reads.input(db, messageID)),
     changes: changes(db),
   })

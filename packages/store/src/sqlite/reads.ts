@@ -49,3 +49,6 @@ export const journalID = (db: Connection) => {
 
 /** Differs from its last value if another connection has committed meanwhile. */
 export const dataVersion = (db: Connection) => db.get<{ data_version: number }>("PRAGMA data_version")?.data_version
+
+export const children = (db: Connection, parentID: string): ReadonlyArray<string> =>
+  db.all<{ id: string }>("SELECT id FROM sessions WHERE parent = ? AND head IS NOT NULL", parentID).map(({ id }) => id)

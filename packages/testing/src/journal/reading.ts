@@ -62,6 +62,12 @@ export const reading = [
     }
   }),
 
+  rule("names a session's children", function* (journal) {
+    for (const next of listed) yield* journal.append(next)
+    yield* same("children(a)", yield* journal.children("a"), ["b"])
+    yield* same("children(b)", yield* journal.children("b"), [])
+  }),
+
   rule("feeds all sessions' commits in one order", function* (journal) {
     const all: Array<StoredCommit> = []
     for (const next of [entry("b", 1), entry("a", 1), entry("a", 2), entry("b", 2)]) {

@@ -35,6 +35,7 @@ export class Disk {
       position: this.read(shared.position),
       head: (sessionID) => this.read(shared.head(sessionID)),
       list: (query) => this.read(shared.list(query)),
+      children: (parentID) => this.read(shared.children(parentID)),
       findInput: (messageID) => this.read(shared.findInput(messageID)),
     }
   }
