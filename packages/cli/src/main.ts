@@ -8,6 +8,7 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Logger from "effect/Logger"
 import { config } from "./commands/config.js"
+import { fakeProvider } from "./commands/fake-provider.js"
 import { inspect } from "./commands/inspect.js"
 import { exportSession, fork, importSession, remove } from "./commands/portable.js"
 import { run } from "./commands/run.js"
@@ -18,7 +19,18 @@ import { version } from "./version.js"
 
 const keelson = Command.make("keelson").pipe(
   Command.withDescription("Host AI agent sessions that own their prompts, retry what can recover and survive a crash."),
-  Command.withSubcommands([serve, run, sessions, inspect, fork, remove, exportSession, importSession, config]),
+  Command.withSubcommands([
+    serve,
+    run,
+    sessions,
+    inspect,
+    fork,
+    remove,
+    exportSession,
+    importSession,
+    config,
+    fakeProvider,
+  ]),
 )
 
 const environment = Layer.mergeAll(

@@ -1,0 +1,31 @@
+export {
+  FakeProvider,
+  type FakeProviderOptions,
+  ProviderCannotListen,
+  type StartedProvider,
+} from "./http/fake-provider.js"
+export type { ProviderCall } from "./http/routes.js"
+export { fastForward } from "./script/fast-forward.js"
+export { type ModelCall, ScriptedModel, type ScriptedModelOptions } from "./script/model.js"
+export { type ScriptControls, ScriptViolation } from "./script/player.js"
+export type { ScriptedMessage, ScriptedRequest } from "./script/request.js"
+export type { Beat, ProviderFailure, RawReply, Script, Step } from "./script/script.js"
+export {
+  call,
+  cut,
+  delay,
+  delegate,
+  fail,
+  failWith,
+  flawInStep,
+  gate,
+  hang,
+  outOfTokens,
+  providerFailures,
+  say,
+  think,
+  usage,
+} from "./script/script.js"
+export { TestSession, type TestSessionOptions } from "./script/test-session.js"
+export * from "./journal/suite.js"
+export * from "./simulator/index.js"

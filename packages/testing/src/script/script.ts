@@ -1,0 +1,143 @@
+/** The words of a script. A step answers one model call, and is made of beats. */
+import * as Duration from "effect/Duration"
+import type { Tokens } from "keelson/protocol"
+import type { ScriptedRequest } from "./request.js"
+
+/** The failures that a provider can cause. The other tags are the engine's own reasons to end a run. */
+export const providerFailures = [
+  "RateLimited",
+  "Overloaded",
+  "ServerError",
+  "StreamInterrupted",
+  "NetworkError",
+  "QuotaExhausted",
+  "AuthFailed",
+  "InvalidRequest",
+  "ContentFiltered",
+  "ContextOverflow",
+  "UnknownFailure",
+] as const
+export type ProviderFailure = (typeof providerFailures)[number]
+
+export interface RawReply {
+  /** With none, or once the reply has begun, `body` is a frame inside the stream. */
+  readonly status?: number | undefined
+  readonly headers?: Readonly<Record<string, string>> | undefined
+  /** Text is sent as it is, and anything else as JSON. */
+  readonly body?: unknown
+}
+
+export type Beat =
+  | { readonly type: "text" | "reasoning"; readonly pieces: ReadonlyArray<string> }
+  | { readonly type: "call"; readonly name: string; readonly arguments: string; readonly id: string | undefined }
+  | { readonly type: "usage"; readonly tokens: Tokens }
+  | { readonly type: "delay"; readonly millis: number }
+  | { readonly type: "gate"; readonly name: string }
+  | { readonly type: "hang" }
+  | { readonly type: "out-of-tokens" }
+  | { readonly type: "cut"; readonly how: "reset" | "truncated" }
+  | { readonly type: "fail"; readonly tag: ProviderFailure; readonly message?: string; readonly retryAfterMs?: number }
+  | ({ readonly type: "raw" } & RawReply)
+
+export type Step = Beat | ReadonlyArray<Beat> | ((request: ScriptedRequest) => Beat | ReadonlyArray<Beat>)
+
+export type Script =
+  | ReadonlyArray<Step>
+  | {
+      readonly steps: ReadonlyArray<Step>
+      /** Steps for other conversations, each under some text that its first message holds. */
+      readonly subagents?: Readonly<Record<string, ReadonlyArray<Step>>> | undefined
+    }
+
+/** Each argument is one piece of the stream. */
+export const say = (...pieces: ReadonlyArray<string>): Beat => ({ type: "text", pieces })
+
+export const think = (...pieces: ReadonlyArray<string>): Beat => ({ type: "reasoning", pieces })
+
+/** Text as `input` is sent as it is, so that it can be broken JSON. */
+export const call = (name: string, input: unknown = {}, options: { readonly id?: string | undefined } = {}): Beat => ({
+  type: "call",
+  name,
+  arguments: typeof input === "string" ? input : JSON.stringify(input),
+  id: options.id,
+})
+
+/** Calls the `task` tool. The subagent's steps go in the script's `subagents`. */
+export const delegate = (
+  prompt: string,
+  { agent = "general", background = false }: { readonly agent?: string; readonly background?: boolean } = {},
+): Beat => call("task", { description: prompt.slice(0, 40), prompt, subagent_type: agent, background })
+
+type Counts = Partial<Record<"input" | "output" | "reasoning" | "cacheRead" | "cacheWrite", number>>
+
+/** The counts do not overlap. */
+export const usage = ({ input = 0, output = 0, reasoning = 0, cacheRead = 0, cacheWrite = 0 }: Counts): Beat => ({
+  type: "usage",
+  tokens: { input, output, reasoning, cache: { read: cacheRead, write: cacheWrite } },
+})
+
+/** Waits on Effect's clock. */
+export const delay = (duration: Duration.Input): Beat => ({ type: "delay", millis: Duration.toMillis(duration) })
+
+/** Waits until the test opens the gate of this name. */
+export const gate = (name: string): Beat => ({ type: "gate", name })
+
+/** Waits until the caller gives up. */
+export const hang = (): Beat => ({ type: "hang" })
+
+/** Ends the reply at the output limit. */
+export const outOfTokens = (): Beat => ({ type: "out-of-tokens" })
+
+/** `reset` breaks the connection; `truncated` closes it tidily, with no terminal event. */
+export const cut = (how: "reset" | "truncated" = "reset"): Beat => ({ type: "cut", how })
+
+export const fail = (
+  tag: ProviderFailure,
+  { message, retryAfter }: { readonly message?: string; readonly retryAfter?: Duration.Input } = {},
+): Beat => ({
+  type: "fail",
+  tag,
+  ...(message !== undefined && { message }),
+  ...(retryAfter !== undefined && { retryAfterMs: Duration.toMillis(retryAfter) }),
+})
+
+/** Fails with exactly this reply, and leaves the judging to the caller. */
+export const failWith = (reply: RawReply): Beat => ({ ...reply, type: "raw" })
+
+const endings = new Set<Beat["type"]>(["hang", "out-of-tokens", "cut", "fail", "raw"])
+
+export const isOutput = ({ type }: Beat): boolean => type === "text" || type === "reasoning" || type === "call"
+
+export const beatsOf = (step: Beat | ReadonlyArray<Beat>): ReadonlyArray<Beat> => ("type" in step ? [step] : step)
+
+const describeBeat = (beat: Beat): string => {
+  switch (beat.type) {
+    case "text":
+    case "reasoning":
+      return `${beat.type === "text" ? "say" : "think"}(${JSON.stringify(beat.pieces.join("").slice(0, 60))})`
+    case "call":
+    case "gate":
+      return `${beat.type}(${JSON.stringify(beat.name)})`
+    case "fail":
+      return `fail("${beat.tag}")`
+    case "raw":
+      return `failWith(${beat.status ?? "a frame"})`
+    case "out-of-tokens":
+      return "outOfTokens()"
+    default:
+      return `${beat.type}()`
+  }
+}
+
+export const describeStep = (step: Step): string =>
+  typeof step === "function" ? "a computed step" : beatsOf(step).map(describeBeat).join(", ") || "an empty reply"
+
+/** Why these beats cannot be played in this order, if they cannot. */
+export const flawInStep = (beats: ReadonlyArray<Beat>): string | undefined => {
+  const early = beats.slice(0, -1).find(({ type }) => endings.has(type))
+  if (early) return `nothing can follow ${describeBeat(early)} in one step`
+  const last = beats.at(-1)
+  return last?.type === "fail" && last.tag === "NetworkError" && beats.some(isOutput)
+    ? "a NetworkError comes before any reply; to break a reply that has begun, use cut"
+    : undefined
+}

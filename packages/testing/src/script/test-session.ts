@@ -1,0 +1,112 @@
+/** A real engine with one session, whose model is a script. It can be crashed and started again. */
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
+import * as Layer from "effect/Layer"
+import * as Scope from "effect/Scope"
+import { Engine, type EngineOptions, Journal, MemoryJournal, Presence, Sessions } from "keelson/engine"
+import type { SessionsService } from "keelson/engine"
+import { type NewSession, type Prompt, StorageUnavailable, textOf } from "keelson/protocol"
+import { type ModelCall, modelOf, type ScriptedModelOptions } from "./model.js"
+import { Player } from "./player.js"
+import type { Script } from "./script.js"
+
+export interface TestSessionOptions<E = never> extends Omit<EngineOptions<E>, "models" | "storage"> {
+  /** Built once, so that it outlives a crash. Defaults to memory. */
+  readonly storage?: Layer.Layer<Journal, E> | undefined
+  readonly session?: NewSession | undefined
+  readonly model?: ScriptedModelOptions | undefined
+}
+
+const startEngine = Effect.fnUntraced(function* <E>(
+  options: EngineOptions<E>,
+  journal: Journal["Service"],
+  self: string,
+) {
+  let crashed = false
+  const cutOff = Effect.fail(new StorageUnavailable({ message: "The engine has crashed." }))
+  const storage = Layer.merge(
+    Layer.succeed(Journal, {
+      ...journal,
+      append: (append) => Effect.suspend(() => (crashed ? cutOff : journal.append(append))),
+      remove: (tombstone) => Effect.suspend(() => (crashed ? cutOff : journal.remove(tombstone))),
+    }),
+    Layer.succeed(Presence, { self, check: (owner) => Effect.succeed({ alive: owner === self }) }),
+  )
+  const scope = yield* Scope.fork(yield* Effect.scope)
+  const services = yield* Layer.buildWithScope(Layer.fresh(Engine.layer({ ...options, storage })), scope)
+  const stop = Scope.close(scope, Exit.void)
+  // The journal is cut off first, so that no finalizer can tidy up.
+  const crash = Effect.suspend(() => {
+    crashed = true
+    return stop
+  })
+  return { sessions: Context.get(services, Sessions), stop, crash }
+})
+
+const promptOf = (prompt: string | Prompt): Prompt => (typeof prompt === "string" ? { text: prompt } : prompt)
+
+/** `Sessions` for one session, on whichever engine is running. */
+const bind = (id: string, current: () => SessionsService, player: Player<ModelCall>) => {
+  const on = <A, E>(use: (sessions: SessionsService) => Effect.Effect<A, E>) => Effect.suspend(() => use(current()))
+  const messages = on((sessions) => Effect.map(sessions.messages(id), (page) => page.messages))
+  return {
+    id,
+    promptAsync: (prompt: string | Prompt) => on((sessions) => sessions.promptAsync(id, promptOf(prompt))),
+    prompt: (prompt: string | Prompt) => player.guard(on((sessions) => sessions.prompt(id, promptOf(prompt)))),
+    /** Takes what `promptAsync` gave. */
+    settled: ({ messageID }: { readonly messageID: string }) =>
+      player.guard(on((sessions) => sessions.settled(id, messageID))),
+    abort: (options?: { readonly keepQueue?: boolean }) => on((sessions) => sessions.abort(id, options)),
+    status: on((sessions) => sessions.status(id)),
+    todos: on((sessions) => sessions.todos(id)),
+    requests: on((sessions) => sessions.requests(id)),
+    timeline: on((sessions) => sessions.timeline(id)),
+    messages,
+    /** One `role: text` for each message. */
+    transcript: Effect.map(messages, (all) => all.map((message) => `${message.info.role}: ${textOf(message)}`)),
+  }
+}
+
+/** How many turns of the scheduler an engine gets, when a test ends, to make the calls that are already due. */
+const lastTurns = 500
+
+const make = Effect.fnUntraced(function* <E = never>(script: Script, options: TestSessionOptions<E> = {}) {
+  const player = new Player<ModelCall>(script)
+  yield* player.supervise(true)
+  const model = modelOf(player, options.model)
+  const storage: Layer.Layer<Journal, E> = options.storage ?? Layer.fresh(MemoryJournal.layer)
+  const journal = Context.get(yield* Layer.build(storage), Journal)
+  const engines = yield* Scope.fork(yield* Effect.scope)
+  const engineOptions = { workspace: options.session?.directory, ...options, storage: undefined, models: model }
+  let starts = 0
+  const start = Effect.suspend(() => startEngine<E>(engineOptions, journal, `test-${++starts}`)).pipe(
+    Scope.provide(engines),
+  )
+  let engine = yield* start
+  const { id } = yield* engine.sessions.create(options.session)
+
+  yield* Effect.addFinalizer(
+    Effect.fnUntraced(function* () {
+      for (let turn = 0; turn < lastTurns && model.problems().length > 0; turn++) yield* Effect.yieldNow
+    }),
+  )
+
+  return {
+    session: bind(id, () => engine.sessions, player),
+    model,
+    journal,
+    /** The whole `Sessions` service of the engine that is running now. */
+    sessions: Effect.sync(() => engine.sessions),
+    /** Ends the engine as a killed process ends: nothing more is stored. */
+    crash: Effect.suspend(() => engine.crash),
+    /** Shuts the engine down, unless it has crashed, and starts another on the same journal. */
+    restart: Effect.gen(function* () {
+      yield* engine.stop
+      engine = yield* start
+    }),
+  }
+})
+
+export const TestSession = { make }
+export type TestSession = Effect.Success<ReturnType<typeof make>>
