@@ -44,5 +44,10 @@ it.each([
   ['{"steps": [[{"hang": true}, "a"]]}', "s.json:1: steps[0]: nothing can follow hang()"],
   ['{"steps": [{"failWith": {"headers": {"a": "b\\nc"}}}]}', "one-line ASCII text"],
   ['{"steps": [], "subagents": {"x": 1}}', "subagents.x: expected a list of steps"],
+  ['{"steps": [{"call": {}}]}', "steps[0].call.name: Missing key"],
+  [
+    '{"steps": [{"fail": {"tag": "Overloaded",\n"retryAfter": "1"}}]}',
+    "s.json:2: steps[0].fail.retryAfter: Expected number",
+  ],
   ["", "s.json: steps: expected a list of steps"],
 ])("refuses %s", (text, message) => expect(read(text)).rejects.toThrow(message))

@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import * as Result from "effect/Result"
 import * as Schema from "effect/Schema"
+import * as SchemaIssue from "effect/SchemaIssue"
 import * as Kit from "keelson/testing"
 import { type ConfigError, fieldError, type FieldPath } from "../config/document.js"
 import { parseJsonc } from "../config/jsonc.js"
@@ -12,12 +13,19 @@ type Read<A> = Result.Result<A, { readonly path: FieldPath; readonly problem: st
 
 const wrong = (path: FieldPath, problem: string): Read<never> => Result.fail({ path, problem })
 
+const listIssues = SchemaIssue.makeFormatterStandardSchemaV1()
+
 const verb =
   <A>(schema: Schema.Decoder<A>, expected: string, make: (value: A) => Kit.Beat) =>
   (value: unknown, path: FieldPath): Read<Kit.Beat> =>
     Result.match(Schema.decodeUnknownResult(schema)(value, { onExcessProperty: "error" }), {
       onSuccess: (decoded) => Result.succeed(make(decoded)),
-      onFailure: () => wrong(path, `expected ${expected}`),
+      onFailure: ({ issue }) => {
+        const [first] = listIssues(issue).issues
+        const inner = (first?.path ?? []).filter((step) => typeof step === "string" || typeof step === "number")
+        const cause = inner.length > 0 ? `${first?.message}; ` : ""
+        return wrong([...path, ...inner], `${cause}expected ${expected}`)
+      },
     })
 
 const { optionalKey: optional, String: Text, Struct, Union } = Schema

@@ -39,7 +39,7 @@ const anthropic: Record<Reported, Row> = {
   UnknownFailure: [200, null, "The reply was abandoned."],
 }
 
-/** Some failures are known by their words alone, so a script's message joins them unless the code says it all. */
+/** Some failures are known by their words alone, so a script's message joins them instead of replacing them. */
 const wordsOf = (usual: string, { tag, message, retryAfterMs }: WireError): string => {
   const replaceable = tag === "InvalidRequest" || tag === "UnknownFailure"
   const words = message === undefined ? usual : replaceable ? message : `${message} (${usual})`
