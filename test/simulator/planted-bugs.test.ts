@@ -35,10 +35,10 @@ const bugs = [
   ["a spent quota is retried", "retries-only-what-can-recover", { engine: { retryPolicy: retriesEverything } }],
   ["a layer leaves a timer behind", "nothing-left", { engine: { recovery: leaksATimer } }],
   [
-    "a prompt is acknowledged before it is stored",
+    "a queued prompt is acknowledged before it is stored",
     "accepted-is-stored",
     appends((disk, given) =>
-      given.inputs.length > 0
+      given.commit.events.some(({ outcome }) => outcome === "Queued")
         ? Effect.as(Effect.forkDetach(Effect.delay(disk.append(given), 50)), 0)
         : disk.append(given),
     ),
