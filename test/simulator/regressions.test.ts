@@ -1,7 +1,7 @@
 /** Stories that the simulator found. Each is played under several interleavings. */
 import { it } from "@effect/vitest"
 import { Effect } from "effect"
-import { playStory } from "keelson/testing"
+import { playStory, simulate } from "keelson/testing"
 
 const prompt = { do: "prompt", intent: "new_request" }
 
@@ -19,3 +19,7 @@ const stories = {
 for (const [name, story] of Object.entries(stories)) {
   it.effect(name, () => Effect.forEach([1, 2, 3, 4, 5, 6, 7, 8], (seed) => playStory(story, { seed })))
 }
+
+it.effect("a cancelled step cannot pair its reminder with the redirect that cancelled it", () =>
+  simulate({ seed: 29_816 }),
+)

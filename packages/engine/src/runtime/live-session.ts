@@ -19,6 +19,8 @@ export interface Surroundings {
   readonly clock: Clock.Clock
   readonly feed: Feed
   readonly host: Host
+  /** Called the moment that a commit changes the state, so that no work of the old state can see the new. */
+  readonly cancel: (session: LiveSession) => void
   /** Called after every change of state, with the lock held. `here` says that this engine made it. */
   readonly changed: (session: LiveSession, here: boolean) => void
 }
@@ -106,6 +108,7 @@ export class LiveSession {
           this.behind = false
           this.state = state
           const changes = this.transcript.apply(commit)
+          this.around.cancel(this)
           const placed = { ...commit, position }
           const published = feed.publish(placed, () => project(journal.id, placed, changes, state.info))
           return Effect.map(published, () => {

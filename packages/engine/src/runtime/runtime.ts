@@ -88,7 +88,15 @@ export const startRuntime = Effect.fnUntraced(function* ({ workspace, autoRecove
     forkChore(Effect.ignore(registry.refresh(sessionID)))
   }
   const feed: Services["feed"] = yield* makeFeed({ found, streaming: () => registry.all().flatMap(streamingIn) })
-  const registry: Registry = new Registry({ journal, runState, clock, feed, host, changed })
+  const registry: Registry = new Registry({
+    journal,
+    runState,
+    clock,
+    feed,
+    host,
+    changed,
+    cancel: (session) => void supervisor.cancel(session),
+  })
   const services: Services = {
     host,
     clock,

@@ -27,15 +27,23 @@ export class Supervisor {
     this.start = start
   }
 
-  reconcile(session: LiveSession): void {
+  /** Interrupts the work that is no longer owed, and gives the work that is. */
+  cancel(session: LiveSession): ReadonlyArray<Work> {
     const wanted = this.closed ? [] : owed(session.state, this.owner)
-    const crew = this.crews.get(session) ?? { working: new Map(), stopping: new Set() }
-    this.crews.set(session, crew)
+    const crew = this.crews.get(session)
+    if (!crew) return wanted
     for (const [key, worker] of crew.working) {
       if (wanted.some((work) => work.key === key)) continue
       crew.working.delete(key)
       if (worker) this.stop(session, crew, worker)
     }
+    return wanted
+  }
+
+  reconcile(session: LiveSession): void {
+    const wanted = this.cancel(session)
+    const crew = this.crews.get(session) ?? { working: new Map(), stopping: new Set() }
+    this.crews.set(session, crew)
     for (const work of wanted) {
       if (crew.working.has(work.key)) continue
       crew.working.set(work.key, undefined)
@@ -66,8 +74,7 @@ export class Supervisor {
     worker.interruptUnsafe()
     worker.addObserver(() => {
       crew.stopping.delete(worker)
-      // Never in the middle of `reconcile`, which is about to add the next work to this crew.
-      if (!session.owned || this.closed) this.dismissIfEmpty(session, crew)
+      this.dismissIfEmpty(session, crew)
     })
   }
 
