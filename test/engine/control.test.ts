@@ -273,3 +273,17 @@ it.effect("a replaced control layer that throws fails the run instead of wedging
     expect((yield* w.ending(outcome)).failure.message).toContain("bad rule")
   }),
 )
+
+it.effect("a tool's attachments are bounded too", () =>
+  Effect.gen(function* () {
+    const w = yield* makeWorld({ limits: { requestBytes: 100 } })
+    yield* w.send("work")
+    yield* w.call(["look"])
+    yield* (yield* w.nextRun).finish({
+      output: "a picture",
+      attachments: [{ mime: "image/png", url: "x".repeat(101) }],
+    })
+    const [result] = (yield* w.nextCall).request.messages.at(-1).content
+    expect([result.output, result.attachments]).toEqual([expect.stringContaining("left out"), undefined])
+  }),
+)

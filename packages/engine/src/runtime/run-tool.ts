@@ -94,13 +94,23 @@ const perform = Effect.fnUntraced(function* (services: Services, job: Job, call:
 
 export const runTool = (services: Services, job: Job, call: Call): Effect.Effect<void> => {
   const shown = (text: string) => clip(services.secrets.hide(text), services.host.limits.toolOutputBytes)
-  const completed = ({ output, title, metadata, attachments }: ToolResult): CallResult => ({
-    _tag: "Completed",
-    output: shown(output),
-    title: title && shown(title),
-    metadata: metadata && storable(services, metadata),
-    attachments,
-  })
+  const completed = ({ output, title, metadata, attachments }: ToolResult): CallResult => {
+    const { requestBytes } = services.host.limits
+    if (attachments && attachments.reduce((size, { url }) => size + url.length, 0) > requestBytes) {
+      return completed({
+        output: `${output}\n[Its attachments were left out: they are over ${requestBytes} bytes.]`,
+        title,
+        metadata,
+      })
+    }
+    return {
+      _tag: "Completed",
+      output: shown(output),
+      title: title && shown(title),
+      metadata: metadata && storable(services, metadata),
+      attachments,
+    }
+  }
   const errored = (cause: Cause.Cause<ToolError>): CallResult => {
     const found = Cause.findError(cause)
     const error = Result.isSuccess(found) ? found.success.message : `The tool crashed: ${describeDefect(cause)}`
