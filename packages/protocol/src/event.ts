@@ -23,7 +23,11 @@ const requestID = Schema.String
 
 export const Event = Schema.Union([
   /** Always first. `resync` says that the cursor could not be replayed, so the subscriber must fetch its state again. */
-  event("server.connected", { resync: Schema.optional(Schema.Boolean) }),
+  event("server.connected", {
+    resync: Schema.optional(Schema.Boolean),
+    /** Set if a replay follows: its last commit's position, which is the number after a cursor's last colon. */
+    replayUntil: Schema.optional(Schema.Finite),
+  }),
   event("server.heartbeat", {}),
   event("session.created", { sessionID, info: SessionInfo }),
   event("session.updated", { sessionID, info: SessionInfo }),

@@ -95,20 +95,21 @@ export const makeFeed = Effect.fnUntraced(function* (hooks: FeedHooks) {
   const listen = (subscriber: Subscriber, after: string | undefined) => {
     subscribers.add(subscriber)
     const live = Stream.fromPull(Effect.succeed(subscriber.take))
-    const connected = (cursor: Cursor, resync: boolean): Stream.Stream<Event> =>
+    const connected = (cursor: Cursor, properties: { resync?: true; replayUntil?: number }): Stream.Stream<Event> =>
       Stream.succeed({
         id: `evt_live_${++liveEvents}`,
         type: "server.connected",
-        properties: resync ? { resync } : {},
+        properties,
         cursor: formatCursor(journal.id, cursor),
       })
     const from = after === undefined ? undefined : parseCursor(journal.id, after)
     if (!from || from.position > published || published - from.position > longestReplay) {
-      return Stream.concat(connected({ position: published }, after !== undefined), live)
+      return Stream.concat(connected({ position: published }, after === undefined ? {} : { resync: true }), live)
     }
     // Deltas are not stored, so what was missed of them is made up for by the text so far.
     const streaming = hooks.streaming().filter(({ sessionID }) => (subscriber.sessionID ?? sessionID) === sessionID)
-    return connected(from, false).pipe(
+    const behind = from.position < published || from.index !== undefined
+    return connected(from, behind ? { replayUntil: published } : {}).pipe(
       Stream.concat(missed(from, published, subscriber.sessionID)),
       Stream.concat(Stream.fromArray(streaming.flatMap(liveOnly))),
       Stream.concat(live),

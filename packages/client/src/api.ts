@@ -1,0 +1,82 @@
+/** The typed HTTP client, derived from the definition that the server is built from. */
+import * as Data from "effect/Data"
+import type * as Duration from "effect/Duration"
+import * as Effect from "effect/Effect"
+import * as HttpApiClient from "effect/http-api/HttpApiClient"
+import * as FetchHttpClient from "effect/http/FetchHttpClient"
+import * as HttpClient from "effect/http/HttpClient"
+import { type HttpClientError, isHttpClientError } from "effect/http/HttpClientError"
+import * as Request from "effect/http/HttpClientRequest"
+import * as Schema from "effect/Schema"
+import { InvalidInput } from "keelson/protocol"
+import { Api, type HttpError } from "keelson/protocol/api"
+import type { Problem } from "./state.js"
+
+export interface ClientOptions {
+  readonly url: string
+  readonly password?: string | undefined
+  /** Lists this directory's sessions alone, and creates sessions there. */
+  readonly directory?: string | undefined
+  readonly fetch?: ((url: URL, init: RequestInit) => Promise<Response>) | undefined
+}
+
+/** No answer came, or none that a keelson server would give. The call may or may not have taken effect. */
+export class Unreachable extends Data.TaggedError("Unreachable")<{ readonly message: string }> {}
+
+export type ClientError = HttpError | Unreachable
+
+export const toProblem = ({ _tag, message }: ClientError): Problem => ({ tag: _tag, message })
+
+export const isTransient = ({ _tag }: ClientError): boolean => _tag === "Unreachable" || _tag === "StorageUnavailable"
+
+const asFetch = (send: NonNullable<ClientOptions["fetch"]>) =>
+  Object.assign(
+    (url: URL | RequestInfo, init: RequestInit = {}) =>
+      send(new URL(url instanceof globalThis.Request ? url.url : url), init),
+    globalThis.fetch,
+  )
+
+/** Every route of the server, as `api.session.list({ query })` and so on. */
+export const makeApi = Effect.fnUntraced(function* ({ url, password, fetch }: ClientOptions) {
+  const http = yield* Effect.provide(HttpClient.HttpClient, FetchHttpClient.layer)
+  const httpClient = http.pipe(
+    HttpClient.mapRequest((request) => (password ? Request.basicAuth(request, "keelson", password) : request)),
+    HttpClient.transformResponse((response) =>
+      fetch ? Effect.provideService(response, FetchHttpClient.Fetch, asFetch(fetch)) : response,
+    ),
+  )
+  return yield* HttpApiClient.makeWith(Api, {
+    httpClient,
+    baseUrl: url.replace(/\/+$/, ""),
+    // This keeps a reply that cannot be read apart from a request that cannot be written.
+    transformResponse: Effect.mapError((error) =>
+      Schema.isSchemaError(error) ? new Unreachable({ message: `The reply cannot be read: ${error.message}` }) : error,
+    ),
+  })
+})
+
+export type ApiClient = Effect.Success<ReturnType<typeof makeApi>>
+
+type CallError = ClientError | HttpClientError | Schema.SchemaError
+
+export const toClientError = (error: CallError): ClientError => {
+  if (Schema.isSchemaError(error)) return new InvalidInput({ message: error.message })
+  if (!isHttpClientError(error)) return error
+  const cause = error.reason.cause instanceof Error ? error.reason.cause.message : error.message
+  const status = error.response?.status ?? 200
+  const message = status < 400 ? `Cannot reach the server: ${cause}` : `The server answered with status ${status}`
+  return new Unreachable({ message })
+}
+
+/** Gives a call plain errors and a deadline, so that nothing waits for ever on a dead connection. */
+export const call = <A>(
+  request: Effect.Effect<A, CallError>,
+  duration: Duration.Input = "30 seconds",
+): Effect.Effect<A, ClientError> =>
+  request.pipe(
+    Effect.mapError(toClientError),
+    Effect.timeoutOrElse({
+      duration,
+      orElse: () => Effect.fail(new Unreachable({ message: "The server did not answer in time" })),
+    }),
+  )

@@ -1,0 +1,57 @@
+/** One-off calls. What they change reaches the state by event, like anyone else's change. */
+import * as Effect from "effect/Effect"
+import type * as P from "keelson/protocol"
+import { parseModelRef } from "keelson/protocol"
+import { type ApiClient, call, type ClientError, Unreachable } from "./api.js"
+import type { Overview } from "./overview.js"
+
+export interface Catalog {
+  /** Those that people use; subagents are left out. */
+  readonly agents: ReadonlyArray<{ readonly name: string; readonly description?: string | undefined }>
+  readonly models: ReadonlyArray<P.ModelRef>
+  readonly defaultModel: P.ModelRef
+}
+
+const catalog = Effect.fnUntraced(function* (api: ApiClient): Effect.fn.Return<Catalog, ClientError> {
+  const [agents, { providers }, config] = yield* call(
+    Effect.all([api.host.agents(), api.host.configProviders(), api.host.config()], { concurrency: "unbounded" }),
+  )
+  const defaultModel = parseModelRef(config.model)
+  if (!defaultModel) return yield* new Unreachable({ message: "The server named no default model" })
+  return {
+    agents: agents.filter(({ mode }) => mode !== "subagent").map(({ name, description }) => ({ name, description })),
+    models: providers.flatMap(({ id, models }) => Object.keys(models).map((modelID) => ({ providerID: id, modelID }))),
+    defaultModel,
+  }
+})
+
+const done = (...args: Parameters<typeof call<unknown>>) => Effect.asVoid(call(...args))
+
+export const makeCommands = (
+  api: ApiClient,
+  overview: Overview,
+  directory: string | undefined,
+  removed: (sessionID: string) => void,
+) => ({
+  create: (payload: P.NewSession = {}) =>
+    overview.learnFrom(call(api.session.create({ query: payload.parentID ? {} : { directory }, payload }))),
+  rename: (sessionID: string, title: string) =>
+    overview.learnFrom(call(api.session.update({ params: { sessionID }, payload: { title } }))),
+  remove: (sessionID: string) =>
+    Effect.map(call(api.session.remove({ params: { sessionID } })), () => removed(sessionID)),
+  fork: (sessionID: string) => overview.learnFrom(call(api.session.fork({ params: { sessionID }, payload: {} }))),
+  /** Gives whether a summary was made. It waits for the model, however long that takes. */
+  compact: (sessionID: string) => call(api.session.summarize({ params: { sessionID }, payload: {} }), Infinity),
+  abort: (sessionID: string, payload: { readonly keepQueue?: boolean | undefined } = {}) =>
+    done(api.input.abort({ params: { sessionID }, query: {}, payload })),
+  editQueued: (sessionID: string, messageID: string, text: string) =>
+    done(api.input.editQueued({ params: { sessionID, messageID }, payload: { text } })),
+  withdraw: (sessionID: string, messageID: string) => done(api.input.withdraw({ params: { sessionID, messageID } })),
+  timeline: (sessionID: string) => call(api.session.timeline({ params: { sessionID } })),
+  replyPermission: (requestID: string, reply: P.PermissionReply, message?: string) =>
+    done(api.request.replyPermission({ params: { requestID }, payload: { reply, message } })),
+  replyQuestion: (requestID: string, answers: P.Answers) =>
+    done(api.request.replyQuestion({ params: { requestID }, payload: { answers } })),
+  rejectQuestion: (requestID: string) => done(api.request.rejectQuestion({ params: { requestID } })),
+  catalog: () => catalog(api),
+})

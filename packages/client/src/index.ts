@@ -1,0 +1,6 @@
+export { type ApiClient, type ClientError, type ClientOptions, makeApi, Unreachable } from "./api.js"
+export { type ClientService, KeelsonClient } from "./client.js"
+export type { Catalog } from "./commands.js"
+export { type Client, connect } from "./connect.js"
+export type * from "./state.js"
+export { Windows } from "./windows.js"

@@ -1,0 +1,137 @@
+/** What is known of all sessions, open or not: the list, statuses, and what waits for a person. */
+import * as Effect from "effect/Effect"
+import type * as P from "keelson/protocol"
+import type { WireSession } from "keelson/protocol/api"
+import { type ApiClient, call } from "./api.js"
+import { type Store, withEntry } from "./store.js"
+import { upsert, without } from "./transcript.js"
+
+export type Overview = ReturnType<typeof makeOverview>
+
+const newestFirst = (a: P.SessionInfo, b: P.SessionInfo): number =>
+  b.time.updated - a.time.updated || (a.id < b.id ? 1 : -1)
+
+export const fromWire = ({
+  slug: _slug,
+  projectID: _project,
+  version: _version,
+  ...info
+}: WireSession): P.SessionInfo => info
+
+export const makeOverview = (api: ApiClient, store: Store, directory: string | undefined) => {
+  const infos = new Map<string, P.SessionInfo>()
+  const deleted = new Set<string>()
+  /** Counts resyncs. A reply from before one may hold a session whose deletion was never heard. */
+  let era = 0
+  let next: string | undefined
+
+  const isListed = (info: P.SessionInfo): boolean =>
+    directory === undefined || info.directory === directory.replace(/(?<=.)\/+$/, "") || infos.has(info.id)
+
+  const publish = () => {
+    if (era > 0) store.set({ sessions: Array.from(infos.values()).toSorted(newestFirst) })
+  }
+
+  const learn = (found: ReadonlyArray<P.SessionInfo>): void => {
+    const newer = found.filter(({ id, seq }) => !deleted.has(id) && seq > (infos.get(id)?.seq ?? -1))
+    for (const info of newer) infos.set(info.id, info)
+    if (newer.length > 0) publish()
+  }
+
+  const dropRequests = (unwanted: (request: P.PermissionRequest | P.QuestionRequest) => boolean): void =>
+    store.set({
+      permissions: without(store.state.permissions, unwanted),
+      questions: without(store.state.questions, unwanted),
+    })
+
+  const forget = (id: string): void => {
+    deleted.add(id)
+    if (infos.delete(id)) publish()
+    store.set({ statuses: withEntry(store.state.statuses, id) })
+    dropRequests(({ sessionID }) => sessionID === id)
+  }
+
+  const page = (before?: string) =>
+    Effect.map(call(api.session.list({ query: { directory, before } })), ({ body, headers }) => ({
+      found: body.map(fromWire),
+      next: headers["x-next-cursor"],
+    }))
+
+  const heard = ({ type, properties }: P.Event): void => {
+    const { statuses, permissions, questions } = store.state
+    switch (type) {
+      case "session.created":
+      case "session.updated":
+        return learn([properties.info].filter(isListed))
+      case "session.status": {
+        const { sessionID, status } = properties
+        return store.set({ statuses: withEntry(statuses, sessionID, status.type === "idle" ? undefined : status) })
+      }
+      case "permission.asked":
+        return store.set({ permissions: upsert(permissions, properties, ({ id }) => id === properties.id) })
+      case "question.asked":
+        return store.set({ questions: upsert(questions, properties, ({ id }) => id === properties.id) })
+      case "permission.replied":
+      case "question.replied":
+      case "question.rejected":
+        return dropRequests(({ id }) => id === properties.requestID)
+      default:
+        return undefined
+    }
+  }
+
+  const resync = Effect.gen(function* () {
+    const before = new Set(infos.values())
+    const [first, statuses, permissions, questions] = yield* Effect.all(
+      [
+        page(),
+        call(api.session.status()),
+        call(api.request.permissions({ query: {} })),
+        call(api.request.questions({ query: {} })),
+      ],
+      { concurrency: "unbounded" },
+    )
+    // What a reply brought meanwhile may be newer than the page, and stays.
+    for (const [id, info] of infos) if (before.has(info)) infos.delete(id)
+    era++
+    next = first.next
+    learn(first.found)
+    publish()
+    store.set({
+      hasMoreSessions: next !== undefined,
+      statuses: new Map(Object.entries(statuses).filter(([id, { type }]) => type !== "idle" && !deleted.has(id))),
+      permissions,
+      questions,
+    })
+    dropRequests(({ sessionID }) => deleted.has(sessionID))
+  })
+
+  const loadMore = Effect.gen(function* () {
+    const asked = { era, next }
+    if (next === undefined) return
+    const more = yield* page(next)
+    if (asked.era !== era || asked.next !== next) return
+    next = more.next
+    learn(more.found)
+    store.set({ hasMoreSessions: next !== undefined })
+  })
+
+  /** Lists the session that a call returns, without waiting for its event. */
+  const learnFrom = Effect.fnUntraced(function* <E>(request: Effect.Effect<WireSession, E>) {
+    const asked = era
+    const info = fromWire(yield* request)
+    if (asked === era && isListed(info)) learn([info])
+    return info
+  })
+
+  return {
+    heard,
+    resync,
+    loadMore,
+    learn,
+    learnFrom,
+    forget,
+    info: (id: string) => infos.get(id),
+    isDeleted: (id: string) => deleted.has(id),
+  }
+}

@@ -1,0 +1,174 @@
+/** Sends prompts, in order within a session, and follows each to its outcome and settlement. */
+import * as Clock from "effect/Clock"
+import * as Effect from "effect/Effect"
+import * as Fiber from "effect/Fiber"
+import * as FiberSet from "effect/FiberSet"
+import type * as P from "keelson/protocol"
+import { type ApiClient, call, type ClientError, toProblem, Unreachable } from "./api.js"
+import { persist } from "./backoff.js"
+import { optimisticMessage, type Sent } from "./optimistic.js"
+import type { Overview } from "./overview.js"
+import type { Submission } from "./state.js"
+import { type Store, withEntry } from "./store.js"
+import { upsert, without } from "./transcript.js"
+
+type Status = Submission["status"]
+
+/** About half a minute of waits: enough for a server to restart. */
+const tries = 9
+/** How many finished submissions a session remembers. */
+const remembered = 100
+
+const newMessageID = (): string =>
+  `msg_${Array.from(crypto.getRandomValues(new Uint8Array(16)), (byte) => byte.toString(16).padStart(2, "0")).join("")}`
+
+const isOver = ({ status }: Submission): boolean =>
+  status.type === "accepted" && (status.settlement !== undefined || status.outcome._tag === "Recorded")
+
+const refused = (tag: string, message: string): Status => ({ type: "refused", problem: { tag, message } })
+
+const isReuse = (status: Status): boolean => status.type === "refused" && status.problem.tag === "MessageIDReused"
+
+/** News of a prompt comes by reply and by event, in any order. Acceptance is final, unless it was of other content. */
+const merge = (known: Status, news: Status): Status => {
+  if (isReuse(known)) return known
+  if (known.type !== "accepted" || isReuse(news)) return news
+  return news.type === "accepted" && news.settlement && !known.settlement ? news : known
+}
+
+const toSubmission = ({ messageID, draft, status }: Sent): Submission => ({ messageID, draft, status })
+
+export const makeSubmissions = Effect.fnUntraced(function* (
+  api: ApiClient,
+  store: Store,
+  overview: Overview,
+  changed: (sessionID: string) => void,
+) {
+  const sent = new Map<string, ReadonlyArray<Sent>>()
+  const shown = new WeakMap<Sent, Submission>()
+  const lastInLine = new Map<string, Fiber.Fiber<unknown>>()
+  const run = yield* FiberSet.makeRuntime()
+
+  const sentTo = (sessionID: string) => sent.get(sessionID) ?? []
+  const find = (sessionID: string, id: string) => sentTo(sessionID).find(({ messageID }) => messageID === id)
+
+  const show = (entry: Sent): Submission => {
+    const submission = shown.get(entry) ?? toSubmission(entry)
+    shown.set(entry, submission)
+    return submission
+  }
+
+  const save = (sessionID: string, entries: ReadonlyArray<Sent>): void => {
+    const old = new Set(entries.filter(isOver).slice(0, -remembered))
+    const kept = without(entries, (entry) => old.has(entry))
+    if (kept.length > 0) sent.set(sessionID, kept)
+    else sent.delete(sessionID)
+    store.set({ submissions: withEntry(store.state.submissions, sessionID, sent.get(sessionID)?.map(show)) })
+    changed(sessionID)
+  }
+
+  const learn = (sessionID: string, messageID: string, news: Status): void => {
+    const known = find(sessionID, messageID)
+    const status = known && merge(known.status, news)
+    if (!known || !status || status === known.status) return
+    save(
+      sessionID,
+      upsert(sentTo(sessionID), { ...known, status }, (entry) => entry === known),
+    )
+  }
+
+  /** For a settlement whose event may have been missed. */
+  const lookUp = (sessionID: string, messageID: string): void =>
+    void persist(call(api.input.get({ params: { sessionID, messageID }, query: {} })), tries).pipe(
+      Effect.map((status) => learn(sessionID, messageID, { type: "accepted", ...status })),
+      Effect.ignore,
+      run,
+    )
+
+  const post = Effect.fnUntraced(function* (sessionID: string, { messageID, draft }: Sent, attempt: number) {
+    const known = find(sessionID, messageID)?.status
+    // The reply was lost, but the event came.
+    if (attempt > 1 && known?.type === "accepted") return known.outcome
+    const headers = { prefer: "return=representation" }
+    const payload = { ...draft, messageID }
+    const outcome = yield* call(api.input.promptAsync({ params: { sessionID }, headers, payload }))
+    if (!outcome) return yield* new Unreachable({ message: "The server's reply held no outcome" })
+    if (outcome._tag !== "Duplicate") return outcome
+    lookUp(sessionID, messageID)
+    return outcome.first
+  })
+
+  const deliver = (sessionID: string, entry: Sent): Effect.Effect<Status> => {
+    let attempt = 0
+    const once: Effect.Effect<P.Accepted, ClientError> = Effect.suspend(() => post(sessionID, entry, ++attempt))
+    return Effect.match(persist(once, tries), {
+      onSuccess: (outcome) => ({ type: "accepted", outcome }),
+      onFailure: (error) => ({ type: "refused", problem: toProblem(error) }),
+    })
+  }
+
+  /** Sending belongs to the client, so it goes on when the caller stops waiting. */
+  const submit = Effect.fnUntraced(function* (sessionID: string, prompt: string | P.Prompt) {
+    const draft = typeof prompt === "string" ? { text: prompt } : prompt
+    const messageID = draft.messageID ?? newMessageID()
+    const now = yield* Clock.currentTimeMillis
+    const optimistic = optimisticMessage(sessionID, messageID, draft, overview.info(sessionID), now)
+    const entry: Sent = { messageID, draft, status: { type: "pending" }, optimistic }
+    save(sessionID, [...without(sentTo(sessionID), (other) => other.messageID === messageID), entry])
+
+    const ahead = lastInLine.get(sessionID)
+    const fiber = run(Effect.andThen(ahead ? Fiber.await(ahead) : Effect.void, deliver(sessionID, entry)))
+    lastInLine.set(sessionID, fiber)
+    let status = refused("Unreachable", "The client was closed")
+    fiber.addObserver((exit) => {
+      if (lastInLine.get(sessionID) === fiber) lastInLine.delete(sessionID)
+      if (exit._tag === "Success") status = exit.value
+      learn(sessionID, messageID, status)
+    })
+    yield* Fiber.await(fiber)
+    return show(find(sessionID, messageID) ?? { ...entry, status })
+  })
+
+  return {
+    sentTo,
+    submit,
+
+    resend: (sessionID: string, messageID: string): Effect.Effect<Submission> =>
+      Effect.suspend(() => {
+        const known = find(sessionID, messageID)
+        if (known?.status.type === "accepted") return Effect.succeed(show(known))
+        if (known) return submit(sessionID, { ...known.draft, messageID })
+        return Effect.succeed({ messageID, draft: {}, status: refused("NotFound", `No submission ${messageID}`) })
+      }),
+
+    dismiss: (sessionID: string, id: string): void =>
+      save(
+        sessionID,
+        without(sentTo(sessionID), ({ messageID, status }) => messageID === id && status.type === "refused"),
+      ),
+
+    heard: (sessionID: string, { type, properties }: P.Event): void => {
+      if (type === "input.accepted") {
+        learn(sessionID, properties.outcome.messageID, { type: "accepted", outcome: properties.outcome })
+      } else if (type === "input.settled") {
+        const { messageID, settlement } = properties
+        const status = find(sessionID, messageID)?.status
+        if (status?.type === "accepted") learn(sessionID, messageID, { ...status, settlement })
+        else if (status) lookUp(sessionID, messageID)
+      }
+    },
+
+    /** A draft that was never accepted outlives its session. */
+    forget: (sessionID: string): void =>
+      save(
+        sessionID,
+        without(sentTo(sessionID), ({ status }) => status.type === "accepted"),
+      ),
+
+    resync: (): void => {
+      for (const [sessionID, entries] of sent) {
+        for (const entry of entries) if (!isOver(entry)) lookUp(sessionID, entry.messageID)
+      }
+    },
+  }
+})
