@@ -7,6 +7,7 @@ import * as GlobalFlag from "effect/cli/GlobalFlag"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Logger from "effect/Logger"
+import { chat } from "./commands/chat.js"
 import { config } from "./commands/config.js"
 import { fakeProvider } from "./commands/fake-provider.js"
 import { inspect } from "./commands/inspect.js"
@@ -20,6 +21,7 @@ import { version } from "./version.js"
 const keelson = Command.make("keelson").pipe(
   Command.withDescription("Host AI agent sessions that own their prompts, retry what can recover and survive a crash."),
   Command.withSubcommands([
+    chat,
     serve,
     run,
     sessions,

@@ -1,0 +1,157 @@
+/** Lays the chat out and routes its keys. It has one subscription, and a timer only while a countdown shows. */
+import { type Component, Editor, matchesKey, type Terminal, TuiMainScreen } from "@earendil-works/pi-tui"
+import type { Delivery } from "keelson/protocol"
+import { type Conversation, messageOf } from "./conversation.js"
+import { footer, progressLines, sessionLines, showsCountdown } from "./panels.js"
+import { type Choice, Picker } from "./picker.js"
+import { RequestDialog } from "./request-dialog.js"
+import { commandIn, completion, type Controls } from "./slash-commands.js"
+import { dim, fit, type Lines, listTheme, paragraph, red } from "./style.js"
+
+const bell = "\x07"
+/** Below this, the editor has no room for a wide character. */
+const narrowest = 8
+
+export class Screen implements Component, Controls {
+  readonly conversation: Conversation
+  readonly quit: () => void
+  readonly #tui: TuiMainScreen
+  readonly #editor: Editor
+  #releases: Array<() => void> = []
+  #ticker: ReturnType<typeof setInterval> | undefined
+  #picker: Picker | undefined
+  #dialog: RequestDialog | undefined
+  #problem: string | undefined
+
+  constructor(terminal: Terminal, conversation: Conversation, quit: () => void) {
+    this.conversation = conversation
+    this.quit = quit
+    this.#tui = new TuiMainScreen(terminal)
+    this.#editor = new Editor(this.#tui, { borderColor: dim, selectList: listTheme }, { autocompleteMaxVisible: 8 })
+    this.#editor.focused = true
+    this.#editor.setAutocompleteProvider(completion)
+    this.#editor.onSubmit = (text) => this.#submit(text)
+  }
+
+  start(): void {
+    const { client } = this.conversation
+    this.#releases = [client.subscribe(() => this.#refresh()), client.onNotice(() => this.#tui.terminal.write(bell))]
+    this.#tui.addChild(this)
+    this.#tui.setFocus(this)
+    this.#tui.start()
+    this.#refresh()
+  }
+
+  stop(): void {
+    for (const release of this.#releases.splice(0)) release()
+    clearInterval(this.#ticker)
+    this.conversation.close()
+    this.#tui.stop()
+  }
+
+  pick(title: string, choices: ReadonlyArray<Choice>): void {
+    this.#picker = new Picker(title, choices, (choice) => {
+      this.#picker = undefined
+      if (choice) void this.#attempt(choice.choose)
+    })
+  }
+
+  /** Whatever has been typed since stays, after it. */
+  restoreDraft(text: string): void {
+    this.#editor.setText([text, this.#editor.getExpandedText()].filter(Boolean).join("\n"))
+  }
+
+  invalidate(): void {
+    this.#editor.invalidate()
+  }
+
+  render(width: number): Lines {
+    if (width < narrowest) return [fit("Too narrow", width)]
+    const controls = [
+      "",
+      ...progressLines(this.conversation, width),
+      ...(this.#problem === undefined ? [] : paragraph(this.#problem, width, red)),
+      ...(this.#picker?.render(width) ?? [...(this.#dialog?.render(width) ?? []), ...this.#editor.render(width)]),
+      ...footer(this.conversation, width),
+    ]
+    return sessionLines(this.conversation, width).concat(controls.map((line) => fit(line, width)))
+  }
+
+  handleInput(key: string): void {
+    if (this.#picker) this.#picker.handleInput(key)
+    else if (!this.#dialog?.take(key)) this.#edit(key)
+    this.#refresh()
+  }
+
+  #edit(key: string): void {
+    const editor = this.#editor
+    const draft = editor.getExpandedText().trim()
+    const isListing = editor.isShowingAutocomplete()
+    if (matchesKey(key, "ctrl+c")) return this.#interrupt(draft)
+    if (matchesKey(key, "ctrl+d") && draft === "") return this.quit()
+    if (matchesKey(key, "escape") && !isListing) return void this.#attempt(() => this.conversation.abort())
+    if (!matchesKey(key, "tab") || isListing) return editor.handleInput(key)
+    editor.setText("")
+    this.#submit(draft, "queue")
+  }
+
+  /** Ctrl-C undoes the nearest thing: the draft, then the run, then the chat. */
+  #interrupt(draft: string): void {
+    const isLive = this.conversation.client.getSnapshot().connection.type === "live"
+    if (draft !== "") {
+      this.#editor.addToHistory(draft)
+      this.#editor.setText("")
+    } else if (isLive && this.conversation.status.type !== "idle") void this.#attempt(() => this.conversation.abort())
+    else this.quit()
+  }
+
+  #submit(text: string, delivery?: Delivery): void {
+    if (text === "") return
+    this.#editor.addToHistory(text)
+    const command = commandIn(text)
+    void this.#attempt(async () => {
+      try {
+        await (command ? command(this) : this.conversation.send(text, delivery))
+      } catch (error) {
+        // A bare command is quicker to type again than to clear.
+        if (!command || /\s/.test(text)) this.restoreDraft(text)
+        throw command ? error : new Error(`Not sent: ${messageOf(error)}`)
+      }
+    })
+  }
+
+  async #attempt(action: () => unknown): Promise<void> {
+    this.#problem = undefined
+    try {
+      await action()
+    } catch (error) {
+      this.#problem = messageOf(error)
+    }
+    this.#refresh()
+  }
+
+  #refresh(): void {
+    // A call can end after the screen has stopped.
+    if (this.#releases.length === 0) return
+    this.#followRequests()
+    if (showsCountdown(this.conversation)) {
+      this.#ticker ??= setInterval(() => this.#tui.requestRender(), 250)
+    } else {
+      clearInterval(this.#ticker)
+      this.#ticker = undefined
+    }
+    this.#tui.requestRender()
+  }
+
+  /** The request on show stays until it is answered, so that a newer one never slips under the person's finger. */
+  #followRequests(): void {
+    const { client, sessionID } = this.conversation
+    const { permissions, questions } = client.getSnapshot()
+    const here = [...permissions, ...questions].filter(
+      (asked) => asked.rootID === sessionID || asked.sessionID === sessionID,
+    )
+    if (here.some(({ id }) => id === this.#dialog?.id)) return
+    const [next] = here
+    this.#dialog = next && new RequestDialog(client, next, (sent) => void this.#attempt(() => sent))
+  }
+}
