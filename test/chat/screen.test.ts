@@ -87,6 +87,21 @@ describe("the chat screen", () => {
     screen.stop()
   })
 
+  it("sends a prompt whose reply was lost again under the same id", async () => {
+    const { screen, client, press } = open()
+    const status = { type: "refused", problem: { tag: "Unreachable", message: "No reply" } }
+    Object.assign(client, { submit: vi.fn(async () => ({ messageID: "msg_1", status })), dismiss: () => {} })
+    await press("hello", "\r")
+    await press("\r")
+    await press("!", "\r")
+    expect(client.submit.mock.calls.map(([, { text, messageID }]) => [text, messageID])).toEqual([
+      ["hello", undefined],
+      ["hello", "msg_1"],
+      ["hello!", undefined],
+    ])
+    screen.stop()
+  })
+
   it("keeps foreign text harmless and within every width", async () => {
     const state = { status: "completed", input: { filePath: hostile }, output: hostile, metadata: {} }
     const parts = [

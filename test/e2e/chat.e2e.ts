@@ -17,7 +17,12 @@ describe("keelson chat", () => {
     const wide = "漢字".repeat(30)
     const t = await started([
       call("todowrite", { todos }),
-      [say("# Plan\n\nIt is **bold**"), gate("rest"), say(`\n\n${wide}`)],
+      [
+        say("# Plan\n\nIt is **bold**"),
+        gate("rest"),
+        call("todowrite", { todos: [{ ...todos[0], status: "completed" }] }),
+      ],
+      say(wide),
       [say("Second reply"), hang()],
     ])
     await t.enter("first")

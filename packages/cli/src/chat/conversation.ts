@@ -15,6 +15,8 @@ export class Conversation {
   model: ModelRef | undefined
   readonly #onOpen: ((sessionID: string) => void) | undefined
   #release: (() => void) | undefined
+  /** A prompt whose reply was lost. Sent again, it keeps its id, so the server takes it only once. */
+  #unsure: { readonly content: string; readonly messageID: string } | undefined
   #last: Promise<unknown> = Promise.resolve()
 
   constructor(client: Client, catalog: Catalog, onOpen?: (sessionID: string) => void) {
@@ -74,11 +76,15 @@ export class Conversation {
       const isFirst = this.sessionID === undefined
       const sessionID = this.sessionID ?? (await client.create({ agent, model })).id
       if (isFirst) this.open(sessionID)
-      const { messageID, status } = await client.submit(sessionID, { text, agent, model, delivery })
+      const prompt = { text, agent, model, delivery }
+      const content = JSON.stringify([sessionID, prompt])
+      const earlierID = this.#unsure?.content === content ? this.#unsure.messageID : undefined
+      this.#unsure = undefined
+      const { messageID, status } = await client.submit(sessionID, { ...prompt, messageID: earlierID })
       if (status.type !== "refused") return
       client.dismiss(sessionID, messageID)
-      // An unreachable server may have stored the prompt all the same, so its session stays.
-      if (isFirst && status.problem.tag !== "Unreachable") {
+      if (status.problem.tag === "Unreachable") this.#unsure = { content, messageID }
+      else if (isFirst) {
         this.open(undefined)
         await client.remove(sessionID).catch(() => {})
       }

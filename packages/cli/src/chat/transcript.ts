@@ -41,7 +41,7 @@ const excerpt = (text: string, limit: number, width: number, paintOf = (_line: s
   const shown = lines
     .slice(0, limit)
     .flatMap((line) => paragraph(line.slice(0, width * 4), width, paintOf(line), "  ").slice(0, 1))
-  return lines.length > limit ? [...shown, fit(dim(`  … ${lines.length - limit} more lines`), width)] : shown
+  return lines.length > limit ? [...shown, fit(dim(`  … ${lines.length - limit} more`), width)] : shown
 }
 
 const toolResult = ({ tool, state }: ToolPart, width: number): Lines => {
