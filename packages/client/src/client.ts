@@ -26,7 +26,7 @@ export const makeCore = Effect.fnUntraced(function* (options: ClientOptions) {
   const views = yield* makeViews(api, store, overview, submissions.sentTo)
   const notices = yield* makeNotices((id) => directory === undefined || overview.info(id) !== undefined)
 
-  const removed = (id: string): void => [overview, views, submissions, notices].forEach((part) => part.forget(id))
+  const removed = (id: string): void => [views, submissions, notices, overview].forEach((part) => part.forget(id))
 
   const heard = (event: P.Event, replayed: boolean): void => {
     const sessionID = "sessionID" in event.properties ? event.properties.sessionID : undefined

@@ -45,7 +45,9 @@ const makeReader = () => {
   const decoder = new TextDecoder()
   const events: Array<Event> = []
   const parser = Sse.makeParser(
-    (frame) => void (frame._tag === "Event" && events.push(...Option.toArray(decodeEvent(frame.data)))),
+    (frame) => {
+      if (frame._tag === "Event") events.push(...Option.toArray(decodeEvent(frame.data)))
+    },
     // An event is as large as the server's own limits let it be.
     { maxEventSize: Infinity },
   )

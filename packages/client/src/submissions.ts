@@ -4,7 +4,7 @@ import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
 import * as FiberSet from "effect/FiberSet"
 import type * as P from "keelson/protocol"
-import { type ApiClient, call, type ClientError, toProblem, Unreachable } from "./api.js"
+import { type ApiClient, call, toProblem, Unreachable } from "./api.js"
 import { persist } from "./backoff.js"
 import { optimisticMessage, type Sent } from "./optimistic.js"
 import type { Overview } from "./overview.js"
@@ -85,10 +85,20 @@ export const makeSubmissions = Effect.fnUntraced(function* (
       run,
     )
 
-  const post = Effect.fnUntraced(function* (sessionID: string, { messageID, draft }: Sent, attempt: number) {
-    const known = find(sessionID, messageID)?.status
-    // The reply was lost, but the event came.
-    if (attempt > 1 && known?.type === "accepted") return known.outcome
+  /** A reply can be lost while its event arrives. The wait gives a reply that is merely slower its turn. */
+  const acceptedByEvent = (sessionID: string, messageID: string) =>
+    Effect.callback<P.Accepted>((resume) => {
+      const check = (): void => {
+        const status = find(sessionID, messageID)?.status
+        if (status?.type !== "accepted") return
+        stop()
+        resume(Effect.delay(Effect.succeed(status.outcome), "1 second"))
+      }
+      const stop = store.listeners.add(check)
+      return Effect.sync(stop)
+    })
+
+  const post = Effect.fnUntraced(function* (sessionID: string, { messageID, draft }: Sent) {
     const headers = { prefer: "return=representation" }
     const payload = { ...draft, messageID }
     const outcome = yield* call(api.input.promptAsync({ params: { sessionID }, headers, payload }))
@@ -98,14 +108,11 @@ export const makeSubmissions = Effect.fnUntraced(function* (
     return outcome.first
   })
 
-  const deliver = (sessionID: string, entry: Sent): Effect.Effect<Status> => {
-    let attempt = 0
-    const once: Effect.Effect<P.Accepted, ClientError> = Effect.suspend(() => post(sessionID, entry, ++attempt))
-    return Effect.match(persist(once, tries), {
+  const deliver = (sessionID: string, entry: Sent): Effect.Effect<Status> =>
+    Effect.match(persist(post(sessionID, entry), tries), {
       onSuccess: (outcome) => ({ type: "accepted", outcome }),
       onFailure: (error) => ({ type: "refused", problem: toProblem(error) }),
     })
-  }
 
   /** Sending belongs to the client, so it goes on when the caller stops waiting. */
   const submit = Effect.fnUntraced(function* (sessionID: string, prompt: string | P.Prompt) {
@@ -117,7 +124,12 @@ export const makeSubmissions = Effect.fnUntraced(function* (
     save(sessionID, [...without(sentTo(sessionID), (other) => other.messageID === messageID), entry])
 
     const ahead = lastInLine.get(sessionID)
-    const fiber = run(Effect.andThen(ahead ? Fiber.await(ahead) : Effect.void, deliver(sessionID, entry)))
+    const heard = Effect.map(acceptedByEvent(sessionID, messageID), (outcome): Status => ({
+      type: "accepted",
+      outcome,
+    }))
+    const delivered = Effect.raceFirst(heard, deliver(sessionID, entry))
+    const fiber = run(Effect.andThen(ahead ? Fiber.await(ahead) : Effect.void, delivered))
     lastInLine.set(sessionID, fiber)
     let status = refused("Unreachable", "The client was closed")
     fiber.addObserver((exit) => {

@@ -2,7 +2,7 @@
 import * as Effect from "effect/Effect"
 import * as FiberMap from "effect/FiberMap"
 import type * as P from "keelson/protocol"
-import { type ApiClient, call, type ClientError, isTransient, toProblem } from "./api.js"
+import { type ApiClient, call, type ClientError, isTransient, toProblem, Unreachable } from "./api.js"
 import { persist } from "./backoff.js"
 import { type Sent, withOptimistic } from "./optimistic.js"
 import { fromWire, type Overview } from "./overview.js"
@@ -29,9 +29,7 @@ const changesFiles = ({ type, properties }: P.Event): boolean =>
   type === "message.part.updated" &&
   properties.part.type === "tool" &&
   properties.part.state.status === "completed" &&
-  // A subagent's edits count as its parent's.
-  (properties.part.tool === "task" ||
-    Object.keys(properties.part.state.metadata).some((key) => /diff|patch/i.test(key)))
+  "filediff" in properties.part.state.metadata
 
 export const makeViews = Effect.fnUntraced(function* (
   api: ApiClient,
@@ -75,15 +73,25 @@ export const makeViews = Effect.fnUntraced(function* (
     runDiffs(view.id, Effect.ignore(shown))
   }
 
+  /** A subagent's edits count as its ancestors' too. If its ancestry is not known, any open session may be one. */
+  const refreshDiffs = (id: string): void => {
+    const [info, view] = [overview.info(id), views.get(id)]
+    if (!info) return views.forEach(loadDiffs)
+    if (view) loadDiffs(view)
+    if (info.parentID !== undefined) refreshDiffs(info.parentID)
+  }
+
   const fetchSnapshot = Effect.fnUntraced(function* (view: View) {
     const limit = Math.max(pageSize, view.stale ? (view.transcript?.messages.length ?? 0) : 0)
+    const oldest = view.stale ? 0 : (view.transcript?.seq ?? 0)
     const meanwhile: Array<P.Event> = (view.meanwhile = [])
     const snapshot = yield* call(api.session.snapshot({ params: { sessionID: view.id }, query: { limit } }))
+    if (snapshot.seq < oldest) return yield* new Unreachable({ message: "The server sent an outdated snapshot" })
     const transcript = meanwhile.reduce(applyEvent, fromSnapshot(snapshot, view.stale ? undefined : view.transcript))
     Object.assign(view, { transcript, meanwhile: undefined, stale: false })
     overview.learn([fromWire(snapshot.info)])
     publish(view.id)
-    loadDiffs(view)
+    return loadDiffs(view)
   })
 
   /** What is on show stays there while the server is away. With nothing to show, the problem is shown at once. */
@@ -144,6 +152,7 @@ export const makeViews = Effect.fnUntraced(function* (
     }),
 
     heard: (sessionID: string, event: P.Event): void => {
+      if (changesFiles(event)) refreshDiffs(sessionID)
       const view = views.get(sessionID)
       if (!view) return
       view.meanwhile?.push(event)
@@ -153,13 +162,15 @@ export const makeViews = Effect.fnUntraced(function* (
       view.transcript = applyEvent(view.transcript, event)
       publish(sessionID)
       if (view.transcript.gap && !view.meanwhile) load(view)
-      if (changesFiles(event)) loadDiffs(view)
     },
 
     forget: (id: string): void => {
       const view = views.get(id)
       stop(id)
       if (view) blank(view, { type: "not-found" })
+      // Its edits no longer count as its ancestors'.
+      const parentID = overview.info(id)?.parentID
+      if (parentID !== undefined) refreshDiffs(parentID)
     },
 
     resync: (): void =>
