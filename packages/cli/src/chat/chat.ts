@@ -7,19 +7,20 @@ import { connect } from "keelson/client"
 import { parseModelRef } from "keelson/protocol"
 import { CommandFailed } from "../exit.js"
 import { invocation, shellWord } from "../invocation.js"
+import { checkOptions, type SessionOptions } from "../session-options.js"
 import { listenForStop, signalExitCode } from "../signals.js"
 import { printError } from "../terminal/output.js"
 import { plainLine } from "../terminal/plain-text.js"
 import { Conversation } from "./conversation.js"
 import { Screen } from "./screen.js"
-import { type ChatOptions, checkOptions, type Endpoint, findSession, loadCatalog, remoteEndpoint } from "./start.js"
+import { type Endpoint, findSession, loadCatalog, remoteEndpoint } from "./start.js"
 
-const endpointFor = Effect.fnUntraced(function* ({ attach, database }: ChatOptions) {
+const endpointFor = Effect.fnUntraced(function* ({ attach, database }: SessionOptions) {
   if (attach !== undefined) return yield* remoteEndpoint(attach)
   return yield* (yield* Effect.promise(() => import("./local-server.js"))).localEndpoint(database)
 })
 
-const resumeHint = (sessionID: string, { attach, database }: ChatOptions) => {
+const resumeHint = (sessionID: string, { attach, database }: SessionOptions) => {
   const flags = Object.entries({ attach, database, session: sessionID }).flatMap(([name, value]) =>
     value === undefined ? [] : `--${name} ${shellWord(value)}`,
   )
@@ -40,7 +41,7 @@ const holdTerminal = Effect.fnUntraced(function* (conversation: Conversation) {
   return yield* Effect.raceFirst(Deferred.await(quit), stopped)
 }, Effect.scoped)
 
-export const chat = Effect.fnUntraced(function* (options: ChatOptions) {
+export const chat = Effect.fnUntraced(function* (options: SessionOptions) {
   yield* checkOptions(options)
   if (!isatty(0) || !isatty(1) || process.env.TERM === "dumb") {
     return yield* new CommandFailed({ message: "chat needs a terminal. In a script or a pipe, use keelson run." })

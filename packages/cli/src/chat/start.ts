@@ -2,18 +2,9 @@
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import type { Client, ClientState } from "keelson/client"
-import { parseModelRef } from "keelson/protocol"
 import { CommandFailed } from "../exit.js"
+import { parseAddress, type SessionOptions } from "../session-options.js"
 import { messageOf } from "./conversation.js"
-
-export interface ChatOptions {
-  readonly attach: string | undefined
-  readonly session: string | undefined
-  readonly continue: boolean
-  readonly agent: string | undefined
-  readonly model: string | undefined
-  readonly database: string | undefined
-}
 
 export interface Endpoint {
   readonly url: string
@@ -22,43 +13,17 @@ export interface Endpoint {
   readonly onOpen?: (sessionID: string) => void
 }
 
-const usageRules: ReadonlyArray<{ readonly broken: (options: ChatOptions) => boolean; readonly message: string }> = [
-  { broken: (o) => o.session !== undefined && o.continue, message: "Give --session or --continue, not both." },
-  {
-    broken: (o) => o.attach !== undefined && o.database !== undefined,
-    message: "Give --attach or --database, not both: a server has its own database.",
-  },
-  {
-    broken: (o) => o.model !== undefined && parseModelRef(o.model) === undefined,
-    message: "--model takes PROVIDER/MODEL, such as openai/gpt-5.",
-  },
-]
+const refuse = (message: string) => Effect.fail(new CommandFailed({ message }))
 
-const refuse = (message: string, exitCode = 1) => Effect.fail(new CommandFailed({ message, exitCode }))
-
-export const checkOptions = (options: ChatOptions): Effect.Effect<void, CommandFailed> => {
-  const misuse = usageRules.find((rule) => rule.broken(options))
-  return misuse === undefined ? Effect.void : refuse(misuse.message, 2)
-}
-
-export const remoteEndpoint = (address: string): Effect.Effect<Endpoint, CommandFailed> => {
-  const url = URL.parse(address.includes("://") ? address : `http://${address}`)
-  if (url === null || !/^https?:$/.test(url.protocol) || url.username + url.password !== "") {
-    return refuse(
-      "--attach takes an address such as http://127.0.0.1:4096. A password goes in KEELSON_SERVER_PASSWORD.",
-      2,
-    )
-  }
-  const password = process.env.KEELSON_SERVER_PASSWORD || undefined
-  return Effect.succeed({ url: url.origin + url.pathname.replace(/\/$/, ""), password })
-}
+export const remoteEndpoint = (address: string): Effect.Effect<Endpoint, CommandFailed> =>
+  Effect.map(parseAddress(address), (url) => ({ url, password: process.env.KEELSON_SERVER_PASSWORD || undefined }))
 
 const inTime = Effect.timeoutOrElse({
   duration: "30 seconds",
   orElse: () => refuse("The server did not answer in 30 seconds."),
 })
 
-export const loadCatalog = Effect.fnUntraced(function* (client: Client, url: string, { agent }: ChatOptions) {
+export const loadCatalog = Effect.fnUntraced(function* (client: Client, url: string, { agent }: SessionOptions) {
   const explain = (error: unknown) =>
     Predicate.isTagged(error, "Unauthorized")
       ? `${url} wants its password. Set it in KEELSON_SERVER_PASSWORD.`
@@ -116,7 +81,10 @@ const existing = Effect.fnUntraced(function* (client: Client, sessionID: string)
 }, Effect.scoped)
 
 /** Gives nothing for a new session, which is made only when its first prompt is sent. */
-export const findSession = (client: Client, options: ChatOptions): Effect.Effect<string | undefined, CommandFailed> => {
+export const findSession = (
+  client: Client,
+  options: SessionOptions,
+): Effect.Effect<string | undefined, CommandFailed> => {
   if (options.session !== undefined) return existing(client, options.session)
   return options.continue ? latestHere(client) : Effect.undefined
 }

@@ -1,6 +1,7 @@
 /** Draws messages. The client keeps unchanged values identical, so only the part that streams is drawn again. */
 import type { OpenSession, Submission } from "keelson/client"
 import type { AcceptedTag, Message, Part, SavedError, Settlement, ToolPart } from "keelson/protocol"
+import { subjectOf } from "../terminal/call-subject.js"
 import { bold, cyan, dim, fit, green, type Lines, markdown, paragraph, plain, red, row, yellow } from "./style.js"
 
 const outcomes: Record<AcceptedTag, string> = {
@@ -27,8 +28,6 @@ const fate = ({ status }: Submission): string => {
 }
 
 const toolMarks = { pending: dim("○"), running: yellow("●"), completed: green("✓"), error: red("✗") }
-/** The arguments that say best what a call does, in order of preference. */
-const subjects = ["command", "pattern", "filePath", "path", "url", "description"]
 /** Their results show elsewhere, or only repeat a file. */
 const quietTools = new Set(["todowrite", "read"])
 const diffPaints = new Map([
@@ -57,7 +56,7 @@ const toolResult = ({ tool, state }: ToolPart, width: number): Lines => {
 }
 
 const toolLines = (part: ToolPart, width: number): Lines => {
-  const subject = subjects.map((key) => part.state.input[key]).find((value) => typeof value === "string") ?? ""
+  const subject = subjectOf(part.state)
   const heading = `${toolMarks[part.state.status]} ${row(part.tool, width, bold)} ${row(subject, width)}`
   return [fit(heading, width), ...toolResult(part, width)]
 }

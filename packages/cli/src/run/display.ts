@@ -4,6 +4,7 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as FiberHandle from "effect/FiberHandle"
 import type { Status, ToolPart } from "keelson/protocol"
+import { subjectOf } from "../terminal/call-subject.js"
 import { printError, write, writeError } from "../terminal/output.js"
 import { plainLine, plainText } from "../terminal/plain-text.js"
 import type { Update } from "./reply-tracker.js"
@@ -18,13 +19,10 @@ type Retry = Extract<Status, { type: "retry" }>
 
 const clearLine = "\r\x1b[2K"
 
-/** The arguments that say best what a call does, in order of preference. */
-const subjects = ["command", "pattern", "filePath", "path", "url", "description"]
-
 const toolLine = ({ tool, state }: ToolPart): string => {
   if (state.status === "error") return plainLine(`! ${tool}: ${state.error}`, 300)
-  const subject = subjects.map((key) => state.input[key]).find((value) => typeof value === "string")
-  return plainLine(`> ${tool} ${subject ?? ""}`, 200)
+  const subject = subjectOf(state)
+  return plainLine(`> ${tool} ${subject}`, 200)
 }
 
 const retryLine = ({ next }: Retry, now: number) => `Retrying in ${Math.max(0, Math.ceil((next - now) / 1000))}s`

@@ -8,23 +8,11 @@ import * as HttpClientRequest from "effect/http/HttpClientRequest"
 import * as Stream from "effect/Stream"
 import { Api } from "keelson/protocol/api"
 import { CommandFailed } from "../exit.js"
+import { parseAddress } from "../session-options.js"
 import { type Connection, type Problem, type Refusal, unlessAnswered } from "./connection.js"
 
 /** Three missed heartbeats. */
 const silence = "30 seconds"
-
-const parseAddress = (address: string) => {
-  const url = URL.parse(address.includes("://") ? address : `http://${address}`)
-  return url !== null && /^https?:$/.test(url.protocol) && url.username + url.password === ""
-    ? Effect.succeed(url.origin + url.pathname.replace(/\/$/, ""))
-    : Effect.fail(
-        new CommandFailed({
-          message:
-            "--attach takes an address such as http://127.0.0.1:4096. A password goes in KEELSON_SERVER_PASSWORD.",
-          exitCode: 2,
-        }),
-      )
-}
 
 /** The server's own refusals already name their cause. */
 const explain = (baseUrl: string, error: Refusal): string => {

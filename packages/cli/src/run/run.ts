@@ -4,6 +4,7 @@ import * as Effect from "effect/Effect"
 import { type ModelRef, parseModelRef, type Settlement } from "keelson/protocol"
 import { isDemo, realModelAdvice } from "../demo-notice.js"
 import { CommandFailed } from "../exit.js"
+import { checkOptions, type SessionOptions } from "../session-options.js"
 import { listenForStop, signalExitCode, type StopSignal } from "../signals.js"
 import { print, printError } from "../terminal/output.js"
 import { plainJson } from "../terminal/plain-text.js"
@@ -13,28 +14,10 @@ import { listen } from "./listen.js"
 import { promptText } from "./prompt-text.js"
 import type { Grants } from "./requests.js"
 
-export interface RunOptions extends Grants {
+export interface RunOptions extends SessionOptions, Grants {
   readonly words: ReadonlyArray<string>
-  readonly session: string | undefined
-  readonly continue: boolean
-  readonly agent: string | undefined
-  readonly model: string | undefined
   readonly json: boolean
-  readonly attach: string | undefined
-  readonly database: string | undefined
 }
-
-const usageRules: ReadonlyArray<{ readonly broken: (options: RunOptions) => boolean; readonly message: string }> = [
-  { broken: (o) => o.session !== undefined && o.continue, message: "Give --session or --continue, not both." },
-  {
-    broken: (o) => o.attach !== undefined && o.database !== undefined,
-    message: "Give --attach or --database, not both: a server has its own database.",
-  },
-  {
-    broken: (o) => o.model !== undefined && parseModelRef(o.model) === undefined,
-    message: "--model takes PROVIDER/MODEL, such as openai/gpt-5.",
-  },
-]
 
 const connect = Effect.fnUntraced(function* ({ attach, database }: RunOptions) {
   if (attach !== undefined) return yield* (yield* Effect.promise(() => import("./remote.js"))).connectTo(attach)
@@ -76,8 +59,7 @@ const stop = Effect.fnUntraced(function* (connection: Connection, sessionID: str
 })
 
 export const run = Effect.fnUntraced(function* (options: RunOptions) {
-  const misuse = usageRules.find((rule) => rule.broken(options))
-  if (misuse !== undefined) return yield* new CommandFailed({ message: misuse.message, exitCode: 2 })
+  yield* checkOptions(options)
   const model = options.model === undefined ? undefined : parseModelRef(options.model)
   const text = yield* promptText(options.words)
 
