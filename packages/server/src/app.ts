@@ -8,6 +8,7 @@ import * as HttpServer from "effect/http/HttpServer"
 import { HttpServerRequest } from "effect/http/HttpServerRequest"
 import * as Response from "effect/http/HttpServerResponse"
 import * as Layer from "effect/Layer"
+import * as Record from "effect/Record"
 import { Limits } from "keelson/engine"
 import { Api } from "keelson/protocol/api"
 import { checkBody } from "./body.js"
@@ -32,11 +33,17 @@ const documentRoutes = (site: Site) =>
     }),
   )
 
-const makeRouter = (site: Site) =>
+/** Answers to `GET`, by path, that are no part of the API. */
+export type Pages = Readonly<Record<`/${string}`, Effect.Effect<Response.HttpServerResponse, never, HttpServerRequest>>>
+
+const pageRoutes = (pages: Pages) =>
+  HttpRouter.addAll(Record.toEntries(pages).map(([path, page]) => HttpRouter.route("GET", path, page)))
+
+const makeRouter = (site: Site, pages: Pages) =>
   HttpApiBuilder.layer(Api).pipe(
     Layer.provide([sessionRoutes(site), inputRoutes, requestRoutes, eventRoutes(site), hostRoutes(site)]),
     Layer.provide(HttpServer.layerServices),
-    Layer.merge([documentRoutes(site), metricsRoutes]),
+    Layer.merge([documentRoutes(site), metricsRoutes, pageRoutes(pages)]),
     HttpRouter.toHttpEffect,
     // The default of 100 is shorter than a message id may be.
     Effect.provideService(HttpRouter.RouterConfig, { maxParamLength: 1024 }),
@@ -64,9 +71,9 @@ const preflight = (request: HttpServerRequest) =>
     },
   })
 
-export const makeApp = Effect.fnUntraced(function* (site: Site, access: AccessOptions) {
+export const makeApp = Effect.fnUntraced(function* (site: Site, access: AccessOptions, pages: Pages = {}) {
   const limits = yield* Limits
-  const router = yield* makeRouter(site)
+  const router = yield* makeRouter(site, pages)
   const guard = makeGuard(access)
 
   const routeWithBody = (request: HttpServerRequest) =>

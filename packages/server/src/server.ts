@@ -7,7 +7,7 @@ import * as HttpServer from "effect/http/HttpServer"
 import * as Layer from "effect/Layer"
 import * as Predicate from "effect/Predicate"
 import type { Agents, Models, Sessions } from "keelson/engine"
-import { makeApp } from "./app.js"
+import { makeApp, type Pages } from "./app.js"
 import { type AccessOptions, isLoopback } from "./guard.js"
 
 export interface ServerOptions extends AccessOptions {
@@ -16,6 +16,8 @@ export interface ServerOptions extends AccessOptions {
   /** For new sessions that name none. */
   readonly directory?: string | undefined
   readonly version: string
+  /** Served behind the same guard as the API. */
+  readonly pages?: Pages | undefined
 }
 
 export class CannotListen extends Data.TaggedError("CannotListen")<{
@@ -65,7 +67,7 @@ const make = Effect.fnUntraced(function* (options: ServerOptions) {
       message: `Listening on ${hostname} would let the network run commands here. Set a password, or use 127.0.0.1`,
     })
   }
-  const app = yield* makeApp({ directory, version }, options)
+  const app = yield* makeApp({ directory, version }, options, options.pages)
   // A bound server answers 503 until it has its app. Yielding first keeps the scheduler from pausing between the two.
   yield* Effect.yieldNow
   const server = yield* bind(hostname, port)

@@ -1,4 +1,4 @@
-/** What a server says when it is ready: its address, its model and one thing to try. */
+/** What a server says when it is ready: its address, its model, its console and one thing to try. */
 import { formatModelRef, type ModelRef } from "keelson/protocol"
 import { invocation, shellWord } from "../invocation.js"
 import { isDemo, realModelAdvice } from "../demo-notice.js"
@@ -19,6 +19,7 @@ export const banner = ({ url, model, hasPassword }: Ready): string => {
   if (isDemo(model)) lines.push(`Model: ${name}, a built-in script and not an AI.`, `  ${realModelAdvice}`)
   else lines.push(`Model: ${name}`)
   lines.push(
+    `Console: ${reachable(url)}/${hasPassword ? ' (user "keelson")' : ""}`,
     `Try, in another terminal${hasPassword ? " with the same KEELSON_SERVER_PASSWORD" : ""}:`,
     `  ${invocation()} run --attach ${shellWord(reachable(url))} hello`,
   )

@@ -9,6 +9,7 @@ import { listenForStop } from "../signals.js"
 import { print } from "../terminal/output.js"
 import { version } from "../version.js"
 import { banner } from "./banner.js"
+import { consolePages } from "./console-pages.js"
 
 export interface ServeOptions {
   readonly hostname: string | undefined
@@ -34,6 +35,7 @@ export const serve = Effect.fnUntraced(function* ({ hostname = "127.0.0.1", port
     directory,
     version,
     password,
+    pages: yield* consolePages,
     allowedOrigins: config.server.allowedOrigins,
     allowedHosts: config.server.allowedHosts,
   }).pipe(Layer.provideMerge(hostLayer(config, { directory, env, database })))

@@ -1,0 +1,25 @@
+/** Times, counts and prompts, as people read them. */
+import type * as P from "keelson/protocol"
+
+const clockFormat = new Intl.DateTimeFormat(undefined, { timeStyle: "medium" })
+const countFormat = new Intl.NumberFormat("en", { notation: "compact" })
+
+export const clock = (time: number): string => clockFormat.format(time)
+export const count = (value: number): string => countFormat.format(value)
+
+export const duration = (millis: number): string => {
+  const seconds = Math.max(0, Math.ceil(millis / 1000))
+  if (seconds < 60) return `${seconds}s`
+  const minutes = Math.floor(seconds / 60)
+  return minutes < 60 ? `${minutes}m ${seconds % 60}s` : `${Math.floor(minutes / 60)}h ${minutes % 60}m`
+}
+
+export const age = (millis: number): string => {
+  const minutes = Math.floor(millis / 60_000)
+  if (minutes < 1) return "now"
+  if (minutes < 60) return `${minutes}m`
+  return minutes < 1440 ? `${Math.floor(minutes / 60)}h` : `${Math.floor(minutes / 1440)}d`
+}
+
+export const promptText = ({ text, parts = [] }: Pick<P.Prompt, "text" | "parts">): string =>
+  [text ?? [], parts.flatMap((part) => (part.type === "text" ? [part.text] : []))].flat().join("\n")

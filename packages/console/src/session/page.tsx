@@ -1,0 +1,84 @@
+/** One session: its transcript, what it waits for, the composer and the side panel. */
+import type { OpenSession } from "keelson/client"
+import { useLayoutEffect, useState } from "preact/hooks"
+import { DeadEnd } from "../shell/dead-end.js"
+import { type Catalog, client, useClient } from "../store.js"
+import { Transcript } from "../transcript/transcript.js"
+import { Countdown } from "../widgets/time.js"
+import { attempt } from "../widgets/toasts.js"
+import { Composer } from "./composer.js"
+import { Header } from "./header.js"
+import { Panel } from "./panel.js"
+import { Queue } from "./queue.js"
+import { Requests } from "./requests.js"
+
+interface Props {
+  readonly id: string
+  readonly catalog: Catalog | undefined
+}
+
+const Ready = ({ id, catalog, view }: Props & { view: OpenSession }) => {
+  const info = useClient((state) => state.sessions?.find((session) => session.id === id))
+  const status = useClient((state) => state.statuses.get(id))
+  const [panel, setPanel] = useState(() => matchMedia("(min-width: 1180px)").matches)
+  // Stopping keeps the queue, so that a slip of the finger loses nothing that was typed.
+  const stop = status && (() => attempt(client.abort(id, { keepQueue: true })))
+  useLayoutEffect(() => {
+    const onKey = ({ key, defaultPrevented, isComposing, repeat }: KeyboardEvent) => {
+      if (key !== "Escape" || defaultPrevented || isComposing || repeat) return
+      if (!document.querySelector("dialog[open], input:focus")) stop?.()
+    }
+    addEventListener("keydown", onKey)
+    return () => removeEventListener("keydown", onKey)
+  }, [status])
+  return (
+    <>
+      <Header id={id} info={info} togglePanel={() => setPanel(!panel)} />
+      <div class="workspace">
+        <div class="conversation">
+          <Transcript id={id} view={view} working={status?.type === "busy" && !status.waiting} />
+          <div class="dock">
+            {status?.type === "retry" && (
+              <section class="callout warn" role="status" aria-label="Retry">
+                <strong>
+                  {status.parked ? "Waiting for the quota to reset" : `Attempt ${status.attempt} failed`}. Retrying in{" "}
+                  <Countdown until={status.next} />
+                </strong>
+                <p>{status.message}</p>
+              </section>
+            )}
+            <Requests id={id} />
+            <Queue id={id} queue={view.queue} />
+            <Composer
+              id={id}
+              info={info}
+              catalog={catalog}
+              stop={stop}
+              send={async (prompt) => void client.submit(id, prompt)}
+            />
+          </div>
+        </div>
+        {panel && <Panel id={id} view={view} />}
+      </div>
+    </>
+  )
+}
+
+export const SessionPage = ({ id, catalog }: Props) => {
+  useLayoutEffect(() => client.open(id), [id])
+  const view = useClient((state) => state.views.get(id))
+  switch (view?.type) {
+    case "ready":
+      return <Ready id={id} catalog={catalog} view={view} />
+    case "not-found":
+      return <DeadEnd title="Session not found" reason="It was deleted, or it belongs to another server." />
+    case "failed":
+      return <DeadEnd title="This session did not load" reason={view.problem.message} retry={() => client.reload(id)} />
+    default:
+      return (
+        <p class="centered muted" role="status">
+          Loading…
+        </p>
+      )
+  }
+}

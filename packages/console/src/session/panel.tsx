@@ -1,0 +1,60 @@
+/** The side panel: todos, changed files and the timeline. */
+import type { OpenSession } from "keelson/client"
+import { Diff, DiffStat } from "../widgets/diff.js"
+import { Fold } from "../widgets/fold.js"
+import { Timeline } from "./timeline.js"
+
+export const Panel = ({ id, view }: { id: string; view: OpenSession }) => {
+  const { todos, diffs } = view
+  const done = todos.filter(({ status }) => status === "completed").length
+  return (
+    <aside class="panel" aria-label="Session details">
+      <Fold
+        open
+        class="section"
+        summary={
+          <>
+            Todos{" "}
+            {todos.length > 0 && (
+              <small>
+                {done} of {todos.length}
+              </small>
+            )}
+          </>
+        }
+      >
+        {todos.length === 0 && <p class="empty">The agent has made no plan.</p>}
+        <ul class="todos" aria-label="Todos">
+          {todos.map(({ content, status }) => (
+            <li class={status}>
+              {content}
+              <span class="unseen"> ({status.replace("_", " ")})</span>
+            </li>
+          ))}
+        </ul>
+      </Fold>
+      <Fold open class="section" summary={<>Changed files {diffs.length > 0 && <small>{diffs.length}</small>}</>}>
+        {diffs.length === 0 && <p class="empty">No file has changed.</p>}
+        {diffs.map((diff) => (
+          <Fold
+            key={diff.file}
+            class="card"
+            summary={
+              <>
+                <code class="clipped" title={diff.file}>
+                  {diff.file.split(/[\\/]/).slice(-2).join("/")}
+                </code>
+                <DiffStat {...diff} />
+              </>
+            }
+          >
+            <Diff patch={diff.patch} />
+          </Fold>
+        ))}
+      </Fold>
+      <Fold open class="section" summary="Timeline">
+        <Timeline id={id} view={view} />
+      </Fold>
+    </aside>
+  )
+}

@@ -1,0 +1,78 @@
+/** What happened and why: inputs, runs, attempts and recoveries. */
+import type { OpenSession } from "keelson/client"
+import type * as P from "keelson/protocol"
+import type { ComponentChildren } from "preact"
+import { memo } from "preact/compat"
+import { useState } from "preact/hooks"
+import { clock, duration } from "../format.js"
+import { client, useClient, useLoaded } from "../store.js"
+import { OutcomeBadge } from "../widgets/badges.js"
+import { FailureFacts } from "../widgets/failure.js"
+
+const pageSize = 60
+const facts = (failure: P.Failure) => <FailureFacts tag={failure._tag} failure={failure} />
+
+const describe = (
+  entry: P.TimelineEntry,
+): readonly [tone: string, title: ComponentChildren, more?: ComponentChildren] => {
+  switch (entry._tag) {
+    case "Input":
+      return ["accent", <OutcomeBadge {...entry} />, <p class="clipped">{entry.text}</p>]
+    case "RunStarted":
+      return ["accent", "Run started"]
+    case "Step":
+      return ["idle", entry.summary ? "Summary" : entry.tools.length > 0 ? `Step: ${entry.tools.join(", ")}` : "Step"]
+    case "AttemptFailed":
+      return [
+        "warn",
+        "Attempt failed",
+        <>
+          <p>
+            {entry.failure._tag}, with a wait of {duration(entry.next - entry.at)}
+          </p>
+          {facts(entry.failure)}
+        </>,
+      ]
+    case "Recovered":
+      return ["warn", `Recovered after a ${entry.after}`]
+    case "RunEnded":
+      if (entry.ending._tag === "Failed") return ["bad", "Run failed", facts(entry.ending.failure)]
+      return entry.ending._tag === "Finished" ? ["good", "Run finished"] : ["idle", "Run aborted"]
+  }
+}
+
+const Entries = memo(({ entries }: { entries: ReadonlyArray<P.TimelineEntry> }) => {
+  const [shown, setShown] = useState(pageSize)
+  const start = Math.max(0, entries.length - shown)
+  return (
+    <>
+      {start > 0 && (
+        <button class="quiet" onClick={() => setShown(shown + pageSize)}>
+          Show earlier events
+        </button>
+      )}
+      <ol class="timeline" aria-label="Timeline">
+        {entries.slice(start).map((entry, index) => {
+          const [tone, title, more] = describe(entry)
+          return (
+            <li key={start + index} class={tone}>
+              <time>{clock(entry.at)}</time>
+              {title}
+              {more}
+            </li>
+          )
+        })}
+      </ol>
+    </>
+  )
+})
+
+export const Timeline = ({ id, view }: { id: string; view: OpenSession }) => {
+  const status = useClient((state) => state.statuses.get(id))
+  // Streamed text changes none of these, so it fetches nothing.
+  const version = JSON.stringify([status, view.messages.at(-1)?.info, view.queue.inputs.length])
+  const { value, problem } = useLoaded(() => client.timeline(id), version)
+  if (problem !== undefined || !value?.length)
+    return <p class="empty">{problem ?? (value ? "Nothing has run yet." : "Loading…")}</p>
+  return <Entries entries={value} />
+}

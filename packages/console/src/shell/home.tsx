@@ -1,0 +1,43 @@
+/** Where a session begins. It is created by its first prompt, so that none is left empty. */
+import type * as P from "keelson/protocol"
+import { go, linkTo } from "../route.js"
+import { Composer } from "../session/composer.js"
+import { type Catalog, client } from "../store.js"
+import { attempt } from "../widgets/toasts.js"
+
+const starters = {
+  slow: "A long job to redirect or stop",
+  todos: "A plan, worked through",
+  tool: "A tool call",
+  "rate limit": "Two refusals, then an answer",
+  quota: "A failure that is not retried",
+  cut: "A broken stream that recovers",
+}
+
+const begin = async (prompt: P.Prompt) => {
+  const { id } = await client.create()
+  void client.submit(id, prompt)
+  go(linkTo(id))
+}
+
+export const Home = ({ catalog }: { catalog: Catalog | undefined }) => (
+  <section class="centered home">
+    <h1>What shall we work on?</h1>
+    <Composer catalog={catalog} send={begin} />
+    {catalog?.defaultModel.providerID === "demo" && (
+      <>
+        <div class="starters">
+          {Object.entries(starters).map(([text, shows]) => (
+            <button onClick={() => attempt(begin({ text }))}>
+              <strong>{text}</strong> <span class="muted">{shows}</span>
+            </button>
+          ))}
+        </div>
+        <p class="muted">
+          The demo model is a script, not an AI. For a real one, start the server with <code>ANTHROPIC_API_KEY</code> or{" "}
+          <code>OPENAI_API_KEY</code>.
+        </p>
+      </>
+    )}
+  </section>
+)

@@ -1,0 +1,31 @@
+/** The page's one client, and hooks that read from it. */
+import { type ClientState, connect } from "keelson/client"
+import { useSyncExternalStore } from "preact/compat"
+import { useEffect, useState } from "preact/hooks"
+
+// Built from the origin, since `fetch` refuses an address that holds a password.
+export const client = connect({ url: location.origin + location.pathname.replace(/\/$/, "") })
+
+/** `select` must give the same value for the same state. */
+export const useClient = <A>(select: (state: ClientState) => A): A =>
+  useSyncExternalStore(client.subscribe, () => select(client.getSnapshot()))
+
+export type Catalog = Awaited<ReturnType<typeof client.catalog>>
+
+export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error))
+
+/** Loads again on each reconnect and whenever `version` changes, keeping the last value meanwhile. */
+export const useLoaded = <A>(load: () => Promise<A>, version?: unknown): { value?: A; problem?: string } => {
+  const live = useClient((state) => state.connection.type === "live")
+  const [result, setResult] = useState<{ value?: A; problem?: string }>({})
+  useEffect(() => {
+    if (!live) return
+    let wanted = true
+    load().then(
+      (value) => wanted && setResult({ value }),
+      (error) => wanted && setResult((last) => ({ ...last, problem: messageOf(error) })),
+    )
+    return () => (wanted = false)
+  }, [live, version])
+  return result
+}

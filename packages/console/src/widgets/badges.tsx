@@ -1,0 +1,42 @@
+/** A session's status and a prompt's outcome, in a word each. */
+import type * as P from "keelson/protocol"
+import { useClient } from "../store.js"
+
+const looks = {
+  idle: ["Idle", "idle"],
+  busy: ["Working", "accent pulsing"],
+  retry: ["Retrying", "warn pulsing"],
+  asking: ["Needs you", "warn"],
+} as const
+
+export const StatusBadge = ({ sessionID }: { sessionID: string }) => {
+  const state = useClient(({ permissions, questions, statuses }) =>
+    [...permissions, ...questions].some((asked) => asked.rootID === sessionID || asked.sessionID === sessionID)
+      ? "asking"
+      : (statuses.get(sessionID)?.type ?? "idle"),
+  )
+  const [label, tone] = looks[state]
+  return (
+    <span class={`status ${tone}`} title={label}>
+      <span>{label}</span>
+    </span>
+  )
+}
+
+const outcomes: Record<P.AcceptedTag, readonly [tone: string, meaning: string]> = {
+  Started: ["good", "It began a run"],
+  Steered: ["accent", "It joins the run at its next step"],
+  Redirected: ["warn", "It replaced the work in progress"],
+  Queued: ["idle", "It waits for the work in progress to end"],
+  Recorded: ["idle", "It was stored, and asked for no reply"],
+}
+
+export const OutcomeBadge = ({ outcome, settlement }: P.InputStatus) => {
+  const [tone, meaning] = outcomes[outcome._tag]
+  return (
+    <span class={`badge ${tone}`} title={`${meaning}. Intent: ${outcome.intent} (${outcome.rule})`}>
+      {outcome._tag}
+      {settlement && settlement._tag !== "Answered" && `, then ${settlement._tag.toLowerCase()}`}
+    </span>
+  )
+}
