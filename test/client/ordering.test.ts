@@ -79,6 +79,18 @@ describe("a submitted prompt", () => {
     }),
   )
 
+  it.effect("leaves nothing behind when its receipt comes after its session was deleted", () =>
+    Effect.gen(function* () {
+      const { client, prompts, stream } = yield* opened()
+      const sending = yield* Effect.forkScoped(client.submit(sessionID, { text: "hello", messageID }))
+      const post = yield* Queue.take(prompts)
+      yield* stream.send(stored(3, 0, "session.deleted", { info: info(3) }))
+      yield* post.reply(outcome)
+      expect((yield* Fiber.join(sending)).status.outcome).toEqual(outcome)
+      expect(client.getSnapshot().submissions.size).toBe(0)
+    }),
+  )
+
   it.effect("is refused in the end with its draft kept, and can be sent again", () =>
     Effect.gen(function* () {
       const { client, prompts, texts } = yield* opened()

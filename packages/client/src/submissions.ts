@@ -46,6 +46,8 @@ export const makeSubmissions = Effect.fnUntraced(function* (
 ) {
   const sent = new Map<string, ReadonlyArray<Sent>>()
   const shown = new WeakMap<Sent, Submission>()
+  /** Sessions found to be deleted, for which a reply may still be on its way. */
+  const gone = new Set<string>()
   const lastInLine = new Map<string, Fiber.Fiber<unknown>>()
   const run = yield* FiberSet.makeRuntime()
 
@@ -60,7 +62,11 @@ export const makeSubmissions = Effect.fnUntraced(function* (
 
   const save = (sessionID: string, entries: ReadonlyArray<Sent>): void => {
     const old = new Set(entries.filter(isOver).slice(0, -remembered))
-    const kept = without(entries, (entry) => old.has(entry))
+    // A draft that was never accepted outlives its session.
+    const kept = without(
+      entries,
+      (entry) => old.has(entry) || (gone.has(sessionID) && entry.status.type === "accepted"),
+    )
     if (kept.length > 0) sent.set(sessionID, kept)
     else sent.delete(sessionID)
     store.set({ submissions: withEntry(store.state.submissions, sessionID, sent.get(sessionID)?.map(show)) })
@@ -77,10 +83,17 @@ export const makeSubmissions = Effect.fnUntraced(function* (
     )
   }
 
+  const forget = (sessionID: string): void => {
+    if (!sent.has(sessionID)) return
+    gone.add(sessionID)
+    save(sessionID, sentTo(sessionID))
+  }
+
   /** For a settlement whose event may have been missed. */
   const lookUp = (sessionID: string, messageID: string): void =>
     void persist(call(api.input.get({ params: { sessionID, messageID }, query: {} })), tries).pipe(
       Effect.map((status) => learn(sessionID, messageID, { type: "accepted", ...status })),
+      Effect.catchTag("SessionNotFound", () => Effect.sync(() => forget(sessionID))),
       Effect.ignore,
       run,
     )
@@ -170,16 +183,13 @@ export const makeSubmissions = Effect.fnUntraced(function* (
       }
     },
 
-    /** A draft that was never accepted outlives its session. */
-    forget: (sessionID: string): void =>
-      save(
-        sessionID,
-        without(sentTo(sessionID), ({ status }) => status.type === "accepted"),
-      ),
+    forget,
 
+    /** The last of each session is always looked up, to learn whether the session is still there. */
     resync: (): void => {
+      gone.clear()
       for (const [sessionID, entries] of sent) {
-        for (const entry of entries) if (!isOver(entry)) lookUp(sessionID, entry.messageID)
+        for (const entry of entries) if (!isOver(entry) || entry === entries.at(-1)) lookUp(sessionID, entry.messageID)
       }
     },
   }
