@@ -84,13 +84,9 @@ it("asks for a subagent's permission and for answers, and shows todos and change
 
 it("shows reports and compactions as such, and renames, forks and deletes", async () => {
   const { page, provider, log, send, press, sees } = await openConsole({
-    steps: [
-      delegate("sound the depth", { background: true }),
-      say("Sent."),
-      say("Deep enough."),
-      say("In short: deep."),
-    ],
-    subagents: { "sound the depth": [[gate("report"), say("Nine fathoms")]] },
+    steps: [delegate("sound the depth", { background: true }), say("Sent."), say("Deep enough.")],
+    // The request for a summary quotes the subagent's prompt, so it takes its step from here.
+    subagents: { "sound the depth": [[gate("report"), say("Nine fathoms")], say("In short: deep.")] },
   })
   await send("survey")
   await sees("Run finished", page)
