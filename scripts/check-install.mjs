@@ -1,7 +1,8 @@
 // Proves that the committed package works outside its checkout, installed from a tarball and from a git URL.
 // Everything happens in a temporary folder, which is kept if a check fails.
 import assert from "node:assert/strict"
-import { spawnSync } from "node:child_process"
+import { spawn, spawnSync } from "node:child_process"
+import { once } from "node:events"
 import { cpSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
@@ -42,7 +43,25 @@ const packagesNamed = (project, name) =>
 const answersThroughEngine = (runtime, file) => (project) =>
   assert.equal(run(project, userEnv, runtime(project), file).trim(), "Answered")
 
+const servesTheConsole = async (project) => {
+  const keelson = join(project, "node_modules/.bin/keelson")
+  const server = spawn(keelson, ["serve", "--port", "0"], {
+    cwd: project,
+    env: userEnv,
+    stdio: ["ignore", "pipe", "inherit"],
+  })
+  try {
+    const [banner] = await once(server.stdout, "data")
+    const script = await fetch(`${/http:\S+/.exec(banner)[0]}/console/main.js`)
+    assert.match(`${script.status} ${script.headers.get("content-type")}`, /^200 .*javascript/)
+  } finally {
+    server.kill()
+    await once(server, "exit")
+  }
+}
+
 const checks = {
+  "keelson serve has its console": servesTheConsole,
   "keelson run hello answers": (project) =>
     assert.match(run(project, userEnv, join(project, "node_modules/.bin/keelson"), "run", "hello"), /demo model/),
   "there is one copy of effect": (project) =>
@@ -67,7 +86,7 @@ const sources = { tarball: join(root, tarball), git: `git+${pathToFileURL(clone)
 for (const [name, source] of Object.entries(sources)) {
   const project = install(name, source)
   for (const [claim, check] of Object.entries(checks)) {
-    check(project)
+    await check(project)
     console.log(`ok  ${name}: ${claim}`)
   }
 }

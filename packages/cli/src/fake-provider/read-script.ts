@@ -28,7 +28,10 @@ const verb =
       },
     })
 
-const { optionalKey: optional, String: Text, Struct, Union } = Schema
+const optional = Schema.optionalKey
+const Text = Schema.String
+const Struct = Schema.Struct
+const Union = Schema.Union
 const Name = Schema.NonEmptyString
 const Count = Schema.Int.check(Schema.isGreaterThanOrEqualTo(0))
 const Yes = Schema.Literal(true)

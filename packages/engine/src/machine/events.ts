@@ -5,7 +5,10 @@
 import * as Schema from "effect/Schema"
 import * as P from "keelson/protocol"
 
-const { Boolean, Finite, String, optional } = Schema
+const Boolean = Schema.Boolean
+const Finite = Schema.Finite
+const String = Schema.String
+const optional = Schema.optional
 
 export const Input = Schema.Struct({
   id: String,

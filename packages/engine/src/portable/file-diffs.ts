@@ -4,7 +4,7 @@ import type * as P from "keelson/protocol"
 import { compose, type Composition, net, untouched } from "./compose.js"
 
 const text = Schema.optional(Schema.String)
-const { Finite } = Schema
+const Finite = Schema.Finite
 
 /** OpenCode strips the indentation from `diff`, and keeps the exact one in `patch`. */
 const Change = Schema.Struct({

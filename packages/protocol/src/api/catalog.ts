@@ -3,7 +3,9 @@ import * as Schema from "effect/Schema"
 import { ModelRef } from "../ids.js"
 import { PermissionRule } from "../request.js"
 
-const { Boolean: flag, Finite: number, String: text } = Schema
+const flag = Schema.Boolean
+const number = Schema.Finite
+const text = Schema.String
 const Nothing = Schema.Record(text, Schema.Never)
 const Media = Schema.Struct({ text: flag, audio: flag, image: flag, video: flag, pdf: flag })
 
