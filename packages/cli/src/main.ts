@@ -8,6 +8,7 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Logger from "effect/Logger"
 import { chat } from "./commands/chat.js"
+import { acp, codex } from "./commands/agents.js"
 import { config } from "./commands/config.js"
 import { fakeProvider } from "./commands/fake-provider.js"
 import { inspect } from "./commands/inspect.js"
@@ -31,6 +32,8 @@ const keelson = Command.make("keelson").pipe(
     exportSession,
     importSession,
     config,
+    acp,
+    codex,
     fakeProvider,
   ]),
 )

@@ -3,12 +3,15 @@ import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type { ModelRef, PermissionRule } from "keelson/protocol"
+import type { Backend } from "./backend.js"
 
 export interface Agent {
   readonly name: string
   readonly description?: string | undefined
   /** Whether people use it (the default), the `task` tool delegates to it, or both. */
   readonly mode?: "primary" | "subagent" | "all" | undefined
+  /** An outside program that takes the turns in place of a model and this host's tools. */
+  readonly backend?: Backend | undefined
   /** The system prompt. */
   readonly prompt?: string | undefined
   /** Used when neither the input nor the session has a model. */

@@ -1,0 +1,3 @@
+import * as Command from "effect/cli/Command"
+
+export const acpCheck = Command.make("check")

@@ -1,0 +1,3 @@
+import * as Command from "effect/cli/Command"
+
+export const acpServe = Command.make("serve")

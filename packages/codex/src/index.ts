@@ -1,0 +1,3 @@
+export * from "./backend/index.js"
+export * from "./exec/index.js"
+export * from "./router/index.js"
