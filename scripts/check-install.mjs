@@ -86,7 +86,7 @@ const sources = { tarball: join(root, tarball), git: `git+${pathToFileURL(clone)
 for (const [name, source] of Object.entries(sources)) {
   const project = install(name, source)
   for (const [claim, check] of Object.entries(checks)) {
-    await check(project)
+    await Promise.resolve(check(project))
     console.log(`ok  ${name}: ${claim}`)
   }
 }

@@ -68,7 +68,8 @@ export const Settlement = Schema.Union([
   Schema.TaggedStruct("Answered", { replyID: Schema.String }),
   Schema.TaggedStruct("Failed", { failure: Failure, replyID: Schema.String }),
   Schema.TaggedStruct("Superseded", { by: Schema.String }),
-  Schema.TaggedStruct("Aborted", { reason: Schema.Literals(["abort", "rejected"]) }),
+  /** `rejected`: a person refused a request. `agent`: an outside agent cancelled its own turn. */
+  Schema.TaggedStruct("Aborted", { reason: Schema.Literals(["abort", "rejected", "agent"]) }),
   Schema.TaggedStruct("Withdrawn", {}),
 ])
 export type Settlement = typeof Settlement.Type

@@ -69,7 +69,8 @@ export const accept = (
   noReply: boolean,
 ): Result.Result<Accepted, SessionBusy | InboxFull> => {
   const busy = draft.state.run !== undefined
-  const input = classify(draft, submission, busy)
+  const backend = draft.host.agents.find(({ name }) => name === submission.agent)?.backend
+  const input = classify(draft, backend ? { ...submission, model: backend.model, external: true } : submission, busy)
   const outcome = noReply ? "Recorded" : busy ? outcomeWhenBusy(input) : "Started"
   const refused = refusal(draft, input, outcome)
   if (refused) return Result.fail(refused)

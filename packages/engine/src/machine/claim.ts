@@ -1,11 +1,13 @@
 /** The decision to take over a run whose owner is gone. After it, the run goes on by the ordinary path. */
+import type { Failure } from "keelson/protocol"
 import type { Recovery } from "../recovery/recovery.js"
 import type { Draft } from "./draft.js"
 import type { Call } from "./state.js"
 import { failCall, failRun, finishStepIfDone, restartStep } from "./steps.js"
 
 export interface Claim {
-  readonly judge: Recovery["Service"]["judge"]
+  /** Absent when the run is taken only to be aborted, which then closes whatever is open. */
+  readonly judge: Recovery["Service"]["judge"] | undefined
   readonly mayRepeat: (call: Call) => boolean
   readonly lastSeen: number | undefined
   /** Whether a subagent that it waits for is itself waiting, for a person or a quota. */
@@ -15,6 +17,14 @@ export interface Claim {
 const outcomeUnknown =
   "Outcome unknown: the server stopped while this call was running. It was not run again. " +
   "Check what it did before you repeat it."
+
+const mayHaveActed: Failure = {
+  _tag: "Interrupted",
+  stage: "run",
+  rule: "prompt-was-sent",
+  message: "The server stopped during the agent's turn. The prompt may have reached it, so it was not sent again.",
+  advice: 'Check what the agent did, then send "continue".',
+}
 
 export const claim = (draft: Draft, { judge, mayRepeat, lastSeen = 0, childWaits }: Claim): void => {
   const { run, info, at, delegations } = draft.state
@@ -32,6 +42,8 @@ export const claim = (draft: Draft, { judge, mayRepeat, lastSeen = 0, childWaits
   draft.emit({ _tag: "RunClaimed", owner: draft.host.owner, after, counted })
   for (const call of calls) if (call.status === "running" && !mayRepeat(call)) failCall(draft, call.id, outcomeUnknown)
 
+  if (!judge) return
+  if (run.step.external?.sent) return failRun(draft, mayHaveActed)
   const fate = judge({ sessionID: info.id, downMs, crashes: run.crashes + (counted ? 1 : 0) })
   if (fate._tag === "Close") failRun(draft, fate.failure)
   // A new message also takes away whatever clients heard of the cut reply.

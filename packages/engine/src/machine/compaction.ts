@@ -25,7 +25,7 @@ export const startCompaction = (
 
 export const compactionIsDue = ({ state, host }: Draft, reason: "ahead" | "overflow"): boolean => {
   const { run, context } = state
-  if (!run?.turn || run.compaction) return false
+  if (!run?.turn || run.compaction || run.turn.input.external) return false
   const { tokens, floor } = context
   const limit = host.models.find(run.turn.model)?.limit
   const facts = { reason, tokens, limit, tokensAfterLast: floor === "unknown" ? undefined : floor }

@@ -25,6 +25,8 @@ export const Input = Schema.Struct({
   report: P.UserInfo.fields.report,
   /** Sent by the parent's `task` call. */
   delegated: optional(Boolean),
+  /** For an outside agent, whose `model` is only a label. */
+  external: optional(Boolean),
 })
 export type Input = typeof Input.Type
 
@@ -126,6 +128,8 @@ export const SessionEvent = Schema.Union([
     reconcile: optional(Boolean),
     /** Set when the step writes a summary: the messages that stay word for word beside it. */
     kept: optional(Schema.Array(String)),
+    /** Set when the step is a turn of an outside agent. */
+    external: optional(Boolean),
   }),
   /** `discarded` names the streamed parts that leave the reply. `model` is set when the next attempt uses another. */
   event("AttemptFailed", {
@@ -160,6 +164,12 @@ export const SessionEvent = Schema.Union([
   event("Delegated", { partID: String, sessionID: String, inputID: String, background: Boolean }),
   event("DelegationsCancelled", {}),
   event("DelegationClosed", { inputID: String }),
+
+  event("BackendOpened", { agentSessionID: String }),
+  /** The prompt may have reached the outside agent, and is never sent again. */
+  event("PromptSent", {}),
+  /** Parts of an outside agent's turn, ahead of its `Replied`. */
+  event("Progressed", { parts: Schema.Array(ReplyPart) }),
 
   event("ToolStarted", { id: String }),
   event("ToolNoted", { id: String, title: optional(String), metadata: P.Metadata }),

@@ -1,6 +1,6 @@
 /** How an event changes the run, its turn and its open step. */
 import type { Commit } from "../ports/journal.js"
-import type { EventOf, Input, SessionEvent } from "./events.js"
+import type { EventOf, Input, ReplyPart, SessionEvent } from "./events.js"
 import type { Call, Run, SessionState, Step, Turn } from "./state.js"
 
 /** Five rounds of a cycle of two. */
@@ -22,7 +22,12 @@ const deliver = (run: Run, { parts: _parts, partIDs: _partIDs, ...input }: Input
   return { ...run, turn, inputs: [...run.inputs, { id: input.id, seen: false }] }
 }
 
-const startStep = (run: Run, event: EventOf<"StepStarted">, objective: number, startedAt: number): Run => {
+const startStep = (
+  run: Run,
+  event: EventOf<"StepStarted">,
+  { objectives, told }: SessionState,
+  startedAt: number,
+): Run => {
   const { id, agent, model, reminder, kept } = event
   const { turn } = run
   return {
@@ -33,9 +38,11 @@ const startStep = (run: Run, event: EventOf<"StepStarted">, objective: number, s
       id,
       agent,
       model,
-      objective,
+      objective: objectives.current,
       reminder,
       kept,
+      external: event.external ? { sent: false } : undefined,
+      untold: told.untold,
       startedAt,
       phase: { _tag: "Calling" },
       calls: [],
@@ -43,6 +50,15 @@ const startStep = (run: Run, event: EventOf<"StepStarted">, objective: number, s
     },
   }
 }
+
+const withCalls = (step: Step, parts: ReadonlyArray<ReplyPart>): ReadonlyArray<Call> => [
+  ...step.calls,
+  ...parts
+    .filter((part) => part.type === "tool")
+    .map(({ id, callID, tool, input, parallel = false }): Call => {
+      return { id, callID, tool, input, parallel, status: "pending", answers: {} }
+    }),
+]
 
 const changeCall = (step: Step, id: string, change: (call: Call) => Partial<Call>): Step => ({
   ...step,
@@ -80,12 +96,12 @@ const evolveStep = (run: Run, step: Step, event: SessionEvent, at: number): Run 
     }
     case "AttemptStarted":
       return { ...run, step: { ...step, phase: { _tag: "Calling" } } }
+    case "PromptSent":
+      return { ...run, step: { ...step, external: { sent: true } } }
+    case "Progressed":
+      return { ...run, step: { ...step, calls: withCalls(step, event.parts) } }
     case "Replied": {
-      const calls = event.parts
-        .filter((part) => part.type === "tool")
-        .map(({ id, callID, tool, input, parallel = false }): Call => {
-          return { id, callID, tool, input, parallel, status: "pending", answers: {} }
-        })
+      const calls = withCalls(step, event.parts)
       const turn = run.turn && !step.kept ? { ...run.turn, steps: run.turn.steps + 1 } : run.turn
       return { ...run, turn, crashes: 0, failures: [], step: { ...step, phase: { _tag: "Replied" }, calls } }
     }
@@ -109,13 +125,14 @@ const evolveStep = (run: Run, step: Step, event: SessionEvent, at: number): Run 
 }
 
 export const evolveRun = (
-  { run, objectives }: SessionState,
+  state: SessionState,
   event: SessionEvent,
   { seq, at }: Pick<Commit, "seq" | "at">,
 ): Run | undefined => {
   if (event._tag === "RunStarted") {
     return { owner: event.owner, workspace: event.workspace, epoch: seq, crashes: 0, inputs: [], failures: [] }
   }
+  const { run } = state
   if (!run) return undefined
   switch (event._tag) {
     case "RunEnded":
@@ -136,7 +153,7 @@ export const evolveRun = (
     case "CompactionStarted":
       return startCompaction(run, event)
     case "StepStarted":
-      return startStep(run, event, objectives.current, at)
+      return startStep(run, event, state, at)
     default:
       return run.step ? evolveStep(run, run.step, event, at) : run
   }

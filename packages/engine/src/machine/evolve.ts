@@ -4,6 +4,7 @@ import type { Commit } from "../ports/journal.js"
 import type { EventOf, SessionEvent } from "./events.js"
 import { evolveContext } from "./evolve-context.js"
 import { evolveRun } from "./evolve-run.js"
+import { evolveTold } from "./evolve-told.js"
 import { type Delegation, type Objectives, openTodos, type SessionState } from "./state.js"
 
 export type Moment = Pick<Commit, "seq" | "at">
@@ -44,8 +45,9 @@ const infoChanges = (info: SessionInfo, event: SessionEvent, at: number): Partia
     case "Updated":
       return { title: event.title ?? info.title, permission: event.permission ?? info.permission }
     case "InputAccepted": {
-      const { agent, model, report } = event.input
-      return report ? {} : { agent, model: { providerID: model.providerID, id: model.modelID } }
+      const { agent, model, report, external } = event.input
+      if (report) return {}
+      return external ? { agent } : { agent, model: { providerID: model.providerID, id: model.modelID } }
     }
     case "Imported": {
       const spent = event.message.info
@@ -131,6 +133,7 @@ export const evolve = (state: SessionState, event: SessionEvent, moment: Moment)
   at: moment.at,
   info: evolveInfo(state.info, event, moment),
   context: evolveContext(state, event),
+  told: evolveTold(state, event),
   run: evolveRun(state, event, moment),
 })
 

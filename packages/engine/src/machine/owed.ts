@@ -3,7 +3,7 @@ import type { Call, SessionState } from "./state.js"
 
 /** `key` names one piece of work for as long as it is owed, and never another. */
 export type Work = { readonly key: string } & (
-  | { readonly _tag: "CallModel" }
+  | { readonly _tag: "CallModel" | "RunBackend" }
   | { readonly _tag: "Wait"; readonly until: number }
   | { readonly _tag: "RunTool"; readonly call: Call }
 )
@@ -23,7 +23,7 @@ export const owed = ({ run }: SessionState, owner: string): ReadonlyArray<Work> 
   const attempt = `${epoch}/${step.id}/${run.failures.length}`
   switch (step.phase._tag) {
     case "Calling":
-      return [{ _tag: "CallModel", key: `call/${attempt}` }]
+      return [{ _tag: step.external ? "RunBackend" : "CallModel", key: `call/${attempt}` }]
     case "Waiting":
       return [{ _tag: "Wait", key: `wait/${attempt}`, until: step.phase.next }]
     case "Replied":

@@ -17,7 +17,7 @@ export const ask = (draft: Draft, partID: string, key: string, asking: Asking): 
   const { state, host } = draft
   const call = findCall(state, partID)
   const step = state.run?.step
-  if (!step || !call || key in call.answers) return
+  if (!step || !call || call.status === "finished" || key in call.answers) return
   if (step.requests.some((open) => open.partID === partID && open.key === key)) return
   const where = { sessionID: state.info.id, rootID: rootOf(state), tool: { messageID: step.id, callID: call.callID } }
   if (asking._tag === "Question") {

@@ -31,6 +31,10 @@ export interface Step {
   readonly reminder?: string | undefined
   /** Set when it writes a summary. */
   readonly kept?: ReadonlyArray<string> | undefined
+  /** Set when it is a turn of an outside agent. */
+  readonly external?: { readonly sent: boolean } | undefined
+  /** The inputs that it is the first to pass on. */
+  readonly untold: ReadonlyArray<string>
   readonly startedAt: number
   readonly phase:
     | { readonly _tag: "Calling" }
@@ -119,6 +123,13 @@ export interface ContextUse {
   readonly floor?: number | "unknown" | undefined
 }
 
+export interface Told {
+  /** Each outside agent's own id for this session, by the agent's name. */
+  readonly sessions: Readonly<Record<string, string>>
+  /** Delivered inputs that no model or agent has had yet. */
+  readonly untold: ReadonlyArray<string>
+}
+
 export interface SessionState {
   /** Of the latest commit. */
   readonly seq: number
@@ -135,6 +146,7 @@ export interface SessionState {
   readonly grants: ReadonlyArray<PermissionRule>
   readonly delegations: ReadonlyArray<Delegation>
   readonly context: ContextUse
+  readonly told: Told
   readonly run: Run | undefined
 }
 
@@ -153,6 +165,7 @@ export const emptyState = (id: string): SessionState => ({
   grants: [],
   delegations: [],
   context: { tokens: 0, messages: 0 },
+  told: { sessions: {}, untold: [] },
   run: undefined,
 })
 

@@ -1,6 +1,7 @@
 /** Decisions that open and close steps, and end runs. */
 import { type Ending, type Failure, type Notice, type SavedError, type Settlement } from "keelson/protocol"
 import { toSavedError } from "keelson/protocol"
+import type { Next } from "../control/after-reply.js"
 import { compactionIsDue, keptMessages, startCompaction } from "./compaction.js"
 import type { Draft } from "./draft.js"
 import type { Input } from "./events.js"
@@ -31,6 +32,7 @@ export const beginStep = (draft: Draft, nudge: Nudge = {}): void => {
     time: draft.messageTime,
   } as const
   if (run?.compaction) return draft.emit({ ...step, parentID: run.compaction, kept: keptMessages(draft.state) })
+  if (input.external) return draft.emit({ ...step, parentID: input.id, external: true })
   const opens = run && hasUnseenInput(run) && !input.synthetic
   const opening = opens ? draft.host.control.openingReminder(input.intent, openTodos(objectives.todos)) : undefined
   draft.emit({ ...step, parentID: input.id, reminder: opening ?? nudge.reminder, reconcile: nudge.reconcile })
@@ -135,10 +137,16 @@ export const failRun = (draft: Draft, cause: Failure): void => {
   endRun(draft, { _tag: "Failed", failure })
 }
 
-export const abortRun = (draft: Draft, reason: "abort" | "rejected"): void => {
+const abortMessages = {
+  abort: "The user aborted the run.",
+  rejected: "The user refused a request.",
+  agent: "The agent cancelled its turn.",
+}
+
+export const abortRun = (draft: Draft, reason: keyof typeof abortMessages): void => {
   cancelDelegations(draft)
   if (!draft.state.run) return
-  cutStep(draft, stopped("Aborted", reason === "abort" ? "The user aborted the run." : "The user refused a request."))
+  cutStep(draft, stopped("Aborted", abortMessages[reason]))
   settleDelivered(draft, { _tag: "Aborted", reason })
   endRun(draft, { _tag: "Aborted" })
 }
@@ -180,13 +188,16 @@ export const finishStepIfDone = (draft: Draft): void => {
   if (step.kept) return finishSummary(draft)
   if (step.calls.some(({ status }) => status !== "finished")) return
   const { agents, limits, control } = draft.host
-  const next = control.afterReply({
-    calledTools: step.calls.length > 0,
-    inputWaiting: hasUnseenInput(run),
-    openTodos: openTodos(objectives.todos),
-    stepLimit: agents.find(({ name }) => name === step.agent)?.steps ?? limits.stepsPerTurn,
-    ...turn,
-  })
+  // An outside agent has had its own loop, and its reply is final.
+  const next: Next = step.external
+    ? { _tag: "Exit" }
+    : control.afterReply({
+        calledTools: step.calls.length > 0,
+        inputWaiting: hasUnseenInput(run),
+        openTodos: openTodos(objectives.todos),
+        stepLimit: agents.find(({ name }) => name === step.agent)?.steps ?? limits.stepsPerTurn,
+        ...turn,
+      })
   if (next._tag === "Stop") return failRun(draft, next.failure)
   draft.emit({ _tag: "StepEnded" })
   if (next._tag === "Reconcile") return beginStep(draft, { reminder: next.reminder, reconcile: true })

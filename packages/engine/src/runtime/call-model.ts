@@ -6,21 +6,14 @@ import * as Stream from "effect/Stream"
 import { type Failure, formatModelRef } from "keelson/protocol"
 import { attemptFailed, overflowsOf, replied } from "../machine/attempts.js"
 import { openTodos, type Step } from "../machine/state.js"
-import { type Model, type ModelEvent, ProviderFault } from "../ports/models.js"
+import { type Model, ProviderFault } from "../ports/models.js"
 import { authorityOf } from "./authority.js"
+import { noLongerConfigured, screenFailure } from "./failures.js"
 import { describeDefect, type Job } from "./job.js"
 import type { LiveSession } from "./live-session.js"
-import { ReplyBuffer } from "./reply-buffer.js"
 import type { Services } from "./services.js"
+import { hear } from "./streaming.js"
 import { verdictOn } from "./verdict.js"
-
-/** The config can change while a run is down. */
-const noLongerConfigured = (what: string): Failure => ({
-  _tag: "InvalidRequest",
-  stage: "request",
-  message: `${what} is no longer configured.`,
-  advice: "Name another in the next prompt.",
-})
 
 /** The inputs that no reply has followed yet are left out: they come after the summary, word for word. */
 const buildSummaryRequest = ({ host }: Services, session: LiveSession, kept: ReadonlyArray<string>, model: Model) => {
@@ -61,23 +54,15 @@ const buildRequest = Effect.fnUntraced(function* (services: Services, session: L
   }
 })
 
-const streamReply = Effect.fnUntraced(function* (services: Services, session: LiveSession, step: Step, model: Model) {
-  const { host, clock, feed } = services
+const streamReply = Effect.fnUntraced(function* (services: Services, job: Job, step: Step, model: Model) {
+  const { session } = job
   const request = step.kept
     ? buildSummaryRequest(services, session, step.kept, model)
     : yield* buildRequest(services, session, step)
-  const buffer = new ReplyBuffer(session.id, step.id, host)
-  // Under the lock, no delta can slip in between an abort's look at the text and its commit.
-  const hear = (events: ReadonlyArray<ModelEvent>) =>
-    session.lock.withPermit(
-      Effect.sync(() => {
-        session.reply = buffer
-        const news = buffer.add(events, clock.currentTimeMillisUnsafe())
-        if (news.length > 0) feed.stream({ sessionID: session.id, seq: session.state.seq, news })
-      }),
-    )
-  const streamed = yield* Effect.result(Stream.runForEachArray(model.stream(request), hear))
-  const reply = buffer.whole(request.tools, model.prices)
+  const streamed = yield* Effect.result(
+    Stream.runForEachArray(model.stream(request), (events) => hear(services, job, events)),
+  )
+  const reply = session.reply?.whole(request.tools, model.prices)
   if (reply) return reply
   const truncated = () => new ProviderFault({ stage: "stream", transport: "truncated" })
   return yield* Effect.fail(Result.isFailure(streamed) ? streamed.failure : truncated())
@@ -92,7 +77,7 @@ const failureOf = (services: Services, cause: Cause.Cause<ProviderFault | Failur
   }
   const error = found.success
   if (error._tag === "ProviderFault") return retryPolicy.classify(error, clock.currentTimeMillisUnsafe())
-  return { ...error, message: secrets.screen(error.message) }
+  return screenFailure(secrets, error)
 }
 
 export const callModel = (services: Services, job: Job): Effect.Effect<void> => {
@@ -102,7 +87,7 @@ export const callModel = (services: Services, job: Job): Effect.Effect<void> => 
   const { step } = run
   const model = services.models.find(step.model)
   const attempt = model
-    ? streamReply(services, session, step, model)
+    ? streamReply(services, job, step, model)
     : Effect.fail(noLongerConfigured(`The model ${formatModelRef(step.model)}`))
   return Effect.matchCauseEffect(attempt, {
     onSuccess: (reply) => job.commit((draft) => replied(draft, reply)),

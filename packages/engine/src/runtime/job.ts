@@ -27,19 +27,28 @@ export class Job {
     return new Job(session, callKey(session.state.run?.epoch ?? 0, partID))
   }
 
-  /** Commits only while this work is still owed under the same epoch. Otherwise the job ends here. */
-  commit(decide: (draft: Draft) => void): Effect.Effect<void> {
+  get isOwed(): boolean {
+    const { state, owned } = this.session
+    return owned && owed(state, state.run?.owner ?? "").some(({ key }) => key === this.key)
+  }
+
+  /** Commits only while this work is still owed under the same epoch, and gives whether it was. */
+  tryCommit(decide: (draft: Draft) => void): Effect.Effect<boolean> {
     const { session } = this
     const guarded = session.commit((draft) => {
-      const stillOwed = owed(draft.state, draft.host.owner).some(({ key }) => key === this.key)
-      if (stillOwed) decide(draft)
-      return stillOwed
+      if (!this.isOwed) return false
+      decide(draft)
+      return true
     })
     return session.exclusive(guarded).pipe(
       Effect.catch(() => Effect.retry(session.exclusive(guarded), untilStorageIsBack)),
       Effect.orDie,
-      Effect.flatMap((stillOwed) => (stillOwed ? Effect.void : Effect.interrupt)),
     )
+  }
+
+  /** As `tryCommit`, but work that is no longer owed ends here. */
+  commit(decide: (draft: Draft) => void): Effect.Effect<void> {
+    return Effect.flatMap(this.tryCommit(decide), (stillOwed) => (stillOwed ? Effect.void : Effect.interrupt))
   }
 }
 

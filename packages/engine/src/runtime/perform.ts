@@ -8,6 +8,7 @@ import { isAbandoned } from "../subagents/family.js"
 import { callModel } from "./call-model.js"
 import { describeDefect, Job } from "./job.js"
 import type { LiveSession } from "./live-session.js"
+import { runBackend } from "./run-backend.js"
 import { runTool } from "./run-tool.js"
 import type { Services } from "./services.js"
 
@@ -26,6 +27,8 @@ const dispatch = (services: Services, job: Job, work: Work): Effect.Effect<void>
   switch (work._tag) {
     case "CallModel":
       return callModel(services, job)
+    case "RunBackend":
+      return runBackend(services, job)
     case "Wait":
       return Effect.andThen(sleepUntil(services, work.until), job.commit(waitEnded))
     case "RunTool":

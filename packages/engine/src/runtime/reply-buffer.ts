@@ -7,6 +7,7 @@ import { deeperThan } from "../json.js"
 import type { Reply } from "../machine/attempts.js"
 import type { Host } from "../machine/draft.js"
 import type { ReplyCall, ReplyText } from "../machine/events.js"
+import type { Step } from "../machine/state.js"
 import type { ModelEvent, Prices } from "../ports/models.js"
 import type { Tool } from "../ports/tool.js"
 
@@ -30,15 +31,22 @@ export class ReplyBuffer {
   readonly sessionID: string
   readonly messageID: string
   private readonly host: Host
+  private readonly callsBefore: number
   private readonly parts: Array<Growing | ReplyCall> = []
   private readonly unusable = new Map<string, string>()
   private open: Growing | undefined
   private finish: Extract<ModelEvent, { type: "finish" }> | undefined
 
-  constructor(sessionID: string, messageID: string, host: Host) {
+  constructor(sessionID: string, step: Step, host: Host) {
     this.sessionID = sessionID
-    this.messageID = messageID
+    this.messageID = step.id
+    this.callsBefore = step.calls.length
     this.host = host
+  }
+
+  /** False once its text has been stored or thrown away. An outside agent's is stored with each call that it makes. */
+  continues(step: Step | undefined): boolean {
+    return step?.phase._tag === "Calling" && step.id === this.messageID && step.calls.length === this.callsBefore
   }
 
   /** Gives what subscribers should hear, with neighbouring deltas merged. */

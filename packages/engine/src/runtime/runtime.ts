@@ -74,7 +74,7 @@ export const startRuntime = Effect.fnUntraced(function* ({ workspace, autoRecove
   )
   const changed = (session: LiveSession, here: boolean): void => {
     const step = session.owned ? session.state.run?.step : undefined
-    if (step?.phase._tag !== "Calling" || step.id !== session.reply?.messageID) session.reply = undefined
+    if (!session.reply?.continues(step)) session.reply = undefined
     supervisor.reconcile(session)
     registry.review(session)
     const { info, run } = session.state

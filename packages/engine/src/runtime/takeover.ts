@@ -15,13 +15,18 @@ const reapLimit = "10 seconds"
 /** Leftover processes are ended before the commit, so that a crash in between only ends them again. */
 const reapCalls = Effect.fnUntraced(function* (services: Services, session: LiveSession) {
   const { run, info } = session.state
-  const running = run?.step?.calls.filter(({ status }) => status === "running") ?? []
+  const step = run?.step
+  // An outside agent's calls are its own, whatever their names.
+  const running = step && !step.external ? step.calls.filter(({ status }) => status === "running") : []
   const tools = running.length > 0 ? yield* services.tools : []
   const toolOf = (call: Call) => tools.find(({ name }) => name === call.tool)
-  for (const call of running) {
-    const reaping = toolOf(call)?.reap?.({ sessionID: session.id, id: call.id, directory: info.directory })
-    if (reaping) yield* reaping.pipe(Effect.timeout(reapLimit), Effect.ignoreCause)
-  }
+  const site = (id: string) => ({ sessionID: session.id, id, directory: info.directory })
+  const backend = step?.external && services.host.agents.find(({ name }) => name === step.agent)?.backend
+  const reapings = [
+    step && backend?.reap?.(site(step.id)),
+    ...running.map((call) => toolOf(call)?.reap?.(site(call.id))),
+  ]
+  for (const reaping of reapings) if (reaping) yield* reaping.pipe(Effect.timeout(reapLimit), Effect.ignoreCause)
   return toolOf
 })
 
@@ -64,7 +69,7 @@ export const commitAsOwner = Effect.fnUntraced(function* <A>(
     claim(draft, {
       childWaits,
       lastSeen: standing._tag === "Gone" ? standing.lastSeen : undefined,
-      judge: (orphan) => (purpose === "abort" ? { _tag: "Resume" } : recovery.judge(orphan)),
+      judge: purpose === "abort" ? undefined : (orphan) => recovery.judge(orphan),
       mayRepeat: (call) => {
         const tool = toolOf(call)
         return tool !== undefined && recovery.mayRepeat(tool)

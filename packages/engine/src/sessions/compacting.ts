@@ -16,7 +16,8 @@ const begin = Effect.fnUntraced(function* (services: Services, session: LiveSess
     return yield* new SessionBusy({ message: `Session ${session.id} is busy. Compact it when it is idle.` })
   const agent = yield* findAgent(services, state.info.agent)
   const model = yield* checkModel(services, asked ?? latestModel(state.info) ?? agent.model ?? services.models.default)
-  if (!hasSomethingToSummarise(state)) return undefined
+  // An outside agent keeps its own history.
+  if (agent.backend || !hasSomethingToSummarise(state)) return undefined
   return yield* session.commit((draft) => {
     draft.emit({ _tag: "RunStarted", owner: draft.host.owner, workspace: draft.host.workspace })
     startCompaction(draft, "request", agent.name, model)

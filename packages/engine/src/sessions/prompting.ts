@@ -35,7 +35,8 @@ const findDuplicate = Effect.fnUntraced(function* (
   if (!first) return session.transcript.find(messageID) ? yield* reused("for another message") : undefined
   if (first.sessionID !== session.id) return yield* reused("in another session")
   const { input, outcome } = first
-  const sameTarget = (agent ?? input.agent) === input.agent && sameModel(model ?? input.model, input.model)
+  const sameTarget =
+    (agent ?? input.agent) === input.agent && (input.external || sameModel(model ?? input.model, input.model))
   if (!sameTarget || noReply !== (outcome._tag === "Recorded") || !sameJson(parts, input.parts)) {
     return yield* reused("with other content")
   }
@@ -58,7 +59,9 @@ const admit = Effect.fnUntraced(function* (
     )
   const { info } = session.state
   const agent = yield* findAgent(services, prompt.agent ?? info.agent)
-  const model = yield* checkModel(services, prompt.model ?? latestModel(info) ?? agent.model ?? services.models.default)
+  const model =
+    agent.backend?.model ??
+    (yield* checkModel(services, prompt.model ?? latestModel(info) ?? agent.model ?? services.models.default))
   const submission = { id: messageID ?? services.host.nextID("msg"), parts, agent: agent.name, model, delivery, system }
   return yield* Effect.fromResult(
     yield* commitAsOwner(services, session, (draft) => accept(draft, submission, noReply)),

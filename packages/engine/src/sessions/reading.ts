@@ -11,11 +11,14 @@ import type { PageOptions, SessionsService } from "./sessions.js"
 import { checkLimit } from "./validate.js"
 import { queueOf, viewOf } from "./views.js"
 
-/** Takes the streamed text as it is now, to lay over the stored message, which has no parts until the reply is whole. */
+/** Takes the streamed text as it is now, to add to its message, which does not hold it until it is stored. */
 const streamedTextOf = (session: LiveSession | undefined) => {
-  const parts = session?.reply?.views() ?? []
+  const streamed = session?.reply?.views() ?? []
+  const [first] = streamed
   return (message: P.Message): P.Message =>
-    parts[0]?.messageID === message.info.id && message.parts.length === 0 ? { info: message.info, parts } : message
+    first?.messageID === message.info.id && !message.parts.some(({ id }) => id === first.id)
+      ? { info: message.info, parts: [...message.parts, ...streamed] }
+      : message
 }
 
 export const makeReading = ({ journal, registry, feed }: Services) =>

@@ -79,12 +79,15 @@ const changeTool = (message: StepMessage, id: string, change: (state: ToolState)
 /** Whatever an event leaves unchanged keeps its identity, which is how subscribers are told only of changes. */
 export const changeStep = (message: StepMessage, event: SessionEvent, at: number): StepMessage => {
   const { info, parts } = message
+  const withParts = (more: ReadonlyArray<ReplyPart>) => [...parts, ...more.map((part) => replyPart(info, part))]
   switch (event._tag) {
     case "AttemptFailed":
       return event.model ? { info: { ...info, ...event.model }, parts } : message
+    case "Progressed":
+      return { info, parts: withParts(event.parts) }
     case "Replied": {
       const { finish, tokens, cost } = event
-      return { info: { ...info, finish, tokens, cost }, parts: event.parts.map((part) => replyPart(info, part)) }
+      return { info: { ...info, finish, tokens, cost }, parts: withParts(event.parts) }
     }
     case "ToolStarted":
       return changeTool(message, event.id, ({ input }) => ({ status: "running", input, time: { start: at } }))
@@ -98,7 +101,7 @@ export const changeStep = (message: StepMessage, event: SessionEvent, at: number
       const { created } = info.time
       return {
         info: { ...info, time: { created, completed: Math.max(at, created) }, error: event.error },
-        parts: event.partial?.map((part) => replyPart(info, part)) ?? parts,
+        parts: withParts(event.partial ?? []),
       }
     }
     default:

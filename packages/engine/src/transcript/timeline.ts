@@ -52,6 +52,7 @@ const timelineOf = (commits: ReadonlyArray<Commit>): ReadonlyArray<TimelineEntry
               tools,
             },
           ]
+        case "Progressed":
         case "Replied":
           for (const part of event.parts) if (part.type === "tool") tools.push(part.tool)
           return []

@@ -151,6 +151,7 @@ export class Ledger {
 
   private recordCall(event: SessionEvent): void {
     switch (event._tag) {
+      case "Progressed":
       case "Replied":
         for (const part of event.parts) if (part.type === "tool") this.calls.set(part.id, "pending")
         break

@@ -1,0 +1,41 @@
+/** Decisions about a step that an outside agent takes. It runs its own tools, so its parts are stored as they come. */
+import { noTokens } from "keelson/protocol"
+import type { BackendCall, TurnEnd } from "../ports/backend.js"
+import { finishCall } from "./calls.js"
+import type { Draft } from "./draft.js"
+import type { CallResult } from "./events.js"
+import type { Call, SessionState } from "./state.js"
+import { abortRun, failCall, failRun, finishStepIfDone } from "./steps.js"
+
+export const findBackendCall = ({ run }: SessionState, callID: string): Call | undefined =>
+  run?.step?.calls.find((call) => call.callID === callID)
+
+/** The text before the call is stored with it, so that the parts keep their order. */
+export const backendCallStarted = (draft: Draft, { callID, name, input, title }: BackendCall): void => {
+  if (findBackendCall(draft.state, callID)) return
+  const id = draft.host.nextID("prt")
+  draft.emit({ _tag: "Progressed", parts: [...draft.streamed, { type: "tool", id, callID, tool: name, input }] })
+  draft.emit({ _tag: "ToolStarted", id })
+  if (title) draft.emit({ _tag: "ToolNoted", id, title, metadata: {} })
+}
+
+export const backendCallEnded = (draft: Draft, call: BackendCall, result: CallResult): void => {
+  backendCallStarted(draft, call)
+  const known = findBackendCall(draft.state, call.callID)
+  if (known && known.status !== "finished") finishCall(draft, known.id, result)
+}
+
+export const backendTurnEnded = (draft: Draft, { reason, tokens = noTokens }: TurnEnd): void => {
+  if (reason === "cancelled") return abortRun(draft, "agent")
+  for (const { id, status } of draft.state.run?.step?.calls ?? []) {
+    if (status !== "finished") failCall(draft, id, "The agent ended its turn without reporting a result.")
+  }
+  draft.emit({ _tag: "Replied", parts: draft.streamed, finish: reason, tokens, cost: 0 })
+  if (reason !== "refusal") return finishStepIfDone(draft)
+  failRun(draft, {
+    _tag: "ContentFiltered",
+    stage: "prompt",
+    code: "refusal",
+    message: "The agent refused the prompt.",
+  })
+}
