@@ -1,0 +1,208 @@
+/** Opens a stream of protocol frames to an agent: a command's stdio, or a WebSocket. The scope ends it. */
+import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process"
+import { existsSync } from "node:fs"
+import type { AnyMessage, Stream } from "@agentclientprotocol/sdk"
+import * as Data from "effect/Data"
+import * as Deferred from "effect/Deferred"
+import * as Effect from "effect/Effect"
+import * as Predicate from "effect/Predicate"
+import type * as Scope from "effect/Scope"
+
+export interface CommandTarget {
+  readonly command: string
+  readonly args?: ReadonlyArray<string> | undefined
+  /** The agent's whole environment. Defaults to this process's. */
+  readonly env?: Readonly<Record<string, string | undefined>> | undefined
+  readonly cwd?: string | undefined
+}
+
+export interface EndpointTarget {
+  readonly endpoint: string
+  readonly headers?: Readonly<Record<string, string>> | undefined
+}
+
+export type AgentTarget = CommandTarget | EndpointTarget
+
+/** The agent could not be reached (`spawn`, `connect`), or has gone (`exit`, `closed`). */
+export class TransportFailed extends Data.TaggedError("TransportFailed")<{
+  readonly reason: "spawn" | "connect" | "exit" | "closed"
+  readonly message: string
+  readonly exitCode?: number | undefined
+  /** The HTTP status that refused a WebSocket. */
+  readonly status?: number | undefined
+  /** The end of what the agent wrote there, not screened of secrets. It is no part of `message`. */
+  readonly stderr?: string | undefined
+}> {}
+
+export interface Transport {
+  /** Its readable side closes after the last frame, once `ended` has its answer. */
+  readonly stream: Stream
+  /** Waits until the agent has gone, and says how. */
+  readonly ended: Effect.Effect<TransportFailed>
+}
+
+const stderrLimit = 2000
+const graceMs = { afterStdin: 1000, afterTerm: 2000, lastOutput: 250, probe: 3000 }
+
+const parseFrame = (text: string): unknown => {
+  try {
+    return JSON.parse(text)
+  } catch {
+    return undefined
+  }
+}
+
+const isFrame = (value: unknown): value is AnyMessage => Predicate.hasProperty(value, "jsonrpc")
+
+/** Turns text into frames and back. Banners and log lines among the frames are skipped. */
+const makeChannel = (send: (text: string) => void) => {
+  const ended = Deferred.makeUnsafe<TransportFailed>()
+  let reader: ReadableStreamDefaultController<AnyMessage> | undefined
+  const readable = new ReadableStream<AnyMessage>({
+    start: (controller) => void (reader = controller),
+    cancel: () => void (reader = undefined),
+  })
+  const writable = new WritableStream<AnyMessage>({ write: (frame) => send(JSON.stringify(frame)) })
+  return {
+    transport: { stream: { readable, writable }, ended: Deferred.await(ended) } satisfies Transport,
+    receive: (text: string) => {
+      const frame = parseFrame(text)
+      if (isFrame(frame)) reader?.enqueue(frame)
+    },
+    end: (failure: TransportFailed) => {
+      Deferred.doneUnsafe(ended, Effect.succeed(failure))
+      reader?.close()
+      reader = undefined
+    },
+  }
+}
+
+/** On real time, so that a test clock cannot keep a process alive. */
+const exitWithin = (child: ChildProcessWithoutNullStreams, ms: number) =>
+  new Promise<void>((resolve) => {
+    if (child.exitCode !== null || child.signalCode !== null) return resolve()
+    const timer = setTimeout(resolve, ms)
+    child.once("exit", () => resolve(clearTimeout(timer)))
+  })
+
+const signalGroup = (child: ChildProcessWithoutNullStreams, signal: NodeJS.Signals) => {
+  try {
+    if (child.pid !== undefined) process.kill(-child.pid, signal)
+  } catch {
+    // The group is empty, or the platform has no groups.
+    child.kill(signal)
+  }
+}
+
+const stop = async (child: ChildProcessWithoutNullStreams) => {
+  child.stdin.end()
+  await exitWithin(child, graceMs.afterStdin)
+  signalGroup(child, "SIGTERM")
+  await exitWithin(child, graceMs.afterTerm)
+  signalGroup(child, "SIGKILL")
+  await exitWithin(child, graceMs.afterTerm)
+}
+
+const start = ({ command, args = [], env, cwd }: CommandTarget) =>
+  Effect.tryPromise({
+    try: () =>
+      new Promise<ChildProcessWithoutNullStreams>((resolve, reject) => {
+        // A missing folder would be reported as a missing command.
+        if (cwd !== undefined && !existsSync(cwd)) throw new Error(`the folder ${cwd} does not exist`)
+        const child = spawn(command, args, { env, cwd, detached: process.platform !== "win32" })
+        child.on("error", reject)
+        if (child.pid !== undefined) resolve(child)
+      }),
+    catch: (error) => {
+      const cause = Predicate.isError(error) ? error.message : String(error)
+      return new TransportFailed({ reason: "spawn", message: `Cannot start ${command}: ${cause}` })
+    },
+  })
+
+const openCommand = Effect.fnUntraced(function* (target: CommandTarget) {
+  const child = yield* Effect.acquireRelease(start(target), (started) => Effect.promise(() => stop(started)))
+  const channel = makeChannel((text) => child.stdin.writable && child.stdin.write(`${text}\n`))
+  let stderr = ""
+  const end = () => {
+    const { exitCode, signalCode } = child
+    const how =
+      exitCode !== null
+        ? `exited with code ${exitCode}`
+        : signalCode
+          ? `was ended by ${signalCode}`
+          : "closed its stdout"
+    const message = `${target.command} ${how}`
+    channel.end(
+      new TransportFailed({ reason: "exit", message, exitCode: exitCode ?? undefined, stderr: stderr.trim() }),
+    )
+  }
+  // A grandchild can hold the pipes open after the exit, and an agent can close its stdout and live on.
+  const endSoon = () => void setTimeout(end, graceMs.lastOutput).unref()
+  // A broken pipe is reported as the exit that caused it.
+  child.stdin.on("error", () => {})
+  child.stderr.setEncoding("utf8").on("data", (text: string) => (stderr = (stderr + text).slice(-stderrLimit)))
+  let partial = ""
+  child.stdout.setEncoding("utf8").on("data", (text: string) => {
+    const lines = text.split("\n")
+    lines[0] = partial + lines[0]
+    partial = lines.pop() ?? ""
+    lines.forEach(channel.receive)
+  })
+  child.stdout.on("end", () => {
+    channel.receive(partial)
+    endSoon()
+  })
+  child.on("exit", endSoon).on("close", end)
+  return channel.transport
+})
+
+/** Without the credentials and query that a URL may hold. */
+const nameOf = (endpoint: string) => endpoint.replace(/\/\/[^/]*@/, "//").replace(/[?#].*/s, "")
+
+/** A WebSocket does not say why it was refused, so the same address is asked again over HTTP. */
+const refusal = ({ endpoint, headers }: EndpointTarget) =>
+  Effect.promise(async (interrupted) => {
+    const signal = AbortSignal.any([interrupted, AbortSignal.timeout(graceMs.probe)])
+    const answer = await fetch(endpoint.replace(/^ws/i, "http"), {
+      headers: { ...headers },
+      redirect: "manual",
+      signal,
+    }).then(
+      ({ status, statusText, body }) => {
+        body?.cancel().catch(() => {})
+        return { status, cause: `refused with HTTP ${status} ${statusText}`.trim() }
+      },
+      (error: Error) => ({ status: undefined, cause: error.message }),
+    )
+    const message = `Cannot connect to ${nameOf(endpoint)}: ${answer.cause}`
+    return new TransportFailed({ reason: "connect", message, status: answer.status })
+  })
+
+const openEndpoint = Effect.fnUntraced(function* (target: EndpointTarget) {
+  const name = nameOf(target.endpoint)
+  const socket = yield* Effect.acquireRelease(
+    Effect.try({
+      // Bun takes headers where the standard takes protocols.
+      try: (): WebSocket => Reflect.construct(WebSocket, [target.endpoint, { headers: { ...target.headers } }]),
+      catch: () =>
+        new TransportFailed({
+          reason: "connect",
+          message: `Cannot connect to ${name}: its URL or headers are not valid`,
+        }),
+    }),
+    (opened) => Effect.sync(() => opened.close()),
+  )
+  const channel = makeChannel((text) => socket.readyState === WebSocket.OPEN && socket.send(text))
+  const opened = Deferred.makeUnsafe<boolean>()
+  socket.addEventListener("open", () => Deferred.doneUnsafe(opened, Effect.succeed(true)))
+  socket.addEventListener("error", () => Deferred.doneUnsafe(opened, Effect.succeed(false)))
+  socket.addEventListener("message", ({ data }) => channel.receive(String(data)))
+  socket.addEventListener("close", ({ code }) => {
+    Deferred.doneUnsafe(opened, Effect.succeed(false))
+    channel.end(new TransportFailed({ reason: "closed", message: `${name} closed the connection (code ${code})` }))
+  })
+  return (yield* Deferred.await(opened)) ? channel.transport : yield* Effect.flatMap(refusal(target), Effect.fail)
+})
+
+export const openTransport = (target: AgentTarget): Effect.Effect<Transport, TransportFailed, Scope.Scope> =>
+  "command" in target ? openCommand(target) : openEndpoint(target)
