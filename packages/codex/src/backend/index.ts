@@ -1,1 +1,1 @@
-export {}
+export { codexBackend, type CodexBackendOptions, type CodexSandbox } from "./backend.js"

@@ -1,0 +1,77 @@
+/** One `codex exec` process, in a group of its own. When the scope closes, it and all that it started have ended. */
+import { spawn } from "node:child_process"
+import { once } from "node:events"
+import { statSync } from "node:fs"
+import { setTimeout } from "node:timers/promises"
+import * as Effect from "effect/Effect"
+import * as Stream from "effect/Stream"
+import { decodeCodexEvents } from "../exec/decode.js"
+import { cannotStart, type ProcessExit, reasonOf } from "./failures.js"
+import { endTurnProcesses, turnVariable } from "./leftovers.js"
+
+export type Environment = Readonly<Record<string, string | undefined>>
+
+interface Launch {
+  readonly turnID: string
+  readonly argv: ReadonlyArray<string>
+  readonly directory: string
+  readonly env: Environment
+}
+
+/** Codex saves its thread after its last event. This is real time, since processes do not follow a test clock. */
+const exitMillis = 5000
+const stderrKept = 4000
+
+const launch = async ({ turnID, argv: [program = "", ...args], directory, env }: Launch) => {
+  if (!statSync(directory, { throwIfNoEntry: false })?.isDirectory()) throw new Error(`${directory} is not a folder`)
+  const child = spawn(program, args, {
+    cwd: directory,
+    env: { ...env, PWD: directory, [turnVariable]: turnID },
+    detached: true,
+  })
+  let ending: Promise<void> | undefined
+  const end = () => (ending ??= endTurnProcesses(turnID, child.pid))
+  let code: ProcessExit["code"]
+  let stderr = ""
+  child.stderr.setEncoding("utf8").on("data", (text: string) => (stderr = (stderr + text).slice(-stderrKept)))
+  // A process that will not read its prompt says why by its exit.
+  child.stdin.on("error", () => {})
+  const exited = new Promise((resolve) => {
+    child.once("exit", (status, signal) => {
+      code = status ?? signal ?? undefined
+      // What it left running may hold its output open.
+      resolve(end())
+    })
+  })
+  const silent = new Promise((resolve) => child.stderr.once("close", resolve))
+  await once(child, "spawn")
+  const exit = async (): Promise<ProcessExit> => {
+    await Promise.race([Promise.all([exited, silent]), setTimeout(exitMillis, undefined, { ref: false })])
+    return { code, stderr }
+  }
+  return { child, end, exit }
+}
+
+export const startCodex = Effect.fnUntraced(function* (options: Launch) {
+  const { child, exit } = yield* Effect.acquireRelease(
+    Effect.tryPromise({
+      try: () => launch(options),
+      catch: (error) => cannotStart(`Cannot start ${options.argv[0]}: ${reasonOf(error)}`),
+    }),
+    ({ child, end }) =>
+      Effect.promise(async () => {
+        await end()
+        for (const pipe of child.stdio) pipe?.destroy()
+      }),
+  )
+  // With no `return`, the end of reading neither waits for more output nor closes the pipe under Codex.
+  const chunks: AsyncIterator<Uint8Array> = child.stdout[Symbol.asyncIterator]()
+  const output = { [Symbol.asyncIterator]: () => ({ next: () => chunks.next() }) }
+  return {
+    /** Codex begins only once its stdin is closed. */
+    send: (prompt: string) => Effect.sync(() => void child.stdin.end(prompt)),
+    /** A broken pipe is the end of the output. */
+    events: decodeCodexEvents(Stream.ignore(Stream.fromAsyncIterable(output, reasonOf))),
+    exit: Effect.promise(exit),
+  }
+})
