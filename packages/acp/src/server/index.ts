@@ -1,1 +1,3 @@
-export {}
+export { AcpAgent, type AcpAgentOptions, type AcpAgentService } from "./agent.js"
+export { serveBytes } from "./bytes.js"
+export { AcpCannotListen, type AcpListenOptions, serveWebSocket } from "./websocket.js"

@@ -1,0 +1,81 @@
+/** Puts a run's permission requests and questions to the client. Each is answered, whatever the client does. */
+import type { AgentContext, ElicitationPropertySchema, PermissionOption } from "@agentclientprotocol/sdk"
+import * as Effect from "effect/Effect"
+import { isString } from "effect/Predicate"
+import { Sessions } from "keelson/engine"
+import type * as P from "keelson/protocol"
+import { textContent, toToolCall } from "./tool-call.js"
+
+/** The client at the other end of a turn. */
+export interface Peer {
+  readonly client: AgentContext
+  readonly showsForms: boolean
+}
+
+const optionsFor = ({ always }: P.PermissionRequest): Array<PermissionOption & { optionId: P.PermissionReply }> => [
+  { optionId: "once", kind: "allow_once", name: "Allow" },
+  ...(always.length === 0
+    ? []
+    : [{ optionId: "always", kind: "allow_always", name: `Always allow ${always.join(", ")}` } as const]),
+  { optionId: "reject", kind: "reject_once", name: "Reject" },
+]
+
+/** Anything but an offered approval is a rejection. Gives whether the call may go ahead. */
+export const askPermission = Effect.fnUntraced(function* (
+  { client }: Peer,
+  session: P.SessionInfo,
+  request: P.PermissionRequest,
+) {
+  const sessions = yield* Sessions
+  const { parts } = yield* sessions.message(request.sessionID, request.tool.messageID)
+  const part = parts.filter((each) => each.type === "tool").find(({ callID }) => callID === request.tool.callID)
+  const needs = `${request.permission}: ${request.patterns.join(", ")}`
+  const call = part
+    ? toToolCall(part, session.directory)
+    : { toolCallId: request.tool.callID, title: needs, content: [] }
+  const toolCall = { ...call, status: "pending" as const, content: [textContent(needs), ...(call.content ?? [])] }
+  const options = optionsFor(request)
+  const chosen = yield* Effect.tryPromise(async (cancellationSignal) => {
+    const params = { sessionId: session.id, toolCall, options }
+    const { outcome } = await client.request("session/request_permission", params, { cancellationSignal })
+    return outcome.outcome === "selected" ? outcome.optionId : undefined
+  }).pipe(Effect.orElseSucceed(() => undefined))
+  return options.find(({ optionId }) => optionId === chosen)?.optionId ?? "reject"
+})
+
+const unanswered = "(No answer. If you need one, ask in your reply and end your turn.)"
+
+const fieldFor = ({
+  header: title,
+  question: description,
+  options,
+  multiple,
+}: P.Question): ElicitationPropertySchema => {
+  const labels = options.map(({ label }) => label)
+  if (labels.length === 0) return { type: "string", title, description }
+  return multiple
+    ? { type: "array", title, description, items: { type: "string", enum: labels } }
+    : { type: "string", title, description, enum: labels }
+}
+
+export const askQuestions = Effect.fnUntraced(function* (
+  { client, showsForms }: Peer,
+  session: P.SessionInfo,
+  { questions }: P.QuestionRequest,
+) {
+  const form = Effect.tryPromise(async (cancellationSignal) => {
+    const properties = Object.fromEntries(questions.map((question, index) => [`q${index}`, fieldFor(question)]))
+    const message = questions.map(({ question }) => question).join("\n")
+    const response = await client.request(
+      "elicitation/create",
+      { mode: "form", sessionId: session.id, message, requestedSchema: { type: "object", properties } },
+      { cancellationSignal },
+    )
+    return new Map<string, unknown>(response.action === "accept" ? Object.entries(response.content ?? {}) : [])
+  })
+  const filled = showsForms ? yield* Effect.orElseSucceed(form, () => undefined) : undefined
+  return questions.map((_, index) => {
+    const answer = [filled?.get(`q${index}`)].flat().filter(isString)
+    return answer.length > 0 ? answer : [unanswered]
+  })
+})

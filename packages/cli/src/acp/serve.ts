@@ -1,0 +1,64 @@
+/** Serves ACP on stdio until stdin closes, or on a WebSocket until a signal comes. */
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import { AcpAgent, serveBytes, serveWebSocket } from "keelson/acp"
+import { isLoopback, makeGuard, PasswordRequired } from "keelson/server"
+import { loadConfig } from "../config/load.js"
+import { CommandFailed } from "../exit.js"
+import { hostLayer } from "../host/host.js"
+import { listenForStop } from "../signals.js"
+import { printError, write } from "../terminal/output.js"
+import { version } from "../version.js"
+
+export interface AcpServeOptions {
+  readonly transport: "stdio" | "ws" | undefined
+  readonly listen: string | undefined
+  readonly sessionTtlMs: number | undefined
+  readonly database: string | undefined
+}
+
+const misuse = (message: string) => new CommandFailed({ message, exitCode: 2 })
+
+/** Gives nothing for stdio. */
+const addressOf = Effect.fnUntraced(function* ({ transport, listen }: AcpServeOptions, password: string | undefined) {
+  if (transport !== "ws" && listen === undefined) return undefined
+  if (transport === "stdio") return yield* misuse("--listen needs --transport ws")
+  const [, ipv6, name, port] = /^(?:(?:\[([\da-f:.]+)\]|([^:\s]*)):)?(\d+)$/i.exec(listen ?? "4097") ?? []
+  if (port === undefined || Number(port) > 65535) {
+    return yield* misuse(`--listen: expected HOST:PORT, such as 127.0.0.1:4097, but got ${JSON.stringify(listen)}`)
+  }
+  const hostname = ipv6 ?? (name || "127.0.0.1")
+  if (password === undefined && !isLoopback(hostname)) {
+    return yield* new PasswordRequired({
+      message: `Listening on ${hostname} would let the network run commands here. Set KEELSON_SERVER_PASSWORD, or use 127.0.0.1`,
+    })
+  }
+  return { hostname, port: Number(port) }
+})
+
+const onStdio = Effect.suspend(() =>
+  serveBytes(
+    Bun.stdin.stream(),
+    new WritableStream({ write: (line) => Effect.runPromise(write(Buffer.from(line).toString())) }),
+  ),
+)
+
+export const serve = Effect.fnUntraced(function* (options: AcpServeOptions) {
+  const stopped = yield* listenForStop
+  const { env } = process
+  const directory = process.cwd()
+  const password = env.KEELSON_SERVER_PASSWORD || undefined
+  const address = yield* addressOf(options, password)
+  const config = yield* loadConfig({ directory, env })
+  // A run that was recovered at start would work with no client to watch it. A prompt to its session recovers it.
+  const host = hostLayer(config, { directory, env, database: options.database, autoRecover: false })
+  const agent = Layer.provide(AcpAgent.layer({ version, sessionTtlMs: options.sessionTtlMs }), host)
+
+  const serving = Effect.gen(function* () {
+    if (address === undefined) return yield* onStdio
+    const guard = makeGuard({ ...config.server, hostname: address.hostname, password })
+    yield* printError(`keelson acp listening on ${yield* serveWebSocket({ ...address, guard })}`)
+    return yield* Effect.never
+  })
+  yield* Effect.raceFirst(Effect.provide(Effect.scoped(serving), agent), stopped)
+})
