@@ -1,1 +1,1 @@
-export {}
+export { CannotRoute, CodexRouter, type CodexRouterOptions } from "./router.js"
