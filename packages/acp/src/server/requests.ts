@@ -1,5 +1,10 @@
 /** Puts a run's permission requests and questions to the client. Each is answered, whatever the client does. */
-import type { AgentContext, ElicitationPropertySchema, PermissionOption } from "@agentclientprotocol/sdk"
+import type {
+  AgentContext,
+  ElicitationPropertySchema,
+  PermissionOption,
+  RequestPermissionRequest,
+} from "@agentclientprotocol/sdk"
 import * as Effect from "effect/Effect"
 import { isString } from "effect/Predicate"
 import { Sessions } from "keelson/engine"
@@ -20,7 +25,7 @@ const optionsFor = ({ always }: P.PermissionRequest): Array<PermissionOption & {
   { optionId: "reject", kind: "reject_once", name: "Reject" },
 ]
 
-/** Anything but an offered approval is a rejection. Gives whether the call may go ahead. */
+/** Anything but an offered approval is a rejection. */
 export const askPermission = Effect.fnUntraced(function* (
   { client }: Peer,
   session: P.SessionInfo,
@@ -36,7 +41,7 @@ export const askPermission = Effect.fnUntraced(function* (
   const toolCall = { ...call, status: "pending" as const, content: [textContent(needs), ...(call.content ?? [])] }
   const options = optionsFor(request)
   const chosen = yield* Effect.tryPromise(async (cancellationSignal) => {
-    const params = { sessionId: session.id, toolCall, options }
+    const params: RequestPermissionRequest = { sessionId: session.id, toolCall, options }
     const { outcome } = await client.request("session/request_permission", params, { cancellationSignal })
     return outcome.outcome === "selected" ? outcome.optionId : undefined
   }).pipe(Effect.orElseSucceed(() => undefined))
