@@ -119,8 +119,12 @@ const start = ({ command, args = [], env, cwd }: CommandTarget) =>
     },
   })
 
+/** Starts a command in a process group of its own, which the scope ends. */
+export const spawnAgent = (target: CommandTarget) =>
+  Effect.acquireRelease(start(target), (child) => Effect.promise(() => stop(child)))
+
 const openCommand = Effect.fnUntraced(function* (target: CommandTarget) {
-  const child = yield* Effect.acquireRelease(start(target), (started) => Effect.promise(() => stop(started)))
+  const child = yield* spawnAgent(target)
   const channel = makeChannel((text) => child.stdin.writable && child.stdin.write(`${text}\n`))
   let stderr = ""
   const end = () => {

@@ -1,0 +1,65 @@
+/** The file that a check leaves for scripts to read, and the logs that it points to. */
+import { spawnSync } from "node:child_process"
+import { accessSync, constants, mkdirSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs"
+import { hostname } from "node:os"
+import { dirname, join, resolve } from "node:path"
+import * as Effect from "effect/Effect"
+import type { CheckReport } from "keelson/acp"
+import { CommandFailed } from "../exit.js"
+import { plainJson, visibleText } from "../terminal/plain-text.js"
+
+interface Run extends CheckReport {
+  readonly started: Date
+  readonly strict: boolean
+  readonly repeat: number
+}
+
+const writing = (file: string, write: () => void) =>
+  Effect.try({
+    try: write,
+    catch: (error) =>
+      new CommandFailed({ message: `Cannot write ${file}: ${error instanceof Error ? error.message : String(error)}` }),
+  })
+
+const gitHead = (): string | null => {
+  const { status, stdout } = spawnSync("git", ["rev-parse", "HEAD"], { encoding: "utf8" })
+  return status === 0 ? stdout.trim() : null
+}
+
+/** Finds a bad path before the check has run, rather than after. */
+export const prepareSummary = (file: string) =>
+  writing(file, () => {
+    mkdirSync(dirname(file), { recursive: true })
+    accessSync(dirname(file), constants.W_OK)
+    if (statSync(file, { throwIfNoEntry: false })?.isFile() === false) throw new Error("it is not a regular file")
+  })
+
+export const writeSummary = (file: string, { started, stages, ...rest }: Run) =>
+  writing(file, () => {
+    const runId = crypto.randomUUID()
+    const finished = new Date()
+    const logs = resolve(`${file}.logs`)
+    mkdirSync(logs, { recursive: true })
+    const summary = {
+      schemaVersion: 1,
+      runId,
+      gitHead: gitHead(),
+      host: hostname(),
+      startedAt: started.toISOString(),
+      finishedAt: finished.toISOString(),
+      durationMs: finished.getTime() - started.getTime(),
+      ...rest,
+      stages: stages.map((stage) => {
+        const log = join(logs, `${stage.index}-${stage.name}.log`)
+        writeFileSync(log, `${visibleText(stage.log)}\n`, { mode: 0o600 })
+        return { ...stage, log }
+      }),
+    }
+    const draft = `${file}.${runId}.tmp`
+    try {
+      writeFileSync(draft, `${plainJson(summary, 2)}\n`, { flush: true })
+      renameSync(draft, file)
+    } finally {
+      rmSync(draft, { force: true })
+    }
+  })
