@@ -1,1 +1,1 @@
-export {}
+export { acpBackend, type AcpBackendOptions } from "./backend.js"

@@ -5,7 +5,7 @@ import { parseModelRef } from "keelson/protocol"
 import type { Config } from "./config.js"
 import { type Document, fieldError } from "./document.js"
 import { expectedModel } from "./providers.js"
-import type { AgentSettings, Settings } from "./settings.js"
+import { type AgentSettings, providerModelOf, type Settings } from "./settings.js"
 
 const overlay = (name: string, settings: AgentSettings = {}): Agent => {
   const builtin = builtinAgents.find((agent) => agent.name === name)
@@ -14,7 +14,7 @@ const overlay = (name: string, settings: AgentSettings = {}): Agent => {
     description: settings.description ?? builtin?.description,
     mode: settings.mode ?? builtin?.mode ?? "all",
     prompt: settings.prompt ?? (builtin ?? builtinAgents[0]).prompt,
-    model: parseModelRef(settings.model?.trim() ?? ""),
+    model: parseModelRef(providerModelOf(settings)?.trim() ?? ""),
     permission: [...(builtin?.permission ?? []), ...(settings.permission ?? [])],
     steps: settings.steps,
     temperature: settings.temperature,
@@ -28,7 +28,7 @@ export const resolveAgents = Effect.fnUntraced(function* (documents: ReadonlyArr
   const agents = [...names]
     .filter((name) => !written.get(name)?.disable)
     .map((name) => overlay(name, written.get(name)))
-  const malformed = agents.find(({ name, model }) => written.get(name)?.model && !model)
+  const malformed = agents.find(({ name, model }) => providerModelOf(written.get(name)) && !model)
   if (malformed) return yield* fieldError(documents, ["agent", malformed.name, "model"], expectedModel)
 
   const primary = agents.filter(({ mode }) => mode !== "subagent")

@@ -1,6 +1,7 @@
 /** The configuration in force: every file merged, defaults filled in, and the whole checked. */
 import type { Agent, Limits } from "keelson/engine"
 import type { ModelRef, PermissionRule } from "keelson/protocol"
+import type { ConfiguredBackend } from "./backends.js"
 import type { Adapter } from "./protocols.js"
 import type { McpConfig, ModelConfig, ProviderConfig } from "./schema.js"
 
@@ -22,6 +23,8 @@ export interface Config {
   readonly provider: Readonly<Record<string, Provider>>
   /** Built-in and configured agents. The first is the default. */
   readonly agents: readonly [Agent, ...ReadonlyArray<Agent>]
+  /** Of the agents that act on their own, by name. */
+  readonly backends: ReadonlyMap<string, ConfiguredBackend>
   /** The last match wins. */
   readonly permission: ReadonlyArray<PermissionRule>
   /** The enabled servers. A `local` one has a `command`, and a `remote` one a `url`. */

@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect"
 import { defaultLimits } from "keelson/engine"
 import { parseModelRef } from "keelson/protocol"
 import { resolveAgents } from "./agents.js"
+import { resolveBackends } from "./backends.js"
 import type { Config } from "./config.js"
 import { discover, type Source } from "./discover.js"
 import { ConfigError, type Document, type Env, fieldError } from "./document.js"
@@ -84,6 +85,7 @@ const resolve = Effect.fnUntraced(function* (documents: ReadonlyArray<Document>,
     model,
     provider,
     agents,
+    backends: yield* resolveBackends(documents, settings),
     permission: settings.permission ?? [],
     mcp: yield* resolveMcp(documents, settings),
     instructions: distinct(settings.instructions),

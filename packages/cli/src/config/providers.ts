@@ -5,7 +5,7 @@ import type { Provider } from "./config.js"
 import { ConfigError, type Document, type Env, fieldError, type FieldPath } from "./document.js"
 import { type Protocol, protocolOfVendor, protocols } from "./protocols.js"
 import type { ProviderConfig } from "./schema.js"
-import type { Settings } from "./settings.js"
+import { providerModelOf, type Settings } from "./settings.js"
 
 type Providers = Readonly<Record<string, Provider>>
 type Documents = ReadonlyArray<Document>
@@ -77,7 +77,7 @@ const providersOf = (models: ReadonlyArray<string | undefined>): ReadonlyArray<s
 
 /** Vendors whose variables are set count when a model names them, and two of them when no provider is configured. */
 const impliedIDs = (settings: Settings, env: Env, configured: boolean): ReadonlyArray<string> => {
-  const models = [settings.model, env.KEELSON_MODEL, ...Object.values(settings.agent ?? {}).map(({ model }) => model)]
+  const models = [settings.model, env.KEELSON_MODEL, ...Object.values(settings.agent ?? {}).map(providerModelOf)]
   return [...providersOf(models), ...(configured ? [] : ["openai", "anthropic"])].filter((id) => {
     const vendor = protocolOfVendor(id)?.vendor
     return [vendor?.keyVariable, vendor?.baseURLVariable].some((name) => name && env[name]?.trim())
@@ -103,7 +103,7 @@ export const resolveProviders = Effect.fnUntraced(function* (documents: Document
   const all = [...ids].map((id) => ({ id, config: written.get(id) ?? implied(id) }))
   // A config shared with OpenCode may hold providers that keelson cannot reach. Only one that is needed is an error.
   const defaultAgent = settings.agent?.[settings.default_agent ?? "build"]
-  const inUse = providersOf([settings.model || env.KEELSON_MODEL, defaultAgent?.model])
+  const inUse = providersOf([settings.model || env.KEELSON_MODEL, providerModelOf(defaultAgent)])
   // With no model named, the first to list one is the default. Passing over it would send its prompts elsewhere.
   const implicit = inUse.length === 0 ? spoken.find(([, { models = {} }]) => Object.keys(models).length > 0) : undefined
   const wanted = all.filter(({ id, config }) => isComplete(id, config) || inUse.includes(id) || id === implicit?.[0])

@@ -27,20 +27,25 @@ export const redacted = ({
   files,
   model,
   agents,
+  backends,
   provider,
   mcp,
   retry: { fallbacks, ...retry },
   ...rest
 }: Config): Record<string, unknown> => {
   const distinctive = secrets.filter(isDistinctive)
+  const maskWords = (words?: ReadonlyArray<string>) => words?.map((word) => (secrets.includes(word) ? hidden : word))
+  const outside = (name: string) => {
+    const { model, command, args, ...backend } = backends.get(name) ?? {}
+    return backends.has(name)
+      ? { model, backend: { ...backend, command: maskWords(command), args: maskWords(args) } }
+      : {}
+  }
   const agent = agents.map(({ name, model, topP, ...fields }) => [
     name,
-    { ...fields, model: model && formatModelRef(model), top_p: topP },
+    { ...fields, model: model && formatModelRef(model), top_p: topP, ...outside(name) },
   ])
-  const servers = Object.entries(mcp).map(([name, server]) => [
-    name,
-    { ...server, command: server.command?.map((word) => (secrets.includes(word) ? hidden : word)) },
-  ])
+  const servers = Object.entries(mcp).map(([name, server]) => [name, { ...server, command: maskWords(server.command) }])
   const view = {
     files,
     model: model && formatModelRef(model),

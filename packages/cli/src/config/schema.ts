@@ -50,6 +50,19 @@ const ProviderConfig = Schema.Struct({
 })
 export type ProviderConfig = typeof ProviderConfig.Type
 
+const BackendConfig = Schema.Struct({
+  type: optional(Schema.Literals(["acp", "codex"])),
+  command: Texts,
+  args: Texts,
+  environment: TextByName,
+  endpoint: Text,
+  headers: TextByName,
+  mode: Text,
+  timeout: Count,
+  sandbox: optional(Schema.Literals(["read-only", "workspace-write", "danger-full-access"])),
+})
+export type BackendConfig = typeof BackendConfig.Type
+
 const AgentConfig = Schema.Struct({
   description: Text,
   prompt: Text,
@@ -61,6 +74,7 @@ const AgentConfig = Schema.Struct({
   temperature: Amount,
   top_p: Amount,
   disable: Flag,
+  backend: optional(BackendConfig),
   ...Access.fields,
 })
 export type AgentConfig = typeof AgentConfig.Type

@@ -94,7 +94,10 @@ export const secretsOf = (all: ReadonlyArray<Settings>, written: string, env: En
     if (isGuardedVariable(name) || keyNames.includes(name)) return [value.trim()]
     return name === "KEELSON_DATABASE" || written.includes(`{env:${name}}`) ? fromField(name, value) : []
   })
-  const configured = all.flatMap(({ provider, mcp }) => within({ provider, mcp }))
+  const configured = all.flatMap(({ provider, mcp, agent = {} }) => [
+    ...within({ provider, mcp }),
+    ...Object.values(agent).flatMap(({ backend }) => within(backend)),
+  ])
   return [...new Set([...configured, ...variables])].filter((secret) => !isSwitch(secret))
 }
 

@@ -17,6 +17,10 @@ export type Settings = Omit<WithRules<ConfigFile>, "agent"> & {
   readonly agent?: Readonly<Record<string, AgentSettings>>
 }
 
+/** The model that keelson calls for an agent. An outside agent's `model` is its own affair. */
+export const providerModelOf = (agent: AgentSettings | undefined): string | undefined =>
+  agent?.backend ? undefined : agent?.model
+
 /** One permission covers every tool that changes files. */
 const editingTools = new Set(["write", "patch", "multiedit", "apply_patch"])
 

@@ -9,6 +9,7 @@ import type { Config } from "../config/config.js"
 import { expandHome, projectFolders, userFolders } from "../config/discover.js"
 import type { Env } from "../config/document.js"
 import { readText } from "../config/text.js"
+import { agentsWithBackends } from "./backends.js"
 
 const matches = (folder: string, pattern: string): ReadonlyArray<string> => {
   if (existsSync(resolve(folder, pattern))) return [resolve(folder, pattern)]
@@ -46,12 +47,12 @@ const gather = (patterns: ReadonlyArray<string>, env: Env, directory: string | u
 export const agentsLayer = (config: Config, env: Env): Layer.Layer<Agents> =>
   Layer.effect(
     Agents,
-    Effect.map(
-      Cache.make({
+    Effect.gen(function* () {
+      const cache = yield* Cache.make({
         lookup: (directory: string | undefined) => gather(config.instructions, env, directory),
         capacity: 256,
         timeToLive: "5 seconds",
-      }),
-      (cache) => ({ all: config.agents, instructions: (directory) => Cache.get(cache, directory) }),
-    ),
+      })
+      return { all: yield* agentsWithBackends(config, env), instructions: (directory) => Cache.get(cache, directory) }
+    }),
   )
