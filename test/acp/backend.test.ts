@@ -170,3 +170,32 @@ it.each([
 ])("error %i with %j is read for its details", (code, data, failure) => {
   expect(fromRpcError("prompt", { code, message: "Error", data })).toMatchObject(failure)
 })
+
+it("an endpoint is reached with its headers, and a refusal is named", async () => {
+  const results = {
+    initialize: { protocolVersion: 1 },
+    "session/new": { sessionId: "s" },
+    "session/prompt": { stopReason: "end_turn", usage: { inputTokens: 8, outputTokens: 5 } },
+  }
+  using server = Bun.serve({
+    hostname: "127.0.0.1",
+    port: 0,
+    fetch: (request, self) =>
+      request.headers.get("x-key") === token && self.upgrade(request) ? undefined : new Response("", { status: 401 }),
+    websocket: {
+      message: (socket, frame) => {
+        const { id, method } = JSON.parse(String(frame))
+        socket.send(JSON.stringify({ jsonrpc: "2.0", id, result: results[method] }))
+      },
+    },
+  })
+  const ask = (headers) =>
+    outsideHost({ backend: { type: "acp", endpoint: `ws://127.0.0.1:${server.port}`, headers } }).ask("hi")
+  expect((await ask({ "x-key": token }))._tag).toBe("Answered")
+  expect((await ask({})).failure).toMatchObject({ _tag: "AuthFailed", stage: "connect", status: 401 })
+})
+
+it("a Codex backend is started from the config", async () => {
+  const { failure } = await outsideHost({ backend: { type: "codex", command: ["/no/such/codex"] } }).ask("hi")
+  expect(failure.message).toContain("/no/such/codex")
+})
