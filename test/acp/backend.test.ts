@@ -6,7 +6,6 @@ import { Effect } from "effect"
 import { expect, it, vi } from "vitest"
 import { fromRpcError } from "../../packages/acp/src/backend/failures.js"
 import { acpBackend } from "../../packages/acp/src/backend/index.js"
-import { turnVariable } from "../../packages/acp/src/backend/leftovers.js"
 import { scratch } from "../config/scratch.js"
 import { outsideHost } from "./backend-host.js"
 
@@ -124,7 +123,7 @@ it("a redirect cancels the turn and ends all that it started", async () => {
 
 it("recovery ends the agent that a dead host left", async () => {
   const id = crypto.randomUUID()
-  const orphan = spawn("sleep", ["600"], { detached: true, env: { PATH: process.env.PATH, [turnVariable]: id } })
+  const orphan = spawn("sleep", ["600"], { detached: true, env: { PATH: process.env.PATH, KEELSON_ACP_TURN_ID: id } })
   const exit = once(orphan, "exit")
   await Effect.runPromise(acpBackend({ name: "a", transport: { command: "a" } }).reap({ id }))
   expect(await exit).toEqual([null, "SIGKILL"])

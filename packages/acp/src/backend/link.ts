@@ -14,9 +14,13 @@ import * as Predicate from "effect/Predicate"
 import * as Queue from "effect/Queue"
 import type * as Scope from "effect/Scope"
 import type { Failure } from "keelson/protocol"
+import { processMark } from "keelson/processes"
 import { type AgentTarget, openTransport } from "../client/transport.js"
 import { fromRpcError, fromTransport, malformed, type Stage, timedOut } from "./failures.js"
-import { endLeftovers, turnVariable } from "./leftovers.js"
+
+const turnMark = processMark("KEELSON_ACP_TURN_ID", [["SIGKILL", 2000]])
+
+export const endLeftovers = (turnID: string): Effect.Effect<void> => Effect.promise(() => turnMark.end(turnID))
 
 type Answer = (outcome: RequestPermissionOutcome) => void
 
@@ -44,7 +48,7 @@ interface LinkOptions {
 const reach = Effect.fnUntraced(function* (target: AgentTarget, { turnID, directory }: LinkOptions) {
   if (!("command" in target)) return yield* openTransport(target)
   yield* Effect.addFinalizer(() => endLeftovers(turnID))
-  const env = { ...(target.env ?? process.env), [turnVariable]: turnID }
+  const env = { ...(target.env ?? process.env), ...turnMark.env(turnID) }
   return yield* openTransport({ ...target, cwd: target.cwd ?? directory, env })
 })
 

@@ -3,8 +3,7 @@ import * as Effect from "effect/Effect"
 import type { Backend, BackendTurn, TurnEnd } from "keelson/engine"
 import type { Failure } from "keelson/protocol"
 import { exitedEarly, needsDirectory, turnFailed } from "./failures.js"
-import { endTurnProcesses } from "./leftovers.js"
-import { type Environment, startCodex } from "./process.js"
+import { turnMark, type Environment, startCodex } from "./process.js"
 import { preparePrompt } from "./prompt.js"
 import { relay } from "./relay.js"
 import { tokensSince, usageSoFar } from "./usage.js"
@@ -62,5 +61,5 @@ const takeTurn = Effect.fnUntraced(function* (options: CodexBackendOptions, turn
 export const codexBackend = (options: CodexBackendOptions): Backend => ({
   model: { providerID: "codex", modelID: options.model ?? options.name },
   turn: (turn): Effect.Effect<TurnEnd, Failure> => Effect.scoped(takeTurn(options, turn)),
-  reap: ({ id }) => Effect.promise(() => endTurnProcesses(id)),
+  reap: ({ id }) => Effect.promise(() => turnMark.end(id)),
 })

@@ -5,9 +5,16 @@ import { statSync } from "node:fs"
 import { setTimeout } from "node:timers/promises"
 import * as Effect from "effect/Effect"
 import * as Stream from "effect/Stream"
+import { processMark } from "keelson/processes"
 import { decodeCodexEvents } from "../exec/decode.js"
 import { cannotStart, type ProcessExit, reasonOf } from "./failures.js"
-import { endTurnProcesses, turnVariable } from "./leftovers.js"
+
+/** Codex runs commands in groups of their own. At an interrupt, it notes in its thread that the turn was cut short. */
+export const turnMark = processMark("KEELSON_TURN_ID", [
+  ["SIGINT", 1000],
+  ["SIGTERM", 500],
+  ["SIGKILL", 2000],
+])
 
 export type Environment = Readonly<Record<string, string | undefined>>
 
@@ -26,11 +33,11 @@ const launch = async ({ turnID, argv: [program = "", ...args], directory, env }:
   if (!statSync(directory, { throwIfNoEntry: false })?.isDirectory()) throw new Error(`${directory} is not a folder`)
   const child = spawn(program, args, {
     cwd: directory,
-    env: { ...env, PWD: directory, [turnVariable]: turnID },
+    env: { ...env, PWD: directory, ...turnMark.env(turnID) },
     detached: true,
   })
   let ending: Promise<void> | undefined
-  const end = () => (ending ??= endTurnProcesses(turnID, child.pid))
+  const end = () => (ending ??= turnMark.end(turnID, child.pid))
   let code: ProcessExit["code"]
   let stderr = ""
   child.stderr.setEncoding("utf8").on("data", (text: string) => (stderr = (stderr + text).slice(-stderrKept)))

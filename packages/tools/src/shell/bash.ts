@@ -7,8 +7,7 @@ import type { CallSite, Tool } from "keelson/engine"
 import { attempt, attemptAsync, defineTool, integer, refusal, text } from "../define.js"
 import { HeadAndTail } from "../output.js"
 import { locateFolder } from "../paths.js"
-import { endProcesses } from "./processes.js"
-import { runCommand } from "./run.js"
+import { callMark, runCommand } from "./run.js"
 
 const defaultTimeout = 120_000
 /** Linux's limit on one argument. */
@@ -47,7 +46,7 @@ export const bash = (env: Record<string, string | undefined>, outputBytes: numbe
       "and neither variables nor cd carry over to the next call. The middle of a long output is cut. " +
       "Start a server with & and send its output to a file. Prefer read, edit, write, glob and grep for work on files.",
     input: Input,
-    reap: (call) => Effect.promise(() => endProcesses(call.id)),
+    reap: (call) => Effect.promise(() => callMark.end(call.id)),
     access: (input, call) =>
       attemptAsync(async () => {
         const folder = validate(input, call)

@@ -7,8 +7,10 @@ import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import type * as Option from "effect/Option"
 import type { ToolError } from "keelson/engine"
+import { processMark } from "keelson/processes"
 import { attempt, attemptAsync } from "../define.js"
-import { endProcesses, markVariable } from "./processes.js"
+
+export const callMark = processMark("KEELSON_CALL_ID")
 
 export interface ShellCommand {
   readonly callID: string
@@ -48,7 +50,7 @@ const start = (job: ShellCommand) => {
   const nonce = randomUUID()
   const child = spawn("/bin/sh", ["-c", supervisor, shell, job.command, nonce], {
     cwd: job.cwd,
-    env: { ...job.env, PWD: job.cwd, [markVariable]: job.callID },
+    env: { ...job.env, PWD: job.cwd, ...callMark.env(job.callID) },
     stdio: ["ignore", "pipe", "ignore"],
     detached: true,
   })
@@ -72,7 +74,7 @@ export const runCommand = (job: ShellCommand): Effect.Effect<Option.Option<numbe
     ({ status }) => attemptAsync(() => status),
     ({ child }, exit) =>
       Effect.promise(async () => {
-        if (Exit.isFailure(exit)) await endProcesses(job.callID, child.pid)
+        if (Exit.isFailure(exit)) await callMark.end(job.callID, child.pid)
         child.unref()
         if ("unref" in child.stdout && typeof child.stdout.unref === "function") child.stdout.unref()
       }),

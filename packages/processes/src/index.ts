@@ -1,13 +1,16 @@
-/** Finds and ends a call's processes. They carry its id in their environment, so a reused pid is never taken for one. */
+/** Finds and ends the processes of a call or a turn. They carry its id in their environment, so a reused pid is never taken for one. */
 import { execFile } from "node:child_process"
 import { readdir, readFile } from "node:fs/promises"
 import { setTimeout } from "node:timers/promises"
 import { promisify } from "node:util"
 
-export const markVariable = "KEELSON_CALL_ID"
+/** Each signal, and how many milliseconds it is given to work. */
+export type Escalation = ReadonlyArray<readonly [signal: NodeJS.Signals, millis: number]>
 
-const graceMillis = 500
-const giveUpMillis = 3000
+const termThenKill: Escalation = [
+  ["SIGTERM", 500],
+  ["SIGKILL", 2500],
+]
 const pollMillis = 10
 
 interface Process {
@@ -50,25 +53,38 @@ const signalGroup = (group: number, signal: NodeJS.Signals): void => {
 }
 
 /** The groups that still have a live member, among those known and those of marked processes. */
-const liveGroups = async (callID: string, known: ReadonlySet<number>): Promise<Set<number>> => {
-  const all = await list(`${markVariable}=${callID}`).catch(() => undefined)
+const liveGroups = async (mark: string, known: ReadonlySet<number>): Promise<Set<number>> => {
+  const all = await list(mark).catch(() => undefined)
   if (!all) return new Set(known)
   const own = all.find(({ pid }) => pid === process.pid)?.group
   const ours = all.filter(({ group, zombie, marked }) => !zombie && (marked || known.has(group)))
   return new Set(ours.map(({ group }) => group).filter((group) => group > 1 && group !== own))
 }
 
-/**
- * TERM, then KILL. Whole groups are signalled, which reaches a child that has cleared its environment.
- * The waits are in real time, since processes do not follow a test clock.
- */
-export const endProcesses = async (callID: string, group?: number): Promise<void> => {
-  let groups = await liveGroups(callID, new Set(group === undefined ? [] : [group]))
-  for (const each of groups) signalGroup(each, "SIGTERM")
-  const began = performance.now()
-  while (groups.size > 0 && performance.now() - began < giveUpMillis) {
-    if (performance.now() - began > graceMillis) for (const each of groups) signalGroup(each, "SIGKILL")
-    await setTimeout(pollMillis)
-    groups = await liveGroups(callID, groups)
-  }
+export interface ProcessMark {
+  /** Add this to the environment of whatever the call starts. */
+  env(id: string): Record<string, string>
+  /** Ends the processes that carry `id`, and those of `group`. It works from a later process too. */
+  end(id: string, group?: number): Promise<void>
 }
+
+/**
+ * Whole groups are signalled, which reaches a child that has cleared its environment. The waits are in real time,
+ * since processes do not follow a test clock.
+ */
+export const processMark = (variable: string, escalation: Escalation = termThenKill): ProcessMark => ({
+  env: (id) => ({ [variable]: id }),
+  end: async (id, group) => {
+    const mark = `${variable}=${id}`
+    let groups = await liveGroups(mark, new Set(group === undefined ? [] : [group]))
+    for (const [signal, millis] of escalation) {
+      const signalled = new Set<number>()
+      for (const deadline = performance.now() + millis; groups.size > 0 && performance.now() < deadline;) {
+        for (const each of groups) if (!signalled.has(each)) signalGroup(each, signal)
+        for (const each of groups) signalled.add(each)
+        await setTimeout(pollMillis)
+        groups = await liveGroups(mark, groups)
+      }
+    }
+  },
+})
