@@ -1,8 +1,10 @@
 #!/usr/bin/env node
 import { fileURLToPath } from "node:url"
 import { runBun } from "./bun.mjs"
+import { bundleFolder, bundleIsCurrent } from "./bundle.mjs"
 
 const here = (path) => fileURLToPath(new URL(path, import.meta.url))
 // Never read the bunfig.toml (it can preload code) or .env of the folder the user is in.
 const flags = ["--no-orphans", "--no-env-file", `--config=${here("../bunfig.toml")}`]
-runBun([...flags, here("../packages/cli/src/main.ts"), ...process.argv.slice(2)])
+const entry = bundleIsCurrent() ? `${bundleFolder}/keelson.cjs` : here("../packages/cli/src/main.ts")
+runBun([...flags, entry, ...process.argv.slice(2)])

@@ -1,13 +1,13 @@
 /** How to call this copy of keelson from another shell, for hints that work when pasted. */
 import { realpathSync } from "node:fs"
 import { delimiter } from "node:path"
-import { fileURLToPath } from "node:url"
+import { packageFile } from "./package-file.js"
 
 export const shellWord = (word: string): string =>
   /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`
 
 export const invocation = (): string => {
-  const launcher = fileURLToPath(new URL("../../../bin/keelson.mjs", import.meta.url))
+  const launcher = packageFile("bin/keelson.mjs")
   // npm and npx put these folders on the PATH of their own children only.
   const folders = (process.env.PATH ?? "").split(delimiter).filter((folder) => !folder.includes("node_modules"))
   const found = Bun.which("keelson", { PATH: folders.join(delimiter) })

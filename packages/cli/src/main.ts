@@ -48,9 +48,9 @@ const environment = Layer.mergeAll(
   Layer.succeed(Logger.LogToStderr, true),
 )
 
-const exitCode = await Command.run(keelson, { version }).pipe(
+Command.run(keelson, { version }).pipe(
   Effect.provide(environment),
   Effect.matchCauseEffect({ onSuccess: () => Effect.succeed(0), onFailure: exitCodeOf }),
-  Effect.runPromise,
+  Effect.map((exitCode) => process.exit(exitCode)),
+  Effect.runFork,
 )
-process.exit(exitCode)

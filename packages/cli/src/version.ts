@@ -1,6 +1,7 @@
 /** The installed package's version. */
-import { createRequire } from "node:module"
+import { readFileSync } from "node:fs"
+import { packageFile } from "./package-file.js"
 
-const manifest: { readonly version: string } = createRequire(import.meta.url)("../../../package.json")
+const manifest: { readonly version: string } = JSON.parse(readFileSync(packageFile("package.json"), "utf8"))
 
 export const version = manifest.version

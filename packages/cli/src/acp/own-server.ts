@@ -1,10 +1,10 @@
 /** keelson's own ACP server as a subject of the check, with a scripted model and nothing of the user's. */
-import { fileURLToPath } from "node:url"
 import * as Effect from "effect/Effect"
 import * as Scope from "effect/Scope"
 import { AgentFailed, type CommandTarget, defaultPrompts, spawnAgent, type Subject } from "keelson/acp"
 import { call, FakeProvider, hang, say, type Step } from "keelson/testing"
 import { passwordHeaders } from "./target.js"
+import { packageFile } from "../package-file.js"
 
 const answer: Step = ({ last }) => {
   if (last.includes(defaultPrompts.plain)) return say("Ready", ".")
@@ -50,7 +50,7 @@ export const ownSubjects = Effect.fnUntraced(function* (folder: string, repeat: 
     OPENAI_BASE_URL: provider.baseURL,
     OPENAI_API_KEY: "keelson-check-key",
   }
-  const launcher = fileURLToPath(new URL("bin/keelson.mjs", import.meta.resolve("keelson/package.json")))
+  const launcher = packageFile("bin/keelson.mjs")
   const serve = (...flags: ReadonlyArray<string>): CommandTarget => ({
     command: process.execPath,
     args: [launcher, "acp", "serve", ...flags],

@@ -1,10 +1,10 @@
 /** The console's files. They are bundled on first request, so that a server which nobody looks at pays nothing. */
-import { fileURLToPath } from "node:url"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import { HttpServerRequest } from "effect/http/HttpServerRequest"
 import * as Response from "effect/http/HttpServerResponse"
 import type { Pages } from "keelson/server"
+import { packageFile } from "../package-file.js"
 
 const policy = [
   "default-src 'none'",
@@ -26,7 +26,7 @@ const guarded = {
 }
 
 const sourceOf = (name: string): string =>
-  fileURLToPath(new URL(`packages/console/src/${name}`, import.meta.resolve("keelson/package.json")))
+  packageFile(`packages/console/src/${name}`)
 
 const read = (name: string) => async (): Promise<Blob> => Bun.file(sourceOf(name))
 

@@ -10,13 +10,19 @@ import { attempt, attemptAsync, refusal } from "../define.js"
 import type { Query } from "./scan.js"
 
 const timeoutSeconds = 30
-const entry = fileURLToPath(new URL(`main${extname(import.meta.url)}`, import.meta.url))
+
+/** Found from the package's entry, because this module's own URL means nothing once it is bundled. */
+const entryFile = (): string => {
+  const index = import.meta.resolve("keelson/tools")
+  return fileURLToPath(new URL(`search/main${extname(index)}`, index))
+}
 
 const decodeFound = Schema.decodeUnknownSync(
   Schema.fromJsonString(Schema.Struct({ lines: Schema.Array(Schema.String), truncated: Schema.Boolean })),
 )
 
 const start = (query: Query) => {
+  const entry = entryFile()
   // Bun would load the bunfig.toml and .env of the folder that it starts in, so that is never the user's.
   const child = spawn(process.execPath, [entry, JSON.stringify(query)], {
     cwd: dirname(entry),
