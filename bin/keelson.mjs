@@ -7,4 +7,6 @@ const here = (path) => fileURLToPath(new URL(path, import.meta.url))
 // Never read the bunfig.toml (it can preload code) or .env of the folder the user is in.
 const flags = ["--no-orphans", "--no-env-file", `--config=${here("../bunfig.toml")}`]
 const entry = bundleIsCurrent() ? `${bundleFolder}/keelson.cjs` : here("../packages/cli/src/main.ts")
-runBun([...flags, entry, ...process.argv.slice(2)])
+// Effect's run loop gains little from the top compiler tier or from deep inlining, and both cost CPU and memory.
+const tuning = { BUN_JSC_useFTLJIT: "false", BUN_JSC_maximumInliningDepth: "2" }
+runBun([...flags, entry, ...process.argv.slice(2)], tuning)

@@ -15,7 +15,8 @@ await Bun.build({
   bytecode: true,
   // Bytecode needs CommonJS, which has no `import.meta`.
   define: { "import.meta.resolve": "resolveFromBundle", "import.meta.env": "process.env" },
-  banner: 'function resolveFromBundle(id) { return Bun.pathToFileURL(Bun.resolveSync(id, require("node:path").dirname(Bun.main))).href }',
+  banner:
+    'function resolveFromBundle(id) { return Bun.pathToFileURL(Bun.resolveSync(id, require("node:path").dirname(Bun.main))).href }',
   minify: { whitespace: true, syntax: true },
 })
 writeFileSync(join(draft, "stamp"), stamp)

@@ -287,3 +287,17 @@ it.effect("a tool's attachments are bounded too", () =>
     expect([result.output, result.attachments]).toEqual([expect.stringContaining("left out"), undefined])
   }),
 )
+
+it.effect("a session at rest shows the same from a cold start as it did live", () =>
+  Effect.gen(function* () {
+    const w = yield* makeWorld()
+    yield* leaveTodoOpen(w)
+    for (const text of ["What is 2+2?", "continue"]) {
+      yield* w.send(text)
+      yield* w.sessions.abort(w.id)
+      const cold = yield* w.start()
+      expect(yield* cold.sessions.snapshot(w.id)).toEqual(yield* w.sessions.snapshot(w.id))
+    }
+    expect(yield* (yield* w.start()).sessions.todos(w.id)).toEqual([todo("OLD")])
+  }),
+)

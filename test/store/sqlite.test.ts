@@ -167,6 +167,30 @@ describe("writing", () => {
     }),
   )
 
+  it.effect(
+    "a very large commit lets a small one go first, reads back whole, and leaves nothing when it conflicts",
+    () =>
+      Effect.gen(function* () {
+        const path = yield* scratchPath
+        const { journal } = yield* open(path)
+        for (const [id, lead] of [
+          ["a", ""],
+          ["b", "x"],
+        ]) {
+          const large = entry(id, 1, { events: [{ _tag: "Updated", title: lead + "👩".repeat(1_000_000) }] })
+          const [late, early] = yield* Effect.all([journal.append(large), journal.append(entry(`small-${id}`, 1))], {
+            concurrency: 2,
+          })
+          assert.isBelow(early, late)
+          assert.strictEqual((yield* Effect.flip(journal.append(large)))._tag, "Conflict")
+          assert.deepStrictEqual((yield* journal.read(id))[0].events, large.commit.events)
+        }
+        yield* journal.append(entry("last", 1))
+        using db = new Database(path, { readonly: true })
+        assert.deepStrictEqual(db.query("SELECT count(DISTINCT name) AS names FROM pieces").get(), { names: 2 })
+      }),
+  )
+
   it.effect("removing a session frees its space", () =>
     Effect.gen(function* () {
       const path = yield* scratchPath

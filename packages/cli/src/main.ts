@@ -19,6 +19,10 @@ import { sessions } from "./commands/sessions.js"
 import { exitCodeOf } from "./exit.js"
 import { version } from "./version.js"
 
+// The launcher's tuning is for this process, and not for a Bun that a tool starts.
+delete process.env.BUN_JSC_useFTLJIT
+delete process.env.BUN_JSC_maximumInliningDepth
+
 const keelson = Command.make("keelson").pipe(
   Command.withDescription("Host AI agent sessions that own their prompts, retry what can recover and survive a crash."),
   Command.withSubcommands([

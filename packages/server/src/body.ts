@@ -30,6 +30,13 @@ export const nestsDeeperThan = (limit: number, text: string): boolean => {
 const tooLarge = (limits: Limits) =>
   new TooLarge({ message: `The request is larger than the limit of ${limits.requestBytes} bytes` })
 
+const pause = Effect.sleep("15 millis")
+const largeBody = 1024 * 1024
+
+/** Decoding, parsing and storing a large body each block for tens of milliseconds. Other sessions' turns fit in between. */
+export const giveWayIfLarge = (request: HttpServerRequest): Effect.Effect<void> =>
+  Number(request.headers["content-length"]) > largeBody ? pause : Effect.void
+
 const readText = (request: HttpServerRequest, limits: Limits): Effect.Effect<string, TooLarge | InvalidInput> => {
   const declared = request.headers["content-length"]
   if (Number(declared) > limits.requestBytes) return Effect.fail(tooLarge(limits))
@@ -50,5 +57,7 @@ export const checkBody = (request: HttpServerRequest, limits: Limits): Effect.Ef
   Effect.flatMap(readText(request, limits), (text) =>
     nestsDeeperThan(limits.jsonDepth, text)
       ? Effect.fail(new InvalidInput({ message: `The JSON nests deeper than the limit of ${limits.jsonDepth} levels` }))
-      : Effect.void,
+      : text.length > largeBody
+        ? pause
+        : Effect.void,
   )

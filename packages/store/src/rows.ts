@@ -1,6 +1,7 @@
 /** Commits and heads as the JSON text that every SQL journal stores, and the checks made when it is read. */
 import * as Result from "effect/Result"
 import * as Schema from "effect/Schema"
+import * as SchemaJITCompiler from "effect/schema/SchemaJITCompiler"
 import { type CommitRange, Head, SessionEvent, type StoredCommit } from "keelson/engine"
 import { SessionDamaged } from "keelson/protocol"
 
@@ -13,6 +14,8 @@ export interface CommitRow {
 }
 
 const jsonText = <A>(schema: Schema.Codec<A>) => {
+  // Every commit passes through here twice or more, which repays compiling the schema.
+  SchemaJITCompiler.enable(schema.ast)
   const isValid = Schema.is(schema)
   const decode = Schema.decodeUnknownResult(Schema.fromJsonString(schema))
   /** Throws on a value that could not be read back: storing it would damage its session for good. */

@@ -8,14 +8,14 @@ import { annotate, close, open } from "./spans.js"
 type EventOf<Tag> = Extract<SessionEvent, { readonly _tag: Tag }>
 
 interface Timed {
-  readonly span: Tracer.Span
+  readonly span: Tracer.Span | undefined
   readonly since: number
 }
 
 const secondsTo = (at: number, since: number) => Math.max(0, at - since) / 1000
 
 export class Run {
-  readonly span: Tracer.Span
+  readonly span: Tracer.Span | undefined
   readonly owner: string | undefined
   readonly #tracer: Tracer.Tracer
   readonly #meters: Meters

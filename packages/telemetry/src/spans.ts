@@ -2,7 +2,7 @@
 import * as Context from "effect/Context"
 import * as Exit from "effect/Exit"
 import * as Option from "effect/Option"
-import type * as Tracer from "effect/Tracer"
+import * as Tracer from "effect/Tracer"
 
 type Attributes = Readonly<Record<string, string | number | ReadonlyArray<string> | undefined>>
 
@@ -17,10 +17,16 @@ interface Opening {
 const nanos = (millis: number): bigint => BigInt(Math.round(millis)) * 1_000_000n
 
 export const annotate = (span: Tracer.Span | undefined, attributes: Attributes): void => {
-  for (const [key, value] of Object.entries(attributes)) if (value !== undefined) span?.attribute(key, value)
+  if (!span) return
+  for (const [key, value] of Object.entries(attributes)) if (value !== undefined) span.attribute(key, value)
 }
 
-export const open = (tracer: Tracer.Tracer, { name, at, parent, kind = "internal", attributes }: Opening) => {
+export const open = (
+  tracer: Tracer.Tracer,
+  { name, at, parent, kind = "internal", attributes }: Opening,
+): Tracer.Span | undefined => {
+  // Effect's default tracer sends spans nowhere.
+  if (tracer === Tracer.nativeTracer) return undefined
   const span = tracer.span({
     name,
     kind,

@@ -25,8 +25,7 @@ const guarded = {
   "cache-control": "private, no-cache",
 }
 
-const sourceOf = (name: string): string =>
-  packageFile(`packages/console/src/${name}`)
+const sourceOf = (name: string): string => packageFile(`packages/console/src/${name}`)
 
 const read = (name: string) => async (): Promise<Blob> => Bun.file(sourceOf(name))
 

@@ -20,11 +20,13 @@ const park = (objectives: Objectives, objective: number, todos: Objectives["todo
 const changeObjective = (
   before: Objectives,
   { objective, retire, todos }: EventOf<"ObjectiveChanged">,
+  seq: number,
 ): Objectives => ({
   current: objective,
   latest: Math.max(before.latest, objective),
   retiredBelow: retire ? objective : before.retiredBelow,
   todos: todos ?? before.todos,
+  todosAt: todos ? seq : before.todosAt,
   parked: retire ? [] : park(before, before.current, before.todos).filter((parked) => parked.objective !== objective),
 })
 
@@ -76,7 +78,7 @@ const afterCall = (delegation: Delegation, { id, result }: EventOf<"ToolFinished
   return delegation.background ? [{ ...delegation, detached: true }] : []
 }
 
-const sessionChanges = (state: SessionState, event: SessionEvent): Partial<SessionState> | undefined => {
+const sessionChanges = (state: SessionState, event: SessionEvent, seq: number): Partial<SessionState> | undefined => {
   const { objectives, queue, delegations, run } = state
   switch (event._tag) {
     case "Created":
@@ -96,10 +98,10 @@ const sessionChanges = (state: SessionState, event: SessionEvent): Partial<Sessi
     case "QueueHeld":
       return { queueHeld: event.held }
     case "ObjectiveChanged":
-      return { objectives: changeObjective(objectives, event) }
+      return { objectives: changeObjective(objectives, event, seq) }
     case "TodosWritten":
       return event.current
-        ? { objectives: { ...objectives, todos: event.todos } }
+        ? { objectives: { ...objectives, todos: event.todos, todosAt: seq } }
         : { objectives: { ...objectives, parked: park(objectives, event.objective, event.todos) } }
     case "Imported":
       return { lastMessageTime: event.message.info.time.created }
@@ -128,7 +130,7 @@ const sessionChanges = (state: SessionState, event: SessionEvent): Partial<Sessi
 
 export const evolve = (state: SessionState, event: SessionEvent, moment: Moment): SessionState => ({
   ...state,
-  ...sessionChanges(state, event),
+  ...sessionChanges(state, event, moment.seq),
   seq: moment.seq,
   at: moment.at,
   info: evolveInfo(state.info, event, moment),

@@ -95,6 +95,8 @@ export interface Objectives {
   /** Objectives numbered below this are retired. */
   readonly retiredBelow: number
   readonly todos: ReadonlyArray<Todo>
+  /** The commit that holds `todos`, or 0. */
+  readonly todosAt: number
   /** Set aside with todos still open, oldest first. */
   readonly parked: ReadonlyArray<{ readonly objective: number; readonly todos: ReadonlyArray<Todo> }>
 }
@@ -159,7 +161,7 @@ export const emptyState = (id: string): SessionState => ({
   ancestors: [],
   status: { type: "idle" },
   lastMessageTime: 0,
-  objectives: { current: 0, latest: 0, retiredBelow: 0, todos: [], parked: [] },
+  objectives: { current: 0, latest: 0, retiredBelow: 0, todos: [], todosAt: 0, parked: [] },
   queue: [],
   queueHeld: false,
   grants: [],

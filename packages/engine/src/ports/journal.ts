@@ -28,6 +28,8 @@ export const Head = Schema.Struct({
   status: Status,
   /** Whether anything is still owed. Recovery looks at these sessions only. */
   active: Schema.Boolean,
+  /** The commit that holds its todos, or 0. Present only when it has no run and no queue, so that is all there is to show. */
+  todosAt: Schema.optional(Schema.Finite),
   /** Whether it has tasks out with subagents. */
   delegating: Schema.optional(Schema.Boolean),
   /** Absent when there is no run, or the owner has shut down. */

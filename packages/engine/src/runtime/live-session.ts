@@ -31,17 +31,21 @@ const mostConflicts = 50
 
 const sameStatus = (a: Status, b: Status): boolean => a.type === b.type && JSON.stringify(a) === JSON.stringify(b)
 
-const headOf = ({ info, seq, status, run, delegations }: SessionState): Head => ({
+const headOf = ({ info, seq, status, run, delegations, queue, objectives }: SessionState): Head => ({
   info,
   seq,
   status,
   active: run !== undefined || delegations.length > 0,
   delegating: delegations.length > 0 || undefined,
+  todosAt: run || queue.length > 0 ? undefined : objectives.todosAt,
   owner: run?.owner,
   workspace: (run ?? delegations[0])?.workspace,
 })
 
-const isConflict = (error: { readonly _tag: string }): error is Conflict => error._tag === "Conflict"
+type Tagged = { readonly _tag: string }
+type Outcome<A, E> = Effect.Effect<A, Exclude<E, Conflict> | StorageUnavailable | SessionDamaged>
+
+const isConflict = (error: Tagged): error is Conflict => error._tag === "Conflict"
 
 export class LiveSession {
   readonly id: string
@@ -72,19 +76,37 @@ export class LiveSession {
    * Runs `body` alone, on the latest state, and again if another process wrote first. The owner skips the check for
    * news: if it has been replaced, its next append conflicts.
    */
-  exclusive<A, E extends { readonly _tag: string }>(
-    body: Effect.Effect<A, E | Conflict>,
-  ): Effect.Effect<A, Exclude<E, Conflict> | StorageUnavailable | SessionDamaged> {
-    type Outcome = Effect.Effect<A, Exclude<E, Conflict> | StorageUnavailable | SessionDamaged>
-    const attempt = (conflicts: number): Outcome =>
-      Effect.suspend(() => (this.owned && !this.behind ? body : Effect.andThen(this.catchUp, body))).pipe(
-        Effect.catch((error): Outcome => {
-          if (!isConflict(error)) return Effect.fail(error as Exclude<E, Conflict>)
-          if (conflicts < mostConflicts) return attempt(conflicts + 1)
-          return Effect.fail(new StorageUnavailable({ message: `Every write to session ${this.id} conflicts.` }))
-        }),
-      )
-    return this.lock.withPermit(attempt(0))
+  exclusive<A, E extends Tagged>(body: Effect.Effect<A, E | Conflict>): Outcome<A, E> {
+    return this.lock.withPermit(Effect.suspend(() => this.attempt<A, E>(body, 0)))
+  }
+
+  /**
+   * As `exclusive`, for a body that nearly always commits and does nothing else. The append proves that the state was
+   * the latest, so the journal is read only if there was none.
+   */
+  optimistic<A, E extends Tagged>(body: Effect.Effect<A, E | Conflict>): Outcome<A, E> {
+    return this.lock.withPermit(
+      Effect.suspend(() => {
+        const { run, seq } = this.state
+        if (run || this.behind) return this.attempt<A, E>(body, 0)
+        return Effect.matchEffect(body, {
+          onSuccess: (result) => (this.state.seq > seq ? Effect.succeed(result) : this.attempt<A, E>(body, 0)),
+          onFailure: (error): Outcome<A, E> =>
+            error instanceof StorageUnavailable ? Effect.fail(error) : this.attempt<A, E>(body, 0),
+        })
+      }),
+    )
+  }
+
+  private attempt<A, E extends Tagged>(body: Effect.Effect<A, E | Conflict>, conflicts: number): Outcome<A, E> {
+    return Effect.catch(
+      this.owned && !this.behind ? body : Effect.andThen(this.catchUp(), body),
+      (error): Outcome<A, E> => {
+        if (!isConflict(error)) return Effect.fail(error as Exclude<E, Conflict>)
+        if (conflicts < mostConflicts) return this.attempt<A, E>(body, conflicts + 1)
+        return Effect.fail(new StorageUnavailable({ message: `Every write to session ${this.id} conflicts.` }))
+      },
+    )
   }
 
   /** Decides, stores, publishes, and starts or stops work. Use it inside `exclusive`. */
@@ -141,25 +163,27 @@ export class LiveSession {
   }
 
   /** Work is started only from the final state: an earlier one may name this owner for a call that has since run. */
-  private readonly catchUp = Effect.gen({ self: this }, function* () {
-    const commits: Array<Commit> = []
-    for (let more = true; more;) {
-      const after = commits.at(-1)?.seq ?? this.state.seq
-      const batch = yield* this.around.journal.read(this.id, { after, limit: loadBatch })
-      commits.push(...batch)
-      more = batch.length === loadBatch
-      if (more) yield* Effect.yieldNow
-    }
-    const deleted = commits.at(-1)?.events.some(({ _tag }) => _tag === "Deleted")
-    const gap = commits.findIndex(({ seq }, index) => seq !== this.state.seq + index + 1)
-    if (gap !== -1 && !deleted) {
-      return yield* new SessionDamaged({ message: `Session ${this.id} lacks commit ${this.state.seq + gap + 1}.` })
-    }
-    this.behind = false
-    for (const commit of commits) {
-      this.state = replay(this.state, commit)
-      this.transcript.apply(commit)
-    }
-    if (commits.length > 0) this.announce(commits, false)
-  })
+  private catchUp() {
+    return Effect.gen({ self: this }, function* () {
+      const commits: Array<Commit> = []
+      for (let more = true; more;) {
+        const after = commits.at(-1)?.seq ?? this.state.seq
+        const batch = yield* this.around.journal.read(this.id, { after, limit: loadBatch })
+        commits.push(...batch)
+        more = batch.length === loadBatch
+        if (more) yield* Effect.yieldNow
+      }
+      const deleted = commits.at(-1)?.events.some(({ _tag }) => _tag === "Deleted")
+      const gap = commits.findIndex(({ seq }, index) => seq !== this.state.seq + index + 1)
+      if (gap !== -1 && !deleted) {
+        return yield* new SessionDamaged({ message: `Session ${this.id} lacks commit ${this.state.seq + gap + 1}.` })
+      }
+      this.behind = false
+      for (const commit of commits) {
+        this.state = replay(this.state, commit)
+        this.transcript.apply(commit)
+      }
+      if (commits.length > 0) this.announce(commits, false)
+    })
+  }
 }

@@ -40,11 +40,12 @@ export class Registry {
   exclusive<A, E extends { readonly _tag: string }>(
     sessionID: string,
     body: (session: LiveSession) => Effect.Effect<A, E | Conflict>,
+    mode: "exclusive" | "optimistic" = "exclusive",
   ): Effect.Effect<A, Exclude<E, Conflict> | ReadError> {
     return this.hold(sessionID, (session) => {
       const guarded = (): Effect.Effect<A, E | Conflict | SessionNotFound> =>
         session.state.exists ? body(session) : Effect.fail(sessionNotFound(sessionID))
-      return session.exclusive<A, E | SessionNotFound>(Effect.suspend(guarded))
+      return session[session.state.exists ? mode : "exclusive"]<A, E | SessionNotFound>(Effect.suspend(guarded))
     })
   }
 

@@ -26,7 +26,7 @@ export const makeManaging = (services: Services) => {
       const ancestors = parent && [...parent.ancestors, parent.info.id]
       const directory = options.directory ?? parent?.info.directory
       return yield* registry.hold(host.nextID("ses"), (session) =>
-        session.exclusive(
+        session.optimistic(
           session.commit((draft) => {
             draft.emit({ _tag: "Created", ...options, directory, ancestors })
             return draft.state.info

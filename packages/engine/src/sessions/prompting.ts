@@ -76,8 +76,11 @@ export const makePrompting = (
   const promptAsync = Effect.fnUntraced(function* (sessionID: string, given: P.Prompt) {
     const prompt = yield* decodePrompt(given)
     const parts = yield* partsOf(services, prompt)
-    const [outcome, state] = yield* registry.exclusive(sessionID, (session) =>
-      Effect.map(admit(services, session, prompt, parts), (admitted) => [admitted, session.state] as const),
+    const [outcome, state] = yield* registry.exclusive(
+      sessionID,
+      (session) =>
+        Effect.map(admit(services, session, prompt, parts), (admitted) => [admitted, session.state] as const),
+      "optimistic",
     )
     const personSpoke = (outcome._tag === "Started" || outcome._tag === "Steered") && outcome.rule !== "synthetic"
     if (outcome._tag === "Redirected") yield* stopChildren(services, sessionID)

@@ -9,7 +9,7 @@ import { readHead } from "../transcript/scan.js"
 import { readTimeline } from "../transcript/timeline.js"
 import type { PageOptions, SessionsService } from "./sessions.js"
 import { checkLimit } from "./validate.js"
-import { queueOf, viewOf } from "./views.js"
+import { readRestingView, type StateView, viewOf } from "./views.js"
 
 /** Takes the streamed text as it is now, to add to its message, which does not hold it until it is stored. */
 const streamedTextOf = (session: LiveSession | undefined) => {
@@ -21,16 +21,28 @@ const streamedTextOf = (session: LiveSession | undefined) => {
       : message
 }
 
-export const makeReading = ({ journal, registry, feed }: Services) =>
-  ({
+/** Looking at a session at rest does not load it, so the cost is the same however long its history. */
+const readView = Effect.fnUntraced(function* ({ journal, registry }: Services, sessionID: string) {
+  const resting: StateView | undefined = registry.peek(sessionID)
+    ? undefined
+    : yield* readRestingView(journal, sessionID)
+  if (resting) return { view: resting, withStreamed: streamedTextOf(undefined) }
+  return yield* registry.exclusive(sessionID, (session) =>
+    Effect.succeed({ view: viewOf(session.state), withStreamed: streamedTextOf(session) }),
+  )
+})
+
+export const makeReading = (services: Services) => {
+  const { journal, registry, feed } = services
+  return {
     get: (sessionID) => Effect.map(readHead(journal, sessionID), ({ info }) => info),
     list: (query = {}) => Effect.map(journal.list(query), (heads) => heads.map(({ info }) => info)),
     status: (sessionID) => Effect.map(readHead(journal, sessionID), ({ status }) => status),
     statuses: Effect.map(journal.list({ active: true }), (heads) =>
       Object.fromEntries(heads.flatMap(({ info, status }) => (status.type === "idle" ? [] : [[info.id, status]]))),
     ),
-    queue: (sessionID) => Effect.map(registry.state(sessionID), queueOf),
-    todos: (sessionID) => Effect.map(registry.state(sessionID), ({ objectives }) => objectives.todos),
+    queue: (sessionID) => Effect.map(readView(services, sessionID), ({ view }) => view.queue),
+    todos: (sessionID) => Effect.map(readView(services, sessionID), ({ view }) => view.todos),
     timeline: (sessionID) => readTimeline(journal, sessionID),
 
     messages: Effect.fnUntraced(function* (sessionID: string, { limit, before }: PageOptions = {}) {
@@ -50,13 +62,12 @@ export const makeReading = ({ journal, registry, feed }: Services) =>
 
     snapshot: Effect.fnUntraced(function* (sessionID: string, { limit }: PageOptions = {}) {
       yield* checkLimit(limit)
-      const { state, withStreamed } = yield* registry.exclusive(sessionID, (session) =>
-        Effect.succeed({ state: session.state, withStreamed: streamedTextOf(session) }),
-      )
-      const { messages, next } = yield* readPage(journal, state, limit)
-      return { ...viewOf(state), messages: messages.map(withStreamed), next }
+      const { view, withStreamed } = yield* readView(services, sessionID)
+      const { messages, next } = yield* readPage(journal, view, limit)
+      return { ...view, messages: messages.map(withStreamed), next }
     }),
 
     subscribe: feed.subscribe,
     events: (options) => Stream.unwrap(feed.subscribe(options)),
-  }) satisfies Partial<SessionsService>
+  } satisfies Partial<SessionsService>
+}

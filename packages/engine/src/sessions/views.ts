@@ -1,14 +1,16 @@
 /** A state as clients see it. */
+import * as Effect from "effect/Effect"
 import type { InputQueue, Snapshot } from "keelson/protocol"
 import { queuedView } from "../machine/accept.js"
 import { replay } from "../machine/evolve.js"
 import { pendingRequests } from "../machine/requests.js"
 import { emptyState, type SessionState } from "../machine/state.js"
-import type { Commit } from "../ports/journal.js"
+import type { Commit, Journal } from "../ports/journal.js"
+import { readHead } from "../transcript/scan.js"
 
 export type StateView = Omit<Snapshot, "messages" | "next">
 
-export const queueOf = ({ queue, queueHeld }: SessionState): InputQueue => ({
+const queueOf = ({ queue, queueHeld }: SessionState): InputQueue => ({
   held: queueHeld,
   inputs: queue.map(queuedView),
 })
@@ -23,3 +25,14 @@ export const replaySession = (sessionID: string): ((commit: Commit) => StateView
   let state = emptyState(sessionID)
   return (commit) => viewOf((state = replay(state, commit)))
 }
+
+/** The same view from a head and one commit, for a session at rest. Undefined if it must be loaded instead. */
+export const readRestingView = Effect.fnUntraced(function* (journal: Journal["Service"], sessionID: string) {
+  const { seq, info, status, todosAt } = yield* readHead(journal, sessionID)
+  if (todosAt === undefined) return undefined
+  const [commit] = todosAt > 0 ? yield* journal.read(sessionID, { after: todosAt - 1, limit: 1 }) : []
+  // A commit's todos do not depend on what came before it.
+  const { todos } = (commit ? replay(emptyState(sessionID), commit) : emptyState(sessionID)).objectives
+  const nothingWaits = { queue: { held: false, inputs: [] }, permissions: [], questions: [] }
+  return { seq, info, status, todos, ...nothingWaits } satisfies StateView
+})

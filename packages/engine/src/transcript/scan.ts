@@ -26,5 +26,7 @@ export const scan = Effect.fnUntraced(function* (
       if (enough(commit)) return commits
     }
     if (batch.length < limit) return commits
+    // A long read must not hold up other sessions.
+    if (limit >= 256) yield* Effect.yieldNow
   }
 })

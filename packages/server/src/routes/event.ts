@@ -62,6 +62,13 @@ const globalFrames = (site: Site, sessions: SessionsService): Render => {
   })
 }
 
+/** A large prompt is being encoded for the model just then, and the two together would hold other sessions up. */
+const isLarge = (event: Event): boolean =>
+  event.type === "message.part.updated" &&
+  event.properties.part.type === "text" &&
+  event.properties.part.text.length > 4 * 1024 * 1024
+const afterModelRequest = "150 millis"
+
 const encoder = new TextEncoder()
 
 const respond = <E>(events: Stream.Stream<Event, E>, render: Render) =>
@@ -69,7 +76,12 @@ const respond = <E>(events: Stream.Stream<Event, E>, render: Render) =>
     // Whether it lagged or storage failed, the client's remedy is the same: reconnect from its last id.
     Stream.catch(() => Stream.empty),
     Stream.merge(heartbeats, { haltStrategy: "left" }),
-    Stream.mapArrayEffect((batch) => Effect.map(render(batch), (text) => [encoder.encode(text)] as const)),
+    Stream.mapArrayEffect((batch) =>
+      Effect.map(
+        batch.some(isLarge) ? Effect.delay(render(batch), afterModelRequest) : render(batch),
+        (text) => [encoder.encode(text)] as const,
+      ),
+    ),
     (body) =>
       Response.stream(body, {
         contentType: "text/event-stream",

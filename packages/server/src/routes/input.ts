@@ -5,6 +5,7 @@ import * as Response from "effect/http/HttpServerResponse"
 import { Sessions, type Turn } from "keelson/engine"
 import { delegationText, type Outcome, type Prompt } from "keelson/protocol"
 import { Api, type WirePrompt } from "keelson/protocol/api"
+import { giveWayIfLarge } from "../body.js"
 import { json } from "../responses.js"
 
 const toPrompt = (prompt: WirePrompt): Prompt => ({
@@ -39,12 +40,14 @@ export const inputRoutes = HttpApiBuilder.group(
     const sessions = yield* Sessions
     return handlers.handleAll({
       prompt: ({ params, payload, request }) => {
-        const reply = Effect.map(sessions.prompt(params.sessionID, toPrompt(payload)), answered)
+        const turn = Effect.andThen(giveWayIfLarge(request), sessions.prompt(params.sessionID, toPrompt(payload)))
+        const reply = Effect.map(turn, answered)
         return request.headers["user-agent"]?.startsWith("opencode/") ? Effect.tap(reply, letEventsLand) : reply
       },
-      promptAsync: ({ params, payload, headers }) =>
-        Effect.map(sessions.promptAsync(params.sessionID, toPrompt(payload)), (outcome) =>
-          accepted(outcome, headers.prefer),
+      promptAsync: ({ params, payload, headers, request }) =>
+        giveWayIfLarge(request).pipe(
+          Effect.andThen(sessions.promptAsync(params.sessionID, toPrompt(payload))),
+          Effect.map((outcome) => accepted(outcome, headers.prefer)),
         ),
       get: Effect.fnUntraced(function* ({ params: { sessionID, messageID }, query }) {
         const status = yield* sessions.input(sessionID, messageID)

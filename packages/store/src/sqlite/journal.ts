@@ -4,10 +4,12 @@ import * as Queue from "effect/Queue"
 import * as Result from "effect/Result"
 import * as Stream from "effect/Stream"
 import { Journal } from "keelson/engine"
+import { EventsText } from "../rows.js"
 import { type Connection, patiently } from "./connection.js"
 import { GroupCommit } from "./group-commit.js"
 import { list } from "./list.js"
 import { openingError } from "./open.js"
+import { inPieces, pieceLength } from "./pieces.js"
 import * as Reads from "./reads.js"
 import * as Writes from "./writes.js"
 
@@ -46,7 +48,12 @@ export const makeJournal = Effect.fnUntraced(function* (db: Connection) {
 
   return Journal.of({
     id,
-    append: (append) => Effect.suspend(() => group.submit(Writes.append(db, append))),
+    append: (append) =>
+      Effect.suspend(() => {
+        const text = EventsText.encode(append.commit.events)
+        const store = (events: string) => group.submit(Writes.append(db, append, events))
+        return text.length > 2 * pieceLength ? inPieces(db, group, append.commit.sessionID, text, store) : store(text)
+      }),
     remove: (tombstone) => Effect.suspend(() => group.submit(Writes.remove(db, tombstone))).pipe(Effect.tap(reclaim)),
     read: (sessionID, range = {}) =>
       query(() => Reads.commits(db, sessionID, range)).pipe(Effect.flatMap(Effect.fromResult)),

@@ -36,6 +36,10 @@ export const migrations: ReadonlyArray<string> = [
   ) STRICT;
   CREATE UNIQUE INDEX commits_by_session ON commits (session, seq);
 
+  -- The events of very large commits.
+  CREATE TABLE pieces (session TEXT NOT NULL, name TEXT NOT NULL, start INTEGER NOT NULL, text TEXT NOT NULL) STRICT;
+  CREATE UNIQUE INDEX pieces_in_order ON pieces (session, name, start);
+
   CREATE TABLE inputs (id TEXT PRIMARY KEY, session INTEGER NOT NULL, seq INTEGER NOT NULL) STRICT, WITHOUT ROWID;
   CREATE INDEX inputs_by_session ON inputs (session);
   `,

@@ -4,9 +4,13 @@ import type { CommitRange } from "keelson/engine"
 import { type CommitRow, decodeHead, decodeOrEmpty, decodeSpan, narrow } from "../rows.js"
 import type { Connection } from "./connection.js"
 import { rowLimit } from "./list.js"
+import { wholeText } from "./pieces.js"
 
 const selectCommits = `SELECT position, id AS sessionID, commits.seq, at, events
   FROM commits JOIN sessions ON key = session`
+
+const commitRows = (db: Connection, sql: string, ...values: Array<number>): ReadonlyArray<CommitRow> =>
+  db.all<CommitRow>(sql, ...values).map((row) => ({ ...row, events: wholeText(db, row.sessionID, row.events) }))
 
 export const commits = (db: Connection, sessionID: string, range: CommitRange) =>
   db.transaction("DEFERRED", () => {
@@ -17,14 +21,14 @@ export const commits = (db: Connection, sessionID: string, range: CommitRange) =
     if (!stored) return Result.succeed([])
     const span = narrow(stored, range)
     const sql = `${selectCommits} WHERE session = ? AND commits.seq BETWEEN ? AND ? ORDER BY commits.seq`
-    const found = decodeSpan(sessionID, span, db.all<CommitRow>(sql, stored.key, span.first, span.last))
+    const found = decodeSpan(sessionID, span, commitRows(db, sql, stored.key, span.first, span.last))
     return range.newestFirst ? Result.map(found, (oldestFirst) => oldestFirst.toReversed()) : found
   })
 
 export const since = (db: Connection, position: number, limit: number) =>
-  db
-    .all<CommitRow>(`${selectCommits} WHERE position > ? ORDER BY position LIMIT ?`, position, rowLimit(limit))
-    .map(decodeOrEmpty)
+  commitRows(db, `${selectCommits} WHERE position > ? ORDER BY position LIMIT ?`, position, rowLimit(limit)).map(
+    decodeOrEmpty,
+  )
 
 export const position = (db: Connection) =>
   db.get<{ position: number | null }>("SELECT max(position) AS position FROM commits")?.position ?? 0

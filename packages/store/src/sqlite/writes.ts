@@ -49,11 +49,11 @@ const updateListing = (db: Connection, key: number, old: Listing | undefined, he
   db.run(sql, time.updated, directory, parent, Number(parent === null), key)
 }
 
-/** Encodes at once, so that the write lock is not held meanwhile. */
-export const append = (db: Connection, { commit, head, inputs }: Append): Change => {
+/** `events` is their text, or the name of its pieces. */
+export const append = (db: Connection, { commit, head, inputs }: Append, events: string): Change => {
   const { sessionID, seq, at } = commit
-  const events = EventsText.encode(commit.events)
-  const headText = HeadText.encode(head)
+  // It is made from events that have been checked, so it needs no check of its own.
+  const headText = JSON.stringify(head)
   return () => {
     const session = findSession(db, sessionID)
     if (!isNext(session, seq)) return conflict("seq")
@@ -83,6 +83,7 @@ export const remove = (db: Connection, tombstone: Commit): Change => {
     // The tombstone goes in first: deleting the newest row would free its position.
     const position = insertCommit(db, key, seq, at, events)
     db.run("DELETE FROM commits WHERE session = ? AND seq < ?", key, seq)
+    db.run("DELETE FROM pieces WHERE session = ?", sessionID)
     db.run("DELETE FROM inputs WHERE session = ?", key)
     db.run("REPLACE INTO sessions (key, id, seq) VALUES (?, ?, ?)", key, sessionID, seq)
     return Exit.succeed(position)

@@ -54,6 +54,7 @@ export const fullHead: Whole<Head> & { readonly info: Whole<Head["info"]> } = {
   status: { type: "retry", attempt: 2, message: "Overloaded", next: 1_800_000_000_003.5, parked: true },
   active: true,
   delegating: true,
+  todosAt: 1,
   owner: "host-1",
   workspace: "/workspace",
 }
