@@ -20,8 +20,9 @@ export const runBun = (args, tuning = {}) => {
     binary("bun/bin/bun.exe") ??
     binary(`@oven/bun-${platform}/bin/bun${process.platform === "win32" ? ".exe" : ""}`) ??
     (process.versions.bun ? process.execPath : "bun")
+  const tuned = Object.keys(tuning).filter((name) => !(name in process.env))
   // Bun queues every fetch beyond 256 open ones, and reads this limit only at start-up.
-  const env = { BUN_CONFIG_MAX_HTTP_REQUESTS: "4096", ...tuning, ...process.env }
+  const env = { BUN_CONFIG_MAX_HTTP_REQUESTS: "4096", ...tuning, ...process.env, KEELSON_TUNING: tuned.join() }
   const child = spawn(bun, args, { stdio: "inherit", env })
   for (const signal of ["SIGTERM", "SIGHUP"]) process.on(signal, () => child.kill(signal))
   // A terminal already sends Ctrl-C to the whole process group.

@@ -20,8 +20,7 @@ import { exitCodeOf } from "./exit.js"
 import { version } from "./version.js"
 
 // The launcher's tuning is for this process, and not for a Bun that a tool starts.
-delete process.env.BUN_JSC_useFTLJIT
-delete process.env.BUN_JSC_maximumInliningDepth
+for (const name of [...(process.env.KEELSON_TUNING?.split(",") ?? []), "KEELSON_TUNING"]) delete process.env[name]
 
 const keelson = Command.make("keelson").pipe(
   Command.withDescription("Host AI agent sessions that own their prompts, retry what can recover and survive a crash."),

@@ -11,29 +11,36 @@ const mostSeries = 256
 const quick = [0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5, 2.5]
 const slow = [0.01, 0.05, 0.25, 1, 2.5, 5, 10, 20, 40, 80, 160, 320, 640]
 
-const counter = (name: string, description: string) =>
-  Metric.counter(`keelson_${name}_total`, { description, incremental: true })
+/** Each series is a metric of its own, which is cheaper to update than one that is labelled afterwards. */
+type Labels = Readonly<Record<string, string>>
 
-const seconds = (name: string, description: string, boundaries: ReadonlyArray<number>) =>
-  Metric.histogram(`keelson_${name}_duration_seconds`, { description, boundaries: [...boundaries, Infinity] })
+const counter = (name: string, description: string) => (attributes: Labels) =>
+  Metric.counter(`keelson_${name}_total`, { description, attributes, incremental: true })
+
+const seconds = (name: string, description: string, boundaries: ReadonlyArray<number>) => (attributes: Labels) =>
+  Metric.histogram(`keelson_${name}_duration_seconds`, {
+    description,
+    attributes,
+    boundaries: [...boundaries, Infinity],
+  })
 
 export const makeMeters = (context: Context.Context<never>) => {
   const meter = <State, const Names extends ReadonlyArray<string>>(
-    metric: Metric.Metric<number, State>,
+    metric: (attributes: Labels) => Metric.Metric<number, State>,
     ...names: Names
   ) => {
     const known = new Map<string, Metric.Metric<number, State>>()
     const labelled = (labels: ReadonlyArray<string>) =>
-      Metric.withAttributes(metric, Object.fromEntries(names.map((name, at) => [name, labels[at] ?? other])))
+      metric(Object.fromEntries(names.map((name, at) => [name, labels[at] ?? other])))
     const overflow = labelled([])
     return (value: number, ...labels: { readonly [Index in keyof Names]: string }): void => {
       const key = labels.join("\n")
-      if (!known.has(key) && known.size < mostSeries) known.set(key, labelled(labels))
-      const series = known.get(key) ?? overflow
-      series.modifyUnsafe(value, context)
+      let series = known.get(key)
+      if (!series && known.size < mostSeries) known.set(key, (series = labelled(labels)))
+      ;(series ?? overflow).modifyUnsafe(value, context)
     }
   }
-  const active = Metric.gauge("keelson_active_runs", { description: "Runs that this process owns" })
+  const active = () => Metric.gauge("keelson_active_runs", { description: "Runs that this process owns" })
   const meters = {
     activeRuns: meter(active),
     inputs: meter(counter("inputs", "Accepted inputs"), "outcome", "intent"),

@@ -35,11 +35,24 @@ const memo = <K, V>(make: (key: K) => V): ((key: K) => V) => {
   }
 }
 
+interface Patterns {
+  readonly anchored: RegExp
+  readonly floating: RegExp
+}
+
 const compile = memo((language: Language) => {
   const [open, close] = language.spaced ? ["(?:^| )", "(?: |$)"] : [" ?", " ?"]
   const any = (phrases: ReadonlyArray<string>) => `(?:${fold(phrases.join("|")) || "(?!)"})`
   const padding = any([language.assent, language.filler])
   const pairs = Array.from(language.variants?.match(/\S\S/g) ?? [], (pair) => [pair.charAt(0), pair.charAt(1)] as const)
+  const patterns = (phrases: ReadonlyArray<string>): Patterns => {
+    const anchored = phrases.filter((phrase) => phrase.startsWith("^")).map((phrase) => phrase.slice(1))
+    const floating = phrases.filter((phrase) => !phrase.startsWith("^"))
+    return {
+      anchored: new RegExp(`^${any(anchored)}${close}`),
+      floating: new RegExp(`${language.spaced ? open : ""}${any(floating)}${close}`),
+    }
+  }
   return {
     code: language.code,
     variants: new Map(pairs),
@@ -47,15 +60,8 @@ const compile = memo((language: Language) => {
     leading: new RegExp(`^${padding}${close}`),
     trailing: new RegExp(`${open}${padding}$`),
     joint: new RegExp(`${open}(?:(${fold(language.sequence)})|${any([language.contrast])})${close}`, "g"),
-    cue: memo((cue: Cue) => {
-      const phrases = language.cues[cue] ?? []
-      const anchored = phrases.filter((phrase) => phrase.startsWith("^")).map((phrase) => phrase.slice(1))
-      const floating = phrases.filter((phrase) => !phrase.startsWith("^"))
-      return {
-        anchored: new RegExp(`^${any(anchored)}${close}`),
-        floating: new RegExp(`${language.spaced ? open : ""}${any(floating)}${close}`),
-      }
-    }),
+    cue: memo((cue: Cue) => patterns(language.cues[cue] ?? [])),
+    anyCue: patterns(Object.values(language.cues).flat()),
   }
 })
 
@@ -75,10 +81,10 @@ const peel = (text: string, lexicons: ReadonlyArray<Lexicon>, edge: "leading" | 
 const read = ({ text, sentence, sequel }: Piece, lexicons: ReadonlyArray<Lexicon>): Clause => {
   const shortened = peel(text, lexicons, "trailing")
   const forms = shortened.flatMap((form) => peel(form, lexicons, "leading"))
-  const holds = (lexicon: Lexicon, cue: Cue) => {
-    const { anchored, floating } = lexicon.cue(cue)
-    return forms.some((form) => anchored.test(form)) || shortened.some((form) => floating.test(form))
-  }
+  const holds = ({ anchored, floating }: Patterns) =>
+    forms.some((form) => anchored.test(form)) || shortened.some((form) => floating.test(form))
+  // Six languages share one script, and most have nothing to say about any given clause.
+  const speaking = lexicons.filter(({ anyCue }) => holds(anyCue))
   const empty = forms.includes("")
   return {
     sentence,
@@ -86,7 +92,7 @@ const read = ({ text, sentence, sequel }: Piece, lexicons: ReadonlyArray<Lexicon
     sequel,
     empty,
     assent: lexicons.find(({ assent }) => (empty ? forms : [text]).some((form) => assent.test(form)))?.code,
-    has: memo((cue: Cue) => lexicons.find((lexicon) => holds(lexicon, cue))?.code),
+    has: memo((cue: Cue) => speaking.find((lexicon) => holds(lexicon.cue(cue)))?.code),
   }
 }
 
