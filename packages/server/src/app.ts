@@ -75,7 +75,14 @@ const preflight = (request: HttpServerRequest) =>
 
 export const makeApp = Effect.fnUntraced(function* (site: Site, access: AccessOptions, pages: Pages = {}) {
   const limits = yield* Limits
-  const router = yield* makeRouter(site, pages)
+  // Every request merges the context that its route was built in into its own, so that one is kept small.
+  const needed = Context.pick(
+    Sessions,
+    Models,
+    Agents,
+    Scope.Scope,
+  )(yield* Effect.context<Sessions | Models | Agents | Scope.Scope>())
+  const router = yield* Effect.setContext(makeRouter(site, pages), needed)
   const guard = makeGuard(access)
 
   const routeWithBody = (request: HttpServerRequest) =>

@@ -3,6 +3,7 @@ import { chmodSync, existsSync, mkdirSync, realpathSync, statSync, writeFileSync
 import { dirname } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
+import * as Result from "effect/Result"
 import { DatabaseError, describeCause } from "../database-error.js"
 import { Connection, hasCode, patiently } from "./connection.js"
 import { applicationID, migrations } from "./migrations.js"
@@ -93,6 +94,16 @@ const migrate = (db: Connection) =>
     db.execute(`PRAGMA application_id = ${applicationID}; PRAGMA user_version = ${migrations.length}`)
   })
 
+/**
+ * A sync that must also lengthen the log takes about twice as long, so the log is brought to its working size at once:
+ * a row too large for the page cache spills into it, and is rolled back. If that fails, commits are only slower.
+ */
+const growLog = (db: Connection) => {
+  Result.try(() => db.execute("BEGIN IMMEDIATE; INSERT INTO pieces VALUES ('', '', 0, hex(zeroblob(3000000)))"))
+  Result.try(() => db.execute("ROLLBACK"))
+  db.execute("PRAGMA shrink_memory")
+}
+
 const configure = (db: Connection) => {
   const version = versionOf(db)
   if (version === 0) db.execute("PRAGMA auto_vacuum = INCREMENTAL")
@@ -100,6 +111,7 @@ const configure = (db: Connection) => {
   db.execute("PRAGMA synchronous = FULL")
   db.execute(`PRAGMA journal_size_limit = ${keptLogBytes}`)
   if (version < migrations.length) migrate(db)
+  if (db.path !== inMemory) growLog(db)
 }
 
 const claimFile = (path: string) => {
