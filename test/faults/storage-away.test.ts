@@ -1,13 +1,15 @@
 import { Database } from "bun:sqlite"
 import { execFileSync } from "node:child_process"
-import { statSync } from "node:fs"
+import { readFileSync } from "node:fs"
 import { describe, expect, it, onTestFinished } from "vitest"
 import { makeFaultWorld } from "./world.js"
 
 /** The kernel cuts the next commit off in the middle of a page, as a disk does when it fills. */
 const fillDisk = (database, pid) => {
   const limitFiles = (bytes) => execFileSync("prlimit", [`--pid=${pid}`, `--fsize=${bytes}:`])
-  limitFiles(statSync(`${database}-wal`).size + 6000)
+  // The log is longer than its contents. Its index holds the number of frames in use, each a header and a page.
+  const frames = readFileSync(`${database}-shm`).readUInt32LE(16)
+  limitFiles(32 + frames * (24 + 4096) + 6000)
   return () => limitFiles("unlimited")
 }
 

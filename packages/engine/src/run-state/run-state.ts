@@ -9,6 +9,8 @@ import { Presence } from "../ports/presence.js"
 export type Standing =
   | { readonly _tag: "Mine" }
   | { readonly _tag: "Elsewhere"; readonly owner: string }
+  /** Another node of a cluster has the run, or will take it. Commands are committed here, and it hears of them. */
+  | { readonly _tag: "Peer" }
   | { readonly _tag: "Gone"; readonly lastSeen?: number | undefined }
 
 const status = (run: Run | undefined): Status => {

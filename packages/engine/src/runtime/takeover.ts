@@ -51,6 +51,7 @@ export const commitAsOwner = Effect.fnUntraced(function* <A>(
   const { run, info } = session.state
   if (!run || session.owned) return yield* session.commit(decide)
   const standing = yield* runState.standing(session.id, run.owner)
+  if (standing._tag === "Peer") return yield* session.commit(decide)
   if (standing._tag === "Elsewhere") {
     return yield* new OwnedElsewhere({ message: `Session ${session.id} is running in ${standing.owner}.` })
   }
