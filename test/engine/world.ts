@@ -1,6 +1,6 @@
 /** An engine on a memory journal with a model that the test answers by hand, and a way to crash it. */
 import { Context, Deferred, Effect, Exit, Layer, Queue, Schema, Scope, Stream } from "effect"
-import { Engine, Journal, MemoryJournal, Presence, ProviderFault, Sessions, Tool } from "keelson/engine"
+import { Engine, Journal, MemoryJournal, Presence, ProviderFault, Relay, Sessions, Tool } from "keelson/engine"
 import { StorageUnavailable, textOf, Todo } from "keelson/protocol"
 
 export const directory = "/project"
@@ -105,7 +105,9 @@ export const makeWorld = Effect.fnUntraced(function* (options = {}) {
       Layer.succeed(Presence, { self, check: (owner) => Effect.sync(() => ({ alive: alive.has(owner) })) }),
     )
     const models = [handAnswered(main, calls), handAnswered(other, calls)]
-    const layer = Engine.layer({ models, storage, workspace: directory, ...options, tools, ...overrides })
+    const engine = Engine.layer({ models, storage, workspace: directory, ...options, tools, ...overrides })
+    const relay = overrides.relay ?? options.relay
+    const layer = relay ? Layer.provide(engine, Layer.succeed(Relay, relay)) : engine
     const scope = yield* Scope.fork(yield* Effect.scope)
     alive.add(self)
     const sessions = Context.get(yield* Layer.buildWithScope(layer, scope), Sessions)

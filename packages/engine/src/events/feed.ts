@@ -6,8 +6,10 @@ import * as Stream from "effect/Stream"
 import type { Event } from "keelson/protocol"
 import { Limits } from "../limits.js"
 import { Journal, type StoredCommit } from "../ports/journal.js"
+import { Relay, type Relayed } from "../ports/relay.js"
 import type { EventOptions } from "../sessions/sessions.js"
 import { type Cursor, formatCursor, parseCursor } from "./cursor.js"
+import { Mirror } from "./mirror.js"
 import type { News } from "./project.js"
 import { makeReplayer } from "./replay.js"
 import { sizeOf, Subscriber } from "./subscriber.js"
@@ -34,6 +36,8 @@ export type Feed = Effect.Success<ReturnType<typeof makeFeed>>
 export const makeFeed = Effect.fnUntraced(function* (hooks: FeedHooks) {
   const journal = yield* Journal
   const limits = yield* Limits
+  const relay = yield* Relay
+  const mirror = new Mirror()
   const subscribers = new Set<Subscriber>()
   const catchingUp = Semaphore.makeUnsafe(1)
   let published = yield* journal.position
@@ -50,6 +54,13 @@ export const makeFeed = Effect.fnUntraced(function* (hooks: FeedHooks) {
   const liveOnly = ({ seq, news }: Streaming): ReadonlyArray<Event> =>
     news.map((item) => ({ id: `evt_live_${++liveEvents}`, ...item, seq }))
 
+  const announce = (commit: StoredCommit, events: ReadonlyArray<Event>): void => {
+    const { sessionID, seq, position } = commit
+    published = position
+    const news = mirror.settle(commit, events)
+    if (subscribers.size > 0) broadcast(sessionID, [...liveOnly({ sessionID, seq: seq - 1, news }), ...events])
+  }
+
   const catchUp = Effect.gen(function* () {
     for (let more = true; more;) {
       const commits = yield* journal.since(published, batchSize)
@@ -58,8 +69,7 @@ export const makeFeed = Effect.fnUntraced(function* (hooks: FeedHooks) {
         const events = subscribers.size > 0 ? yield* replay(commit) : []
         // Its writer may have published it in the meantime.
         if (commit.position <= published) continue
-        published = commit.position
-        broadcast(commit.sessionID, events)
+        announce(commit, events)
         hooks.found(commit)
       }
       more = commits.length === batchSize
@@ -107,7 +117,9 @@ export const makeFeed = Effect.fnUntraced(function* (hooks: FeedHooks) {
       return Stream.concat(connected({ position: published }, after === undefined ? {} : { resync: true }), live)
     }
     // Deltas are not stored, so what was missed of them is made up for by the text so far.
-    const streaming = hooks.streaming().filter(({ sessionID }) => (subscriber.sessionID ?? sessionID) === sessionID)
+    const streaming = [...hooks.streaming(), ...mirror.streaming()].filter(
+      ({ sessionID }) => (subscriber.sessionID ?? sessionID) === sessionID,
+    )
     const behind = from.position < published || from.index !== undefined
     return connected(from, behind ? { replayUntil: published } : {}).pipe(
       Stream.concat(missed(from, published, subscriber.sessionID)),
@@ -116,23 +128,33 @@ export const makeFeed = Effect.fnUntraced(function* (hooks: FeedHooks) {
     )
   }
 
+  /** A delta follows the commit that began its step, here as at its sender. */
+  const hearRelayed = Effect.fnUntraced(function* (relayed: Relayed) {
+    if (relayed.position > published) yield* catchUpOrCutOff
+    if (relayed.position > published) return
+    const news = mirror.hear(relayed)
+    if (news.length > 0) broadcast(relayed.sessionID, liveOnly({ ...relayed, news }))
+  })
+
+  yield* Effect.forkScoped(Stream.runForEach(relay.incoming, hearRelayed))
   yield* Effect.forkScoped(Stream.runForEachArray(journal.changes, () => catchUpOrCutOff))
 
   return {
     /** Returns once the commit's events are with the subscribers, so that deltas sent afterwards follow them. */
     publish: (commit: StoredCommit, events: () => ReadonlyArray<Event>): Effect.Effect<void> => {
       if (commit.position > published + 1) return catchUpOrCutOff
-      if (commit.position === published + 1) {
-        published = commit.position
-        if (subscribers.size > 0) broadcast(commit.sessionID, events())
-      }
+      if (commit.position === published + 1) announce(commit, subscribers.size > 0 ? events() : [])
       return Effect.void
     },
 
     catchUp: catchUpOrCutOff,
     retryIfFailed: Effect.suspend(() => (failed ? catchUpOrCutOff : Effect.void)),
 
+    /** What another engine has streamed of a session's reply so far. */
+    relayedParts: (sessionID: string) => mirror.partsOf(sessionID),
+
     stream: (streaming: Streaming): void => {
+      relay.send({ ...streaming, position: published })
       if (subscribers.size > 0) broadcast(streaming.sessionID, liveOnly(streaming))
     },
 

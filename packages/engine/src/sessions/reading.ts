@@ -2,7 +2,6 @@
 import * as Effect from "effect/Effect"
 import * as Stream from "effect/Stream"
 import * as P from "keelson/protocol"
-import type { LiveSession } from "../runtime/live-session.js"
 import type { Services } from "../runtime/services.js"
 import { parsePlace, readMessage, readPage } from "../transcript/pages.js"
 import { readHead } from "../transcript/scan.js"
@@ -12,8 +11,8 @@ import { checkLimit } from "./validate.js"
 import { readRestingView, type StateView, viewOf } from "./views.js"
 
 /** Takes the streamed text as it is now, to add to its message, which does not hold it until it is stored. */
-const streamedTextOf = (session: LiveSession | undefined) => {
-  const streamed = session?.reply?.views() ?? []
+const streamedTextOf = ({ registry, feed }: Services, sessionID: string) => {
+  const streamed = registry.peek(sessionID)?.reply?.views() ?? feed.relayedParts(sessionID)
   const [first] = streamed
   return (message: P.Message): P.Message =>
     first?.messageID === message.info.id && !message.parts.some(({ id }) => id === first.id)
@@ -22,18 +21,19 @@ const streamedTextOf = (session: LiveSession | undefined) => {
 }
 
 /** Looking at a session at rest does not load it, so the cost is the same however long its history. */
-const readView = Effect.fnUntraced(function* ({ journal, registry }: Services, sessionID: string) {
+const readView = Effect.fnUntraced(function* (services: Services, sessionID: string) {
+  const { journal, registry } = services
   const resting: StateView | undefined = registry.peek(sessionID)
     ? undefined
     : yield* readRestingView(journal, sessionID)
-  if (resting) return { view: resting, withStreamed: streamedTextOf(undefined) }
+  if (resting) return { view: resting, withStreamed: streamedTextOf(services, sessionID) }
   return yield* registry.exclusive(sessionID, (session) =>
-    Effect.succeed({ view: viewOf(session.state), withStreamed: streamedTextOf(session) }),
+    Effect.succeed({ view: viewOf(session.state), withStreamed: streamedTextOf(services, sessionID) }),
   )
 })
 
 export const makeReading = (services: Services) => {
-  const { journal, registry, feed } = services
+  const { journal, feed } = services
   return {
     get: (sessionID) => Effect.map(readHead(journal, sessionID), ({ info }) => info),
     list: (query = {}) => Effect.map(journal.list(query), (heads) => heads.map(({ info }) => info)),
@@ -50,13 +50,13 @@ export const makeReading = (services: Services) => {
       if (before !== undefined && !place) return yield* new P.InvalidInput({ message: "before: not a page's cursor." })
       yield* checkLimit(limit)
       const page = yield* readPage(journal, yield* readHead(journal, sessionID), limit, place)
-      return { ...page, messages: page.messages.map(streamedTextOf(registry.peek(sessionID))) }
+      return { ...page, messages: page.messages.map(streamedTextOf(services, sessionID)) }
     }),
 
     message: Effect.fnUntraced(function* (sessionID: string, messageID: string) {
       const { info } = yield* readHead(journal, sessionID)
       const message = yield* readMessage(journal, info, messageID)
-      if (message) return streamedTextOf(registry.peek(sessionID))(message)
+      if (message) return streamedTextOf(services, sessionID)(message)
       return yield* new P.NotFound({ message: `Session ${sessionID} has no message ${messageID.slice(0, 200)}.` })
     }),
 
