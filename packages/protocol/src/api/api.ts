@@ -164,6 +164,7 @@ const host = HttpApiGroup.make("host").add(
     success: Schema.Struct({ healthy: Schema.Literal(true), version: Schema.String }),
     error: errors.always,
   }),
+  get("ready", "/global/ready", { success: Schema.Struct({ ready: Schema.Literal(true) }), error: errors.storage }),
   get("config", "/config", { success: ConfigInfo, error: errors.always }),
   get("configProviders", "/config/providers", {
     success: Schema.Struct({ providers, default: defaults }),

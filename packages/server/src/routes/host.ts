@@ -1,8 +1,8 @@
 /** Routes that describe the host. Each field is picked by name, so nothing else that a model holds can leak. */
 import * as Effect from "effect/Effect"
 import * as HttpApiBuilder from "effect/http-api/HttpApiBuilder"
-import { type Agent, Agents, type Model, Models } from "keelson/engine"
-import { formatModelRef } from "keelson/protocol"
+import { type Agent, Agents, type Model, Models, Sessions } from "keelson/engine"
+import { formatModelRef, StorageUnavailable } from "keelson/protocol"
 import { type AgentInfo, Api, type ModelInfo, type ProviderInfo } from "keelson/protocol/api"
 import { json } from "../responses.js"
 import type { Site } from "../site.js"
@@ -60,6 +60,13 @@ const describeAgent = ({ name, description, mode = "all", model, permission = []
   options: {},
 })
 
+/** A database that is cut off may not refuse, only stay silent, and a probe must still get its answer. */
+const storageAnswers = (sessions: Sessions["Service"]) =>
+  Effect.timeoutOrElse(sessions.list({ limit: 1 }), {
+    duration: "1500 millis",
+    orElse: () => Effect.fail(new StorageUnavailable({ message: "Storage did not answer within 1.5 seconds" })),
+  })
+
 export const hostRoutes = (site: Site) =>
   HttpApiBuilder.group(
     Api,
@@ -67,6 +74,7 @@ export const hostRoutes = (site: Site) =>
     Effect.fnUntraced(function* (handlers) {
       const models = yield* Models
       const agents = yield* Agents
+      const sessions = yield* Sessions
       const { directory = "" } = site
       const connected = [...new Set(models.all.map((model) => model.providerID))]
       const providers = connected.map((id) => describeProvider(id, models.all))
@@ -76,6 +84,7 @@ export const hostRoutes = (site: Site) =>
       )
       return handlers.handleAll({
         health: () => Effect.succeed(json({ healthy: true, version: site.version })),
+        ready: () => Effect.as(storageAnswers(sessions), json({ ready: true })),
         config: () =>
           Effect.succeed({
             model: formatModelRef(models.default),
