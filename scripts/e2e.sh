@@ -1,5 +1,5 @@
 #!/bin/sh
-# `npm run test:e2e [-- FILTER]`: installs what the browser, terminal and peer tests lack, and runs them with no network.
+# `npm run test:e2e [-- FILTER]`: installs what the browser, terminal, database and peer tests lack, and runs them with no network.
 set -eu
 cd "$(dirname "$0")/.."
 node scripts/setup.mjs
@@ -9,6 +9,7 @@ need() { command -v "$1" >/dev/null || missing="$missing $2"; }
 need chromium chromium
 need tmux tmux
 need ip iproute2
+ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || missing="$missing postgresql"
 if [ -n "$missing" ]; then
   sudo=$([ "$(id -u)" = 0 ] || echo sudo)
   $sudo apt-get update -q

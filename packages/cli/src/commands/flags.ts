@@ -20,6 +20,6 @@ export const toggle = (name: string, description: string) =>
 
 export const database = optionalText(
   "database",
-  "FILE",
-  "Where sessions are stored (default: KEELSON_DATABASE, or the data folder)",
+  "FILE|URL",
+  "Where sessions are stored: a SQLite file or a postgres:// URL (default: KEELSON_DATABASE, or the data folder)",
 )

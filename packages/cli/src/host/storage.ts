@@ -1,5 +1,7 @@
 /** Chooses the database. Commands that only read the disk use this alone, and need no config. */
-import { Sqlite } from "keelson/store"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import { isPostgresUrl, Sqlite } from "keelson/store"
 import type { Env } from "../config/document.js"
 
 export interface StorageOptions {
@@ -12,5 +14,9 @@ export interface StorageOptions {
 export const databasePath = ({ env, database }: StorageOptions): string =>
   database || env.KEELSON_DATABASE || Sqlite.defaultPath(env)
 
-export const storageLayer = (options: StorageOptions) =>
-  Sqlite.layer({ path: databasePath(options), readonly: options.readonly ?? false })
+export const storageLayer = (options: StorageOptions) => {
+  const [database, readonly] = [databasePath(options), options.readonly ?? false]
+  if (!isPostgresUrl(database)) return Sqlite.layer({ path: database, readonly })
+  const driver = Effect.promise(() => import("keelson/postgres"))
+  return Layer.unwrap(Effect.map(driver, ({ Postgres }) => Postgres.layer({ url: database, readonly })))
+}

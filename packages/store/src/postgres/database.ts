@@ -1,0 +1,85 @@
+/** Connections to one PostgreSQL database, whose calls fail soon when the server is down or silent. */
+import * as PgConnection from "@effect/sql-pg/PgConnection"
+import * as PgPool from "@effect/sql-pg/PgPool"
+import * as Clock from "effect/Clock"
+import * as Effect from "effect/Effect"
+import * as Redacted from "effect/Redacted"
+import type { SqlError } from "effect/sql/SqlError"
+import { StorageUnavailable } from "keelson/protocol"
+import { DatabaseError, describeCause } from "../database-error.js"
+import { withoutPassword } from "../postgres-url.js"
+
+/** A call that is slow goes on, up to `longest`, for as long as the server still takes new connections. */
+const patience = { probeEvery: "1 second", connect: "2500 millis", longest: "30 seconds" } as const
+
+/** The server does not follow a test's clock. */
+export const inRealTime = Effect.provideService(Clock.Clock, Clock.Clock.defaultValue())
+
+export const connectionConfig = (url: string) => ({
+  url: Redacted.make(url),
+  applicationName: "keelson",
+  connectTimeout: patience.connect,
+  keepAlive: "5 seconds" as const,
+  maxMessageSize: 2 ** 30,
+})
+
+const sessionSettings = (readonly: boolean) => ({
+  // A writer must see what was committed while it waited for its turn.
+  default_transaction_isolation: "read committed",
+  ...(readonly && { default_transaction_read_only: "on" }),
+  lock_timeout: "3s",
+  idle_in_transaction_session_timeout: "30s",
+  // The server lets go of a vanished machine's locks after about ten seconds.
+  tcp_keepalives_idle: "4",
+  tcp_keepalives_interval: "2",
+  tcp_keepalives_count: "3",
+  tcp_user_timeout: "10000",
+})
+
+const rootCause = (error: unknown): unknown =>
+  error instanceof Error && error.cause instanceof Error ? rootCause(error.cause) : error
+
+/** A URL parser's complaint quotes the URL. */
+const explain = (error: unknown) =>
+  rootCause(error) instanceof TypeError
+    ? "its address is not a valid URL"
+    : describeCause(rootCause(error)).replace(/postgres(ql)?:\/\/.*/gis, withoutPassword)
+
+/** Interrupting a query waits for the server to confirm it, which the caller must not. */
+const detached = <A, E>(effect: Effect.Effect<A, E>) =>
+  Effect.callback<A, E>((resume) => {
+    const fiber = Effect.runFork(effect)
+    fiber.addObserver(resume)
+    return Effect.sync(() => fiber.interruptUnsafe())
+  })
+
+export const rowsOf = <Row>(connection: PgConnection.PgConnection, sql: string, ...values: Array<unknown>) =>
+  Effect.map(connection.query(sql, values), ({ rows }) => rows as ReadonlyArray<Row>)
+
+export type Database = Effect.Success<ReturnType<typeof makeDatabase>>
+
+export const makeDatabase = Effect.fnUntraced(function* (url: string, readonly: boolean) {
+  const name = withoutPassword(url)
+  const config = { ...connectionConfig(url), startupParameters: sessionSettings(readonly) }
+  const refuse = (reason: DatabaseError["reason"], detail: string) => new DatabaseError({ path: name, reason, detail })
+  const cannotOpen = (error: unknown) => (error instanceof DatabaseError ? error : refuse("Unavailable", explain(error)))
+  const unavailable = (error: unknown) =>
+    new StorageUnavailable({ message: `The database ${name} is unavailable: ${explain(error)}` })
+
+  const pool = yield* Effect.mapError(PgPool.make({ ...config, maxConnections: 6 }), cannotOpen)
+  const connect = PgConnection.make(config)
+  const probe = yield* Effect.cachedWithTTL(Effect.scoped(connect), patience.probeEvery)
+  // Others share the probe, so one who stops waiting leaves it to finish.
+  const silence = detached(Effect.uninterruptible(probe)).pipe(
+    Effect.delay(patience.probeEvery),
+    Effect.forever,
+    Effect.timeoutOrElse({ duration: patience.longest, orElse: () => Effect.fail("it gave no answer in time") }),
+  )
+  const watched = <A>(call: Effect.Effect<A, SqlError>): Effect.Effect<A, SqlError | string> =>
+    inRealTime(Effect.raceFirst(detached(call), silence))
+  const attempt = <Row>(sql: string, ...values: Array<unknown>) =>
+    watched(pool.use((connection) => rowsOf<Row>(connection, sql, ...values)))
+  const query = <Row>(sql: string, ...values: Array<unknown>) => Effect.mapError(attempt<Row>(sql, ...values), unavailable)
+
+  return { name, readonly, connect, watched, attempt, query, refuse, cannotOpen, unavailable }
+}, inRealTime)

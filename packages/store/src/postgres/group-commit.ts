@@ -1,0 +1,104 @@
+/** Sends the writes that wait as one statement, which commits by itself: no lock is held across a round trip. */
+import * as Deferred from "effect/Deferred"
+import * as Effect from "effect/Effect"
+import * as Latch from "effect/Latch"
+import { type Commit, Conflict, type Head } from "keelson/engine"
+import type { StorageUnavailable } from "keelson/protocol"
+import { EventsText } from "../rows.js"
+import type { Database } from "./database.js"
+import { searchable, toKey } from "./text.js"
+
+const batchLength = 4 * 1024 * 1024
+const conflicts: Readonly<Record<number, Conflict["on"]>> = { [-1]: "seq", [-2]: "input" }
+
+/** The columns that lists filter and sort by. */
+export const listing = ({ active, info }: Head) => ({
+  active,
+  updated: info.time.updated,
+  directory: info.directory === undefined ? null : toKey(info.directory),
+  parent: info.parentID === undefined ? null : toKey(info.parentID),
+  title: searchable(info.title),
+})
+
+interface Write {
+  readonly json: string
+  readonly outcome: Deferred.Deferred<number, Conflict | StorageUnavailable>
+}
+
+const takeBatch = (waiting: Set<Write>) => {
+  const batch: Array<Write> = []
+  let length = 0
+  for (const write of waiting) {
+    length += write.json.length
+    if (batch.length > 0 && length > batchLength) break
+    batch.push(write)
+    waiting.delete(write)
+  }
+  return batch
+}
+
+/** SQLSTATE classes 22, 23 and 54 blame a value, and not the server. */
+const blamesAValue = (error: unknown): boolean =>
+  error instanceof Error && (("code" in error && /^(22|23|54)/.test(String(error.code))) || blamesAValue(error.cause))
+
+/** `onDoubt` runs when a batch has failed, since it may have been stored all the same. */
+export const makeGroupCommit = Effect.fnUntraced(function* (db: Database, writer: string, onDoubt: Effect.Effect<void>) {
+  const waiting = new Set<Write>()
+  const wanted = yield* Latch.make()
+  /** Each session's write whose answer was lost. If it is tried again and found stored, that is no conflict. */
+  const doubts = new Map<string, string>()
+
+  const settle = ({ outcome }: Write, result = -1) => {
+    const on = conflicts[result]
+    Deferred.doneUnsafe(outcome, on ? Effect.fail(new Conflict({ on })) : Effect.succeed(result))
+  }
+  const reject = (writes: ReadonlyArray<Write>, error: unknown) =>
+    Effect.forEach(writes, ({ outcome }) => Deferred.fail(outcome, db.unavailable(error)), { discard: true })
+
+  const send = (batch: ReadonlyArray<Write>): Effect.Effect<void> =>
+    db.attempt<{ write: number }>("SELECT keelson.write($1, $2)", `[${batch.map(({ json }) => json).join()}]`, writer).pipe(
+      Effect.map((rows) => batch.forEach((write, index) => settle(write, rows[index]?.write))),
+      Effect.catch((error) => {
+        if (blamesAValue(error)) {
+          return batch.length > 1 ? Effect.forEach(batch, (one) => send([one]), { discard: true }) : reject(batch, error)
+        }
+        // Those behind it would only wait as long again to hear the same.
+        const all = [...batch, ...waiting]
+        waiting.clear()
+        return Effect.andThen(reject(all, error), onDoubt)
+      }),
+    )
+
+  const drain = Effect.gen(function* () {
+    yield* wanted.await
+    yield* Effect.yieldNow
+    wanted.closeUnsafe()
+    while (waiting.size > 0) yield* send(takeBatch(waiting))
+  })
+  let closed = false
+  const unsettled = new Set<Write>()
+  yield* Effect.addFinalizer(() => {
+    closed = true
+    return reject([...unsettled], "it was closed")
+  })
+  yield* Effect.forkScoped(Effect.forever(drain))
+
+  /** With no head, it removes the session. A caller that is interrupted before its turn withdraws its write. */
+  return ({ sessionID, seq, at, events }: Commit, head?: Head, inputs: ReadonlyArray<string> = []) =>
+    Effect.suspend(() => {
+      if (closed) return Effect.fail(db.unavailable("it was closed"))
+      const text = EventsText.encode(events)
+      const summary = head ? { ...listing(head), head: JSON.stringify(head) } : { active: false }
+      const doubted = doubts.get(sessionID) === text
+      const row = { id: toKey(sessionID), seq, at, events: text, inputs: inputs.map(toKey), doubted, ...summary }
+      const write: Write = { json: JSON.stringify(row), outcome: Deferred.makeUnsafe() }
+      doubts.delete(sessionID)
+      waiting.add(write)
+      unsettled.add(write)
+      wanted.openUnsafe()
+      return Deferred.await(write.outcome).pipe(
+        Effect.tapErrorTag("StorageUnavailable", () => Effect.sync(() => doubts.set(sessionID, text))),
+        Effect.ensuring(Effect.sync(() => [waiting, unsettled].forEach((writes) => writes.delete(write)))),
+      )
+    })
+})

@@ -1,0 +1,2 @@
+export { DatabaseError } from "../database-error.js"
+export { Postgres, type PostgresOptions } from "./postgres.js"

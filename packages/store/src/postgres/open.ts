@@ -1,0 +1,56 @@
+/** Checks that a database is keelson's own or has no `keelson` schema yet, and brings it to the current format. */
+import type { PgConnection } from "@effect/sql-pg/PgConnection"
+import * as Effect from "effect/Effect"
+import { type Database, inRealTime, makeDatabase, rowsOf } from "./database.js"
+import { migrations } from "./migrations.js"
+
+/** "keel": the first half of every advisory lock's key. The second is an owner's number, or 0 for migration. */
+export const lockSpace = 0x6b65656c
+
+const versionOf = Effect.fnUntraced(function* (db: Database, connection: PgConnection) {
+  const [found] = yield* rowsOf<{ tables: Array<string>; encoding: string }>(
+    connection,
+    `SELECT array(SELECT tablename::text FROM pg_tables WHERE schemaname = 'keelson') AS tables,
+      current_setting('server_encoding') AS encoding`,
+  )
+  if (found?.encoding !== "UTF8") return yield* db.refuse("Unavailable", `its encoding is ${found?.encoding}, not UTF8`)
+  if (found.tables.length === 0) return 0
+  const [row] = found.tables.includes("journal")
+    ? yield* rowsOf<{ format?: unknown }>(connection, "SELECT * FROM keelson.journal")
+    : []
+  if (typeof row?.format !== "number") return yield* db.refuse("Foreign", "its keelson schema belongs to another program")
+  if (row.format <= migrations.length) return row.format
+  const formats = `format ${row.format}; this one reads up to ${migrations.length}`
+  return yield* db.refuse("Newer", `a newer keelson wrote it (${formats}). Upgrade keelson`)
+})
+
+/** On failure the connection closes, which rolls everything back. */
+const migrate = Effect.fnUntraced(function* (db: Database, connection: PgConnection) {
+  yield* connection.query("BEGIN")
+  yield* connection.query("SET LOCAL lock_timeout = '60s'")
+  yield* connection.query(`SELECT 1 FROM pg_advisory_xact_lock(${lockSpace}, 0)`)
+  // Read again under the lock: another node may have just done this.
+  const version = yield* versionOf(db, connection)
+  // A role may have been given the schema without the right to create one.
+  const schemas = yield* rowsOf(connection, "SELECT 1 FROM pg_namespace WHERE nspname = 'keelson'")
+  if (schemas.length === 0) yield* connection.query("CREATE SCHEMA keelson")
+  for (const statement of migrations.slice(version).flat()) yield* connection.query(statement)
+  yield* connection.query("UPDATE keelson.journal SET format = $1", [migrations.length])
+  yield* connection.query("COMMIT")
+})
+
+const prepare = Effect.fnUntraced(function* (db: Database) {
+  const connection = yield* db.connect
+  const version = yield* versionOf(db, connection)
+  if (version === migrations.length) return
+  if (!db.readonly) return yield* migrate(db, connection)
+  return yield* version === 0
+    ? db.refuse("Missing", "keelson has stored nothing in it")
+    : db.refuse("Unavailable", `it has the older format ${version}. Open it for writing once, which migrates it`)
+}, Effect.scoped)
+
+export const open = (url: string, readonly: boolean) =>
+  makeDatabase(url, readonly).pipe(
+    Effect.tap((db) => Effect.mapError(prepare(db), db.cannotOpen)),
+    inRealTime,
+  )

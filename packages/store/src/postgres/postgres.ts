@@ -1,0 +1,33 @@
+/** Storage in a PostgreSQL database, which many machines may share. */
+import * as PgClient from "@effect/sql-pg/PgClient"
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import { Journal, Presence } from "keelson/engine"
+import type { DatabaseError } from "../database-error.js"
+import { connectionConfig } from "./database.js"
+import { makeJournal } from "./journal.js"
+import { open } from "./open.js"
+import { makePresence } from "./presence.js"
+
+export interface PostgresOptions {
+  /** `postgres://user:password@host:port/database`. The database must exist. */
+  readonly url: string
+  /** For a command that only looks: it creates nothing, owns nothing, and every write fails. */
+  readonly readonly?: boolean | undefined
+}
+
+const layer = ({ url, readonly = false }: PostgresOptions): Layer.Layer<Journal | Presence, DatabaseError> =>
+  Layer.effectContext(
+    Effect.gen(function* () {
+      const db = yield* open(url, readonly)
+      const presence = yield* makePresence(db)
+      return Context.make(Journal, yield* makeJournal(db)).pipe(Context.add(Presence, presence))
+    }),
+  )
+
+/** A `PgClient` and `SqlClient` for the same database, with a pool of their own. */
+const layerClient = ({ url, ...pool }: { readonly url: string } & Omit<PgClient.PgPoolConfig, "url">) =>
+  PgClient.layer({ ...connectionConfig(url), ...pool })
+
+export const Postgres = { layer, layerClient }

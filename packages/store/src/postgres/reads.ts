@@ -1,0 +1,106 @@
+/** The journal's look-ups. Each is one statement, and so reads one snapshot. */
+import * as Effect from "effect/Effect"
+import * as Result from "effect/Result"
+import type { CommitRange, Head, HeadQuery } from "keelson/engine"
+import { type CommitRow, decodeHead, decodeOrEmpty, decodeSpan, HeadText, narrow } from "../rows.js"
+import type { Database } from "./database.js"
+import { fromKey, searchable, toKey } from "./text.js"
+
+const commitColumns = `c.position::float8, c.session AS "sessionID", c.seq, c.at, c.events`
+
+const whole = (value: number, most = Number.MAX_SAFE_INTEGER) => Math.min(Math.max(Math.floor(value), 0), most)
+const highestSeq = 2 ** 31 - 1
+
+export const commits = Effect.fnUntraced(function* (db: Database, sessionID: string, range: CommitRange) {
+  const { after = 0, before = Infinity, limit = Infinity, newestFirst } = range
+  const rows = yield* db.query<CommitRow & { first: number; last: number }>(
+    `SELECT CASE WHEN s.head IS NULL THEN s.seq ELSE 1 END AS first, s.seq AS last, ${commitColumns}
+    FROM keelson.sessions s LEFT JOIN LATERAL (
+      SELECT * FROM keelson.commits WHERE session = s.id AND seq > $2 AND seq < $3 AND seq <= s.seq
+      ORDER BY seq ${newestFirst ? "DESC" : "ASC"} LIMIT $4
+    ) c ON true WHERE s.id = $1 ORDER BY c.seq`,
+    toKey(sessionID),
+    whole(after, highestSeq),
+    whole(before, highestSeq),
+    whole(limit),
+  )
+  if (!rows[0]) return []
+  const span = narrow(rows[0], range)
+  const stored = rows
+    .filter(({ seq }) => seq >= span.first)
+    .map(({ position, seq, at, events }) => ({ position, sessionID, seq, at, events }))
+  const found = yield* Effect.fromResult(decodeSpan(sessionID, span, stored))
+  return newestFirst ? found.toReversed() : found
+})
+
+export const since = (db: Database, position: number, limit: number) =>
+  db
+    .query<CommitRow>(
+      `SELECT ${commitColumns} FROM keelson.commits c WHERE c.position > $1 ORDER BY c.position LIMIT $2`,
+      whole(position),
+      whole(limit),
+    )
+    .pipe(Effect.map((rows) => rows.map((row) => decodeOrEmpty({ ...row, sessionID: fromKey(row.sessionID) }))))
+
+export const position = (db: Database) =>
+  Effect.map(db.query<{ position: number }>("SELECT position::float8 FROM keelson.journal"), ([row]) => row?.position ?? 0)
+
+export const headRow = (db: Database, sessionID: string) =>
+  db
+    .query<{ seq: number; head: string }>(
+      "SELECT seq, head FROM keelson.sessions WHERE id = $1 AND head IS NOT NULL",
+      toKey(sessionID),
+    )
+    .pipe(Effect.map(([row]) => row))
+
+export const head = (db: Database, sessionID: string) =>
+  Effect.flatMap(headRow(db, sessionID), (row) =>
+    row ? Effect.fromResult(decodeHead(sessionID, row.seq, row.head)) : Effect.undefined,
+  )
+
+export const input = (db: Database, messageID: string) =>
+  db
+    .query<{ session: string; seq: number }>("SELECT session, seq FROM keelson.inputs WHERE id = $1", toKey(messageID))
+    .pipe(Effect.map(([row]) => row && { sessionID: fromKey(row.session), seq: row.seq }))
+
+export const children = (db: Database, parentID: string) =>
+  db
+    .query<{ id: string }>("SELECT id FROM keelson.sessions WHERE parent = $1", toKey(parentID))
+    .pipe(Effect.map((rows) => rows.map(({ id }) => fromKey(id))))
+
+const page = (db: Database, { active, directory, parentID, search, since, after }: HeadQuery, limit: number) => {
+  const values: Array<unknown> = []
+  const bind = (value: unknown) => `$${values.push(value)}`
+  const filters = ["head IS NOT NULL"]
+  if (active) filters.push("active")
+  if (directory !== undefined) {
+    const path = bind(toKey(directory))
+    filters.push(`directory = ${path} AND left(directory, 256) = left(${path}, 256)`)
+  }
+  if (parentID !== undefined) filters.push(parentID === null ? "parent IS NULL" : `parent = ${bind(toKey(parentID))}`)
+  if (search !== undefined) filters.push(`strpos(title, ${bind(searchable(search))}) > 0`)
+  if (since !== undefined) filters.push(`updated >= ${bind(since)}::float8`)
+  if (after !== undefined) filters.push(`(updated, id) < (${bind(after.updated)}::float8, ${bind(toKey(after.id))})`)
+  const sql = `SELECT updated, id, head FROM keelson.sessions WHERE ${filters.join(" AND ")}
+    ORDER BY updated DESC, id DESC LIMIT ${bind(whole(limit))}`
+  return db.query<{ updated: number; id: string; head: string }>(sql, ...values)
+}
+
+/** Reads on past damaged heads, since a short page would look like the end of the list. */
+export const list = Effect.fnUntraced(function* (db: Database, query: HeadQuery) {
+  const heads: Array<Head> = []
+  const limit = query.limit ?? Infinity
+  let after = query.after
+  while (heads.length < limit) {
+    const wanted = limit - heads.length
+    const rows = yield* page(db, { ...query, after }, wanted)
+    for (const row of rows) {
+      const decoded = HeadText.decode(row.head)
+      if (Result.isSuccess(decoded)) heads.push(decoded.success)
+    }
+    const last = rows.at(-1)
+    if (!last || rows.length < wanted) break
+    after = { updated: last.updated, id: fromKey(last.id) }
+  }
+  return heads
+})
