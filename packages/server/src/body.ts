@@ -30,7 +30,7 @@ export const nestsDeeperThan = (limit: number, text: string): boolean => {
 const tooLarge = (limits: Limits) =>
   new TooLarge({ message: `The request is larger than the limit of ${limits.requestBytes} bytes` })
 
-const pause = Effect.sleep("15 millis")
+const pause = Effect.sleep("40 millis")
 const largeBody = 1024 * 1024
 
 /** Decoding, parsing and storing a large body each block for tens of milliseconds. Other sessions' turns fit in between. */

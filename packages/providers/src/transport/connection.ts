@@ -21,7 +21,7 @@ const sliceBytes = 64 * 1024
 
 /** Encoding a large request and sending it each block for a while, so other sessions get real time in between. */
 const largeBody = 4 * 1024 * 1024
-const giveWay = Effect.promise(() => new Promise((resolve) => setTimeout(resolve, 15)))
+const giveWay = Effect.promise(() => new Promise((resolve) => setTimeout(resolve, 40)))
 
 /** Aborts the exchange once one wait has lasted too long. It wakes once a limit, however many chunks arrive. */
 class Watchdog {

@@ -67,7 +67,7 @@ const isLarge = (event: Event): boolean =>
   event.type === "message.part.updated" &&
   event.properties.part.type === "text" &&
   event.properties.part.text.length > 4 * 1024 * 1024
-const afterModelRequest = "150 millis"
+const afterModelRequest = "250 millis"
 
 const encoder = new TextEncoder()
 
