@@ -30,7 +30,8 @@ export const startCluster = async (database) => {
   const model = startModel()
   writeFileSync(join(project, "keelson.json"), JSON.stringify(configFor(model)))
   const nodes = ["a", "b", "c"].map((name) => makeNode(name, { home, project, database }))
-  const [ledger, tools] = [[], []]
+  const ledger: Array<{ session: string; text: string; expected: string }> = []
+  const tools: Array<number> = []
   let [count, turn, over] = [0, 0, false]
   onTestFailed(() => console.error(nodes.map(({ name, log }) => `--- ${name}\n${log.slice(-3000)}`).join("\n")))
   onTestFinished(async () => {
