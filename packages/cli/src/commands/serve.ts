@@ -15,6 +15,11 @@ const flags = {
     Flag.withDefault(4096),
   ),
   database,
+  clusterListen: optionalText(
+    "cluster-listen",
+    "HOST:PORT",
+    "Join the cluster on the PostgreSQL database, and listen here for its other nodes",
+  ),
 }
 
 export const serve = Command.make("serve", flags, (options) =>

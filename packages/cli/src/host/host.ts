@@ -23,23 +23,24 @@ export interface HostOptions {
   readonly permission?: ReadonlyArray<PermissionRule> | undefined
 }
 
-export const hostLayer = (
+export const engineOptions = (
   config: Config,
   { directory, env, database, autoRecover = true, permission = [] }: HostOptions,
-) =>
-  Engine.layer({
-    workspace: directory,
-    autoRecover,
-    // The tracer reaches the storage alone, so HTTP requests, whose addresses may hold keys, get no spans.
-    storage: Telemetry.observe(storageLayer({ env, database })).pipe(
-      Layer.provide(Telemetry.layerOtlp({ env, version })),
-    ),
-    models: modelsLayer(config),
-    agents: agentsLayer(config, env),
-    tools: toolsLayer(config, { directory, env }),
-    retryPolicy: RetryPolicy.layerWith(config.retry),
-    compactor: Compactor.layerWith(config.compaction),
-    permission: [...config.permission, ...permission],
-    limits: config.limits,
-    secrets: config.secrets.filter(isDistinctive).flatMap(asWritten),
-  })
+) => ({
+  workspace: directory,
+  autoRecover,
+  // The tracer reaches the storage alone, so HTTP requests, whose addresses may hold keys, get no spans.
+  storage: Telemetry.observe(storageLayer({ env, database })).pipe(
+    Layer.provide(Telemetry.layerOtlp({ env, version })),
+  ),
+  models: modelsLayer(config),
+  agents: agentsLayer(config, env),
+  tools: toolsLayer(config, { directory, env }),
+  retryPolicy: RetryPolicy.layerWith(config.retry),
+  compactor: Compactor.layerWith(config.compaction),
+  permission: [...config.permission, ...permission],
+  limits: config.limits,
+  secrets: config.secrets.filter(isDistinctive).flatMap(asWritten),
+})
+
+export const hostLayer = (config: Config, options: HostOptions) => Engine.layer(engineOptions(config, options))

@@ -15,9 +15,12 @@ export interface ServeOptions {
   readonly hostname: string | undefined
   readonly port: number
   readonly database: string | undefined
+  /** Defaults to `KEELSON_CLUSTER_LISTEN`. */
+  readonly clusterListen: string | undefined
 }
 
-export const serve = Effect.fnUntraced(function* ({ hostname = "127.0.0.1", port, database }: ServeOptions) {
+export const serve = Effect.fnUntraced(function* (options: ServeOptions) {
+  const { hostname = "127.0.0.1", port, database } = options
   const stopped = yield* listenForStop
   const { env } = process
   const directory = process.cwd()
@@ -29,6 +32,12 @@ export const serve = Effect.fnUntraced(function* ({ hostname = "127.0.0.1", port
     })
   }
   const config = yield* loadConfig({ directory, env })
+  const listen = options.clusterListen ?? (env.KEELSON_CLUSTER_LISTEN || undefined)
+  const host = { directory, env, database }
+  const engine =
+    listen === undefined
+      ? hostLayer(config, host)
+      : (yield* Effect.promise(() => import("../host/cluster-host.js"))).clusterHostLayer(config, host, listen)
   const server = Server.layer({
     hostname,
     port,
@@ -38,7 +47,7 @@ export const serve = Effect.fnUntraced(function* ({ hostname = "127.0.0.1", port
     pages: yield* consolePages,
     allowedOrigins: config.server.allowedOrigins,
     allowedHosts: config.server.allowedHosts,
-  }).pipe(Layer.provideMerge(hostLayer(config, { directory, env, database })))
+  }).pipe(Layer.provideMerge(engine))
 
   const announce = Effect.gen(function* () {
     const { url } = yield* Server

@@ -1,0 +1,24 @@
+/** A host that is one node of a cluster. Only `serve --cluster-listen` loads it. */
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import { Cluster, parseListenAddress } from "keelson/cluster"
+import { isLoopback } from "keelson/server"
+import type { Config } from "../config/config.js"
+import { engineOptions, type HostOptions } from "./host.js"
+import { databasePath } from "./storage.js"
+
+export const clusterHostLayer = (config: Config, options: HostOptions, address: string) => {
+  const { KEELSON_CLUSTER_SECRET: secret, ...env } = options.env
+  const secrets = secret ? [...config.secrets, secret] : config.secrets
+  return Layer.unwrap(
+    Effect.map(parseListenAddress(address), (listen) =>
+      Cluster.layer({
+        ...engineOptions({ ...config, secrets }, { ...options, env }),
+        database: databasePath(options),
+        listen,
+        // A loopback port needs no secret, but must not be a way round the server's password.
+        secret: secret || (isLoopback(listen.host) ? env.KEELSON_SERVER_PASSWORD : undefined),
+      }),
+    ),
+  )
+}

@@ -1,0 +1,83 @@
+/** An engine that is one node of a cluster. */
+import type { PgClient } from "@effect/sql-pg/PgClient"
+import { Sharding } from "effect/cluster/Sharding"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import type { SqlClient } from "effect/sql/SqlClient"
+import {
+  Engine,
+  type EngineOptions,
+  type EngineServices,
+  Journal,
+  type Presence,
+  Recovery,
+  Relay,
+  RunState,
+  Sessions,
+} from "keelson/engine"
+import { type DatabaseError, Postgres } from "keelson/postgres"
+import type { StorageUnavailable } from "keelson/protocol"
+import { checkSettings, type NodeSettings } from "./address.js"
+import { ClusterError } from "./cluster-error.js"
+import { makeNotifyRelay } from "./notify-relay.js"
+import { Roster } from "./roster.js"
+import { routeSessions } from "./routing.js"
+import { runnerLayer } from "./runner.js"
+import { serveSessions } from "./session-entity.js"
+import { holdsShard, makeRunState } from "./standing.js"
+
+export interface ClusterOptions<E = never, StorageError = never>
+  extends NodeSettings, Omit<EngineOptions<E>, "storage" | "runState"> {
+  /** Defaults to `Postgres.layer` on `database`. Give it to wrap that layer, as with telemetry. */
+  readonly storage?: Layer.Layer<Journal | Presence, StorageError> | undefined
+}
+
+/** A pool apart from the journal's, so that a rush of commits cannot delay a lease. */
+const poolLayer = (url: string) =>
+  Postgres.layerClient({ url, applicationName: "keelson-cluster", maxConnections: 6 }).pipe(
+    Layer.catch(({ message }) =>
+      Layer.effectContext<PgClient | SqlClient, ClusterError, never>(
+        new ClusterError({ message: `Cannot reach the database: ${message}` }),
+      ),
+    ),
+  )
+
+const servesAll = Layer.succeed(Recovery, { ...Recovery.defaults, serves: () => true })
+
+const routedSessions = Effect.fnUntraced(function* (secret: string) {
+  const local = yield* Sessions
+  const sharding = yield* Sharding
+  const roster = yield* Roster
+  return routeSessions({
+    local,
+    journal: yield* Journal,
+    forward: yield* serveSessions(local, secret),
+    // Without the database nobody holds a shard, and asking would only delay the refusal.
+    isRemote: (sessionID) => roster.inTouch() && !holdsShard(sharding, sessionID),
+  })
+})
+
+/** It stops from the top down: the entities close, the engine releases its runs, and then the node leaves the list. */
+const nodeLayer = <E, StorageError>(options: ClusterOptions<E, StorageError>) => {
+  const { database, listen, secret = "", recovery = servesAll } = options
+  const storage: Layer.Layer<Journal | Presence, StorageError | DatabaseError> =
+    options.storage ?? Postgres.layer({ url: database })
+  const engine = Effect.map(makeRunState, (runState) =>
+    Engine.layer({ ...options, storage, recovery, runState: Layer.succeed(RunState, runState) }),
+  )
+  return Layer.effect(Sessions, routedSessions(secret)).pipe(
+    Layer.provideMerge(Layer.unwrap(engine)),
+    Layer.provide([runnerLayer(listen), Layer.effect(Relay, makeNotifyRelay)]),
+    Layer.provide(poolLayer(database)),
+    Layer.provide(storage),
+  )
+}
+
+/** Gives what `Engine.layer` gives. Nodes with the same `database` form one cluster. */
+const layer = <E = never, StorageError = never>(
+  options: ClusterOptions<E, StorageError>,
+): Layer.Layer<EngineServices, E | StorageError | ClusterError | DatabaseError | StorageUnavailable> =>
+  // Fresh, because two nodes in one program must not share a runner.
+  Layer.unwrap(Effect.map(checkSettings(options), () => Layer.fresh(nodeLayer(options))))
+
+export const Cluster = { layer }

@@ -1,0 +1,64 @@
+/**
+ * The `Sessions` of a node. Prompts go to their session's entity, which spreads runs over the nodes. All else, and a
+ * prompt that the entity does not take, uses this node's engine: the journal is the fence, so any node may commit.
+ */
+import { randomBytes } from "node:crypto"
+import * as Clock from "effect/Clock"
+import * as Effect from "effect/Effect"
+import * as Schema from "effect/Schema"
+import type { Journal, SessionsService } from "keelson/engine"
+import { type Outcome, Prompt, SessionNotFound } from "keelson/protocol"
+import type { Forward } from "./session-entity.js"
+
+export interface Routes {
+  readonly local: SessionsService
+  readonly journal: Journal["Service"]
+  readonly forward: Forward
+  readonly isRemote: (sessionID: string) => boolean
+}
+
+/** In the engine's form, time first, because some clients sort messages by id. */
+const newMessageID = Effect.map(Clock.currentTimeMillis, (now) => {
+  const time = ((Math.floor(now) % 2 ** 36) * 4096).toString(16).padStart(12, "0")
+  return `msg_${time}${randomBytes(7).toString("hex")}`
+})
+
+const isPrompt = Schema.is(Prompt)
+
+const original = (outcome: Outcome): Outcome => (outcome._tag === "Duplicate" ? outcome.first : outcome)
+
+export const routeSessions = ({ local, journal, forward, isRemote }: Routes): SessionsService => {
+  /** The prompt has its id before it leaves, so that sending it twice stores it once. */
+  const place = Effect.fnUntraced(function* (sessionID: string, prompt: Prompt) {
+    const given = prompt.messageID
+    if (given !== undefined && (yield* journal.findInput(given))) return yield* local.promptAsync(sessionID, prompt)
+    const named = { ...prompt, messageID: given ?? (yield* newMessageID) }
+    const answer = yield* forward(sessionID, named)
+    // The id was new a moment ago, so a duplicate is this node's own first try.
+    if (!answer) return original(yield* local.promptAsync(sessionID, named))
+    return given === undefined ? original(answer) : answer
+  })
+
+  const placeAndWait = Effect.fnUntraced(function* (sessionID: string, prompt: Prompt) {
+    const outcome = yield* place(sessionID, prompt)
+    const { _tag, messageID } = original(outcome)
+    if (_tag !== "Recorded") {
+      // An accepted input vanishes only with its session.
+      yield* Effect.catchTag(local.settled(sessionID, messageID), "NotFound", () =>
+        Effect.fail(new SessionNotFound({ message: `Session ${sessionID} was deleted.` })),
+      )
+    }
+    // A repeat stores nothing, and gives the turn as the engine tells it.
+    return { ...(yield* local.prompt(sessionID, { ...prompt, messageID })), outcome }
+  })
+
+  const travels = (sessionID: string, prompt: Prompt): boolean => isRemote(sessionID) && isPrompt(prompt)
+
+  return {
+    ...local,
+    promptAsync: (id, prompt) =>
+      Effect.suspend(() => (travels(id, prompt) ? place(id, prompt) : local.promptAsync(id, prompt))),
+    prompt: (id, prompt) =>
+      Effect.suspend(() => (travels(id, prompt) ? placeAndWait(id, prompt) : local.prompt(id, prompt))),
+  }
+}
