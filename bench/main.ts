@@ -5,6 +5,7 @@
 import { existsSync } from "node:fs"
 import { join, resolve } from "node:path"
 import { parseArgs } from "node:util"
+import { cluster } from "./alone/cluster.js"
 import { disk } from "./alone/disk.js"
 import { fairness } from "./alone/fairness.js"
 import { inProcess } from "./alone/in-process.js"
@@ -33,6 +34,7 @@ const alone: Record<string, Workload> = {
   disk,
   soak,
   fairness,
+  cluster,
 }
 const workloads = new Map(Object.entries({ ...compared, ...alone }))
 
@@ -69,6 +71,10 @@ const server = options.server ? words(options.server) : ["node", join(import.met
 
 const rows: Array<[string, Row]> = []
 for (const [name, each] of chosen) {
+  if (each.skip) {
+    console.error(`${name} is skipped: ${each.skip}`)
+    continue
+  }
   const on = async (side: string, command: string[]): Promise<Result> => {
     const began = performance.now()
     const result = await measure(command, each, scale)

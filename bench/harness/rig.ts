@@ -34,9 +34,9 @@ export class Rig {
     return prompt
   }
 
-  async turn(session: string, length = 0): Promise<void> {
+  async turn(session: string, length = 0, api = this.api): Promise<void> {
     const prompt = this.nextPrompt(session, length)
-    const { status, body } = await this.api.prompt(session, prompt)
+    const { status, body } = await api.prompt(session, prompt)
     check(
       status === 200 && storedText(body) === answerTo(prompt),
       `a turn gave ${status} ${JSON.stringify(body).slice(0, 200)}`,

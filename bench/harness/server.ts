@@ -64,12 +64,26 @@ export class Server {
   readonly url = `http://127.0.0.1:${this.port}`
   private readonly command: string[]
   private child: Bun.Subprocess | undefined
+  private readonly cwd: string
+  private readonly companions: Array<{ dispose(): Promise<void> }> = []
 
-  constructor(command: string[], config: object) {
+  constructor(command: string[], config: object, cwd?: string) {
     this.command = command
+    this.cwd = cwd ?? this.project
     mkdirSync(this.project)
     mkdirSync(this.home)
     this.configure(config)
+  }
+
+  /** Ties something to this server's life, so that a failure or an interrupt ends it too. */
+  keep<Companion extends { dispose(): Promise<void> }>(companion: Companion): Companion {
+    this.companions.unshift(companion)
+    return companion
+  }
+
+  /** Another server in the same project, not yet started. */
+  sibling(): Server {
+    return this.keep(new Server(this.command, {}, this.project))
   }
 
   /** Takes effect at the next start. */
@@ -81,7 +95,7 @@ export class Server {
   async start(env: Record<string, string> = {}): Promise<this> {
     const log = openSync(this.log, "a")
     this.child = Bun.spawn([...this.command, "serve", "--hostname", "127.0.0.1", "--port", String(this.port)], {
-      cwd: this.project,
+      cwd: this.cwd,
       env: { PATH: process.env.PATH, HOME: this.home, ...peerEnv, ...env },
       stdio: ["ignore", log, log],
       detached: true,
@@ -113,6 +127,13 @@ export class Server {
     this.child = undefined
   }
 
+  /** Stops it as a supervisor does: only the launcher gets SIGTERM. */
+  async terminate(): Promise<void> {
+    this.child?.kill("SIGTERM")
+    await this.child?.exited
+    this.child = undefined
+  }
+
   /** Resident memory and CPU time, summed over the server's process group. */
   usage(): { rssMb: number; cpuMs: number } {
     const total = { rssMb: 0, cpuMs: 0 }
@@ -134,6 +155,7 @@ export class Server {
 
   async dispose(): Promise<void> {
     await this.kill()
+    for (const companion of this.companions) await companion.dispose()
     rmSync(this.root, { recursive: true, force: true })
   }
 }

@@ -11,6 +11,8 @@ export interface Workload<Metric extends string = string> {
   limits?: Partial<Record<NoInfer<Metric>, Limit>>
   /** Whether the floor can run it. */
   floor?: true
+  /** Why this machine cannot run it, if it cannot. */
+  skip?: string | undefined
   /** Gets a server that is not yet started, and a function that applies `--scale` to a size. */
   run(rig: Rig, scaled: (size: number) => number): Promise<Record<NoInfer<Metric>, number>>
 }

@@ -12,7 +12,7 @@ export interface Options {
   readonly tools?: ReadonlyArray<Tool> | undefined
   /** The first is the default. Without any, `builtinAgents`. */
   readonly agents?: readonly [Agent, ...ReadonlyArray<Agent>] | undefined
-  /** The path of a SQLite file, which needs Bun. Without one, sessions are kept in memory. */
+  /** A `postgres://` URL, or the path of a SQLite file, which needs Bun. Without one, sessions are kept in memory. */
   readonly database?: string | undefined
   /** Over the defaults, which allow everything but ask for `bash` and `external_directory`. */
   readonly permission?: ReadonlyArray<PermissionRule> | undefined
@@ -26,17 +26,22 @@ export interface Options {
 /** Loaded on demand, because the store imports Bun's SQLite and everything else also runs on Node. */
 const sqlite = async (path: string) => {
   if (process.versions.bun === undefined) {
-    throw new StorageUnavailable({ message: "The database option needs Bun. On Node, leave it out to run in memory." })
+    throw new StorageUnavailable({ message: "A SQLite database needs Bun. On Node, use PostgreSQL, or leave it out." })
   }
   const { Sqlite } = await import("keelson/store")
   return Sqlite.layer({ path })
 }
 
+const storageAt = async (database: string) =>
+  /^postgres(ql)?:\/\//i.test(database)
+    ? (await import("keelson/postgres")).Postgres.layer({ url: database })
+    : sqlite(database)
+
 export const open = async ({ model, database, ...options }: Options): Promise<Keelson> => {
   if (typeof [model].flat()[0]?.stream !== "function") {
     throw new InvalidInput({ message: "model must be a model, such as chatCompletions({ modelID }) or demoModel()." })
   }
-  const storage = database === undefined ? undefined : await sqlite(database)
+  const storage = database === undefined ? undefined : await storageAt(database)
   const runtime = ManagedRuntime.make(Engine.layer({ ...options, models: model, storage }))
   try {
     return makeKeelson(await runtime.runPromise(Effect.service(Sessions)), makeRunner(runtime))

@@ -4,4 +4,7 @@ export const isPostgresUrl = (database: string): boolean => /^postgres(ql)?:\/\/
 
 /** Works on text, so that an address too malformed to parse loses its password too. */
 export const withoutPassword = (url: string): string =>
-  url.replace(/([?&])\w*password=[^&]*&?/gi, "$1").replace(/^(\w+:\/\/[^:/]*):.*@/s, "$1@").replace(/[?&]$/, "")
+  url
+    .replace(/([?&])\w*password=[^&]*&?/gi, "$1")
+    .replace(/^(\w+:\/\/[^:/]*):.*@/s, "$1@")
+    .replace(/[?&]$/, "")

@@ -62,7 +62,8 @@ export const makeDatabase = Effect.fnUntraced(function* (url: string, readonly: 
   const name = withoutPassword(url)
   const config = { ...connectionConfig(url), startupParameters: sessionSettings(readonly) }
   const refuse = (reason: DatabaseError["reason"], detail: string) => new DatabaseError({ path: name, reason, detail })
-  const cannotOpen = (error: unknown) => (error instanceof DatabaseError ? error : refuse("Unavailable", explain(error)))
+  const cannotOpen = (error: unknown) =>
+    error instanceof DatabaseError ? error : refuse("Unavailable", explain(error))
   const unavailable = (error: unknown) =>
     new StorageUnavailable({ message: `The database ${name} is unavailable: ${explain(error)}` })
 
@@ -79,7 +80,8 @@ export const makeDatabase = Effect.fnUntraced(function* (url: string, readonly: 
     inRealTime(Effect.raceFirst(detached(call), silence))
   const attempt = <Row>(sql: string, ...values: Array<unknown>) =>
     watched(pool.use((connection) => rowsOf<Row>(connection, sql, ...values)))
-  const query = <Row>(sql: string, ...values: Array<unknown>) => Effect.mapError(attempt<Row>(sql, ...values), unavailable)
+  const query = <Row>(sql: string, ...values: Array<unknown>) =>
+    Effect.mapError(attempt<Row>(sql, ...values), unavailable)
 
   return { name, readonly, connect, watched, attempt, query, refuse, cannotOpen, unavailable }
 }, inRealTime)

@@ -42,7 +42,11 @@ const blamesAValue = (error: unknown): boolean =>
   error instanceof Error && (("code" in error && /^(22|23|54)/.test(String(error.code))) || blamesAValue(error.cause))
 
 /** `onDoubt` runs when a batch has failed, since it may have been stored all the same. */
-export const makeGroupCommit = Effect.fnUntraced(function* (db: Database, writer: string, onDoubt: Effect.Effect<void>) {
+export const makeGroupCommit = Effect.fnUntraced(function* (
+  db: Database,
+  writer: string,
+  onDoubt: Effect.Effect<void>,
+) {
   const waiting = new Set<Write>()
   const wanted = yield* Latch.make()
   /** Each session's write whose answer was lost. If it is tried again and found stored, that is no conflict. */
@@ -56,18 +60,22 @@ export const makeGroupCommit = Effect.fnUntraced(function* (db: Database, writer
     Effect.forEach(writes, ({ outcome }) => Deferred.fail(outcome, db.unavailable(error)), { discard: true })
 
   const send = (batch: ReadonlyArray<Write>): Effect.Effect<void> =>
-    db.attempt<{ write: number }>("SELECT keelson.write($1, $2)", `[${batch.map(({ json }) => json).join()}]`, writer).pipe(
-      Effect.map((rows) => batch.forEach((write, index) => settle(write, rows[index]?.write))),
-      Effect.catch((error) => {
-        if (blamesAValue(error)) {
-          return batch.length > 1 ? Effect.forEach(batch, (one) => send([one]), { discard: true }) : reject(batch, error)
-        }
-        // Those behind it would only wait as long again to hear the same.
-        const all = [...batch, ...waiting]
-        waiting.clear()
-        return Effect.andThen(reject(all, error), onDoubt)
-      }),
-    )
+    db
+      .attempt<{ write: number }>("SELECT keelson.write($1, $2)", `[${batch.map(({ json }) => json).join()}]`, writer)
+      .pipe(
+        Effect.map((rows) => batch.forEach((write, index) => settle(write, rows[index]?.write))),
+        Effect.catch((error) => {
+          if (blamesAValue(error)) {
+            return batch.length > 1
+              ? Effect.forEach(batch, (one) => send([one]), { discard: true })
+              : reject(batch, error)
+          }
+          // Those behind it would only wait as long again to hear the same.
+          const all = [...batch, ...waiting]
+          waiting.clear()
+          return Effect.andThen(reject(all, error), onDoubt)
+        }),
+      )
 
   const drain = Effect.gen(function* () {
     yield* wanted.await

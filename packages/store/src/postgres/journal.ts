@@ -57,7 +57,9 @@ export const makeJournal = Effect.fnUntraced(function* (db: Database) {
     findInput: (messageID) => Reads.input(db, messageID),
     // The first emission covers what happened before the subscription.
     changes: Stream.unwrap(
-      Effect.map(PubSub.subscribe(changed), (each) => Stream.concat(Stream.succeed(undefined), Stream.fromSubscription(each))),
+      Effect.map(PubSub.subscribe(changed), (each) =>
+        Stream.concat(Stream.succeed(undefined), Stream.fromSubscription(each)),
+      ),
     ),
   })
 }, inRealTime)

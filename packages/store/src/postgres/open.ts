@@ -18,7 +18,8 @@ const versionOf = Effect.fnUntraced(function* (db: Database, connection: PgConne
   const [row] = found.tables.includes("journal")
     ? yield* rowsOf<{ format?: unknown }>(connection, "SELECT * FROM keelson.journal")
     : []
-  if (typeof row?.format !== "number") return yield* db.refuse("Foreign", "its keelson schema belongs to another program")
+  if (typeof row?.format !== "number")
+    return yield* db.refuse("Foreign", "its keelson schema belongs to another program")
   if (row.format <= migrations.length) return row.format
   const formats = `format ${row.format}; this one reads up to ${migrations.length}`
   return yield* db.refuse("Newer", `a newer keelson wrote it (${formats}). Upgrade keelson`)

@@ -43,7 +43,10 @@ export const since = (db: Database, position: number, limit: number) =>
     .pipe(Effect.map((rows) => rows.map((row) => decodeOrEmpty({ ...row, sessionID: fromKey(row.sessionID) }))))
 
 export const position = (db: Database) =>
-  Effect.map(db.query<{ position: number }>("SELECT position::float8 FROM keelson.journal"), ([row]) => row?.position ?? 0)
+  Effect.map(
+    db.query<{ position: number }>("SELECT position::float8 FROM keelson.journal"),
+    ([row]) => row?.position ?? 0,
+  )
 
 export const headRow = (db: Database, sessionID: string) =>
   db

@@ -15,7 +15,7 @@ export const hasCode = (cause: unknown, code: string) =>
 
 export const isBusy = (cause: unknown) => hasCode(cause, "SQLITE_BUSY")
 
-const pause = Effect.callback<void>((resume) => {
+export const pause = Effect.callback<void>((resume) => {
   const timer = setTimeout(() => resume(Effect.void), lockWait.pause)
   return Effect.sync(() => clearTimeout(timer))
 })

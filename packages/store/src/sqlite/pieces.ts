@@ -5,7 +5,7 @@
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import type { StorageUnavailable } from "keelson/protocol"
-import type { Connection } from "./connection.js"
+import { type Connection, pause } from "./connection.js"
 import type { GroupCommit } from "./group-commit.js"
 
 export const pieceLength = 512 * 1024
@@ -31,6 +31,7 @@ export const inPieces = Effect.fnUntraced(function* <A, E>(
         Exit.succeed(db.run("INSERT INTO pieces (session, name, start, text) VALUES (?, ?, ?, ?)", ...values)),
       )
       from = to
+      yield* pause
     }
   })
   // After a crash, they stay until their session is removed.
