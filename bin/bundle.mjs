@@ -8,9 +8,15 @@ const lockfile = join(root, "package-lock.json")
 
 export const bundleFolder = join(root, "dist/bundle")
 
+/** Node's own recursive listing works hard enough to wake its compiler, which costs the launcher 6 MB for life. */
+const filesIn = (folder) =>
+  readdirSync(folder, { withFileTypes: true }).flatMap((entry) =>
+    entry.isDirectory() ? filesIn(`${folder}/${entry.name}`) : `${folder}/${entry.name}`,
+  )
+
 /** Changes when a source file or the lockfile is edited, added or removed. */
 export const sourceStamp = () => {
-  const files = readdirSync(join(root, "packages"), { recursive: true }).map((file) => join(root, "packages", file))
+  const files = filesIn(join(root, "packages"))
   const times = [lockfile, ...files].map((file) => statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0)
   return `${times.length}:${times.reduce((sum, time) => sum + Math.floor(time), 0)}`
 }

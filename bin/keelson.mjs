@@ -7,13 +7,17 @@ const here = (path) => fileURLToPath(new URL(path, import.meta.url))
 // Never read the bunfig.toml (it can preload code) or .env of the folder the user is in.
 const flags = ["--no-orphans", "--no-env-file", `--config=${here("../bunfig.toml")}`]
 const entry = bundleIsCurrent() ? `${bundleFolder}/keelson.cjs` : here("../packages/cli/src/main.ts")
-// Effect's run loop gains little from the top compiler tier or from deep inlining, and both cost CPU and memory.
-// It gains much from the middle tier, so that comes sooner.
 const tuning = {
+  // Effect's run loop gains little from the top compiler tier or from inlining, and both cost CPU and memory.
   BUN_JSC_useFTLJIT: "false",
-  BUN_JSC_maximumInliningDepth: "2",
-  BUN_JSC_thresholdForOptimizeAfterWarmUp: "400",
-  BUN_JSC_thresholdForOptimizeAfterLongWarmUp: "400",
-  BUN_JSC_thresholdForOptimizeSoon: "400",
+  BUN_JSC_maximumInliningDepth: "1",
+  // It gains much from the two tiers below, so those come within a server's first few turns.
+  BUN_JSC_thresholdForJITAfterWarmUp: "30",
+  BUN_JSC_thresholdForJITSoon: "30",
+  BUN_JSC_thresholdForOptimizeAfterWarmUp: "80",
+  BUN_JSC_thresholdForOptimizeAfterLongWarmUp: "80",
+  BUN_JSC_thresholdForOptimizeSoon: "80",
+  // On a large machine the heap would triple between collections.
+  BUN_JSC_heapGrowthMaxIncrease: "0.85",
 }
 runBun([...flags, entry, ...process.argv.slice(2)], tuning)
