@@ -12,6 +12,7 @@ import { acp, codex } from "./commands/agents.js"
 import { config } from "./commands/config.js"
 import { fakeProvider } from "./commands/fake-provider.js"
 import { inspect } from "./commands/inspect.js"
+import { migrate } from "./commands/migrate.js"
 import { exportSession, fork, importSession, remove } from "./commands/portable.js"
 import { run } from "./commands/run.js"
 import { serve } from "./commands/serve.js"
@@ -34,6 +35,7 @@ const keelson = Command.make("keelson").pipe(
     remove,
     exportSession,
     importSession,
+    migrate,
     config,
     acp,
     codex,

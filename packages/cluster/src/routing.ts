@@ -5,9 +5,10 @@
 import { randomBytes } from "node:crypto"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
+import * as Schedule from "effect/Schedule"
 import * as Schema from "effect/Schema"
 import type { Journal, SessionsService } from "keelson/engine"
-import { type Outcome, Prompt, SessionNotFound } from "keelson/protocol"
+import { type Outcome, Prompt } from "keelson/protocol"
 import type { Forward } from "./session-entity.js"
 
 export interface Routes {
@@ -39,17 +40,14 @@ export const routeSessions = ({ local, journal, forward, isRemote }: Routes): Se
     return given === undefined ? original(answer) : answer
   })
 
+  /** A repeat stores nothing, and waits for the turn. The prompt is accepted by then, so an outage only delays it. */
   const placeAndWait = Effect.fnUntraced(function* (sessionID: string, prompt: Prompt) {
     const outcome = yield* place(sessionID, prompt)
-    const { _tag, messageID } = original(outcome)
-    if (_tag !== "Recorded") {
-      // An accepted input vanishes only with its session.
-      yield* Effect.catchTag(local.settled(sessionID, messageID), "NotFound", () =>
-        Effect.fail(new SessionNotFound({ message: `Session ${sessionID} was deleted.` })),
-      )
-    }
-    // A repeat stores nothing, and gives the turn as the engine tells it.
-    return { ...(yield* local.prompt(sessionID, { ...prompt, messageID })), outcome }
+    const turn = yield* Effect.retry(local.prompt(sessionID, { ...prompt, messageID: outcome.messageID }), {
+      while: ({ _tag }) => _tag === "StorageUnavailable",
+      schedule: Schedule.spaced("500 millis"),
+    })
+    return { ...turn, outcome }
   })
 
   const travels = (sessionID: string, prompt: Prompt): boolean => isRemote(sessionID) && isPrompt(prompt)

@@ -44,7 +44,7 @@ const rosterLayer = Layer.effect(
   Roster,
   Effect.gen(function* () {
     const { self } = yield* Presence
-    const storage = yield* SqlRunnerStorage.make({ prefix: "keelson_cluster" }).pipe(
+    const storage = yield* SqlRunnerStorage.make({ prefix: "cluster" }).pipe(
       Effect.tap(() => recordStart(self)),
       // Nodes that start together race to create the tables, and the losers find them on the next try.
       Effect.sandbox,

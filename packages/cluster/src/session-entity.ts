@@ -1,5 +1,6 @@
 /** A session as an entity: a prompt sent to it is accepted by the node that holds its shard, so a new run starts there. */
 import { createHmac, timingSafeEqual } from "node:crypto"
+import * as Clock from "effect/Clock"
 import * as Entity from "effect/cluster/Entity"
 import { Sharding } from "effect/cluster/Sharding"
 import * as Effect from "effect/Effect"
@@ -13,7 +14,7 @@ import { Outcome, Prompt } from "keelson/protocol"
 /** Gives undefined when the entity refused or did not answer in time. It may have stored the prompt all the same. */
 export type Forward = (sessionID: string, prompt: Prompt) => Effect.Effect<Outcome | undefined>
 
-const patience = "1500 millis"
+const patienceMs = 1500
 /** In characters. A larger prompt would hold up the others on its connection. */
 const largestForwarded = 2 ** 21
 
@@ -25,7 +26,14 @@ const SessionEntity = Entity.make("Session", [
   }),
 ])
 
-const decodePrompt = Schema.decodeEffect(Schema.fromJsonString(Prompt))
+/** A node that wakes must not take a prompt whose sender has given up, and may have told its client "no". */
+const Envelope = Schema.fromJsonString(Schema.Struct({ prompt: Prompt, expires: Schema.Finite }))
+
+const acceptInTime = Effect.fnUntraced(function* (local: SessionsService, sessionID: string, json: string) {
+  const { prompt, expires } = yield* Schema.decodeEffect(Envelope)(json)
+  if ((yield* Clock.currentTimeMillis) > expires) return yield* Effect.fail("late")
+  return yield* local.promptAsync(sessionID, prompt)
+})
 
 /** The secret never travels. A replayed message does nothing, since its prompt's id is already used. */
 const sign = (secret: string, sessionID: string, json: string): string =>
@@ -37,8 +45,7 @@ const handlers = (local: SessionsService, secret: string) =>
   SessionEntity.of({
     Prompt: ({ address: { entityId }, payload: { json, signature } }) =>
       isSame(Buffer.from(signature), Buffer.from(sign(secret, entityId, json)))
-        ? decodePrompt(json).pipe(
-            Effect.flatMap((prompt) => local.promptAsync(entityId, prompt)),
+        ? acceptInTime(local, entityId, json).pipe(
             Effect.mapError(() => "refused" as const),
             // A redirect that was stored must also stop the session's subagents, even if the sender has given up.
             Effect.uninterruptible,
@@ -57,7 +64,7 @@ export const serveSessions = Effect.fnUntraced(function* (local: SessionsService
   const warnOnce = yield* Effect.cached(Effect.logWarning("Another node has a different cluster secret."))
 
   const send = Effect.fnUntraced(function* (sessionID: string, prompt: Prompt) {
-    const json = JSON.stringify(prompt)
+    const json = JSON.stringify({ prompt, expires: (yield* Clock.currentTimeMillis) + patienceMs })
     if (json.length > largestForwarded) return undefined
     return yield* clientFor(sessionID)
       .Prompt({ json, signature: sign(secret, sessionID, json) })
@@ -71,7 +78,7 @@ export const serveSessions = Effect.fnUntraced(function* (local: SessionsService
       (sending) =>
         Fiber.await(sending).pipe(
           Effect.map((exit) => (Exit.isSuccess(exit) ? exit.value : undefined)),
-          Effect.timeoutOrElse({ duration: patience, orElse: () => Effect.undefined }),
+          Effect.timeoutOrElse({ duration: patienceMs, orElse: () => Effect.undefined }),
         ),
       (sending) => Effect.sync(() => sending.interruptUnsafe()),
     )

@@ -25,13 +25,13 @@ export const makeRunState = Effect.gen(function* () {
     if (owner === presence.self) return { _tag: "Mine" }
     if (!holdsShard(sharding, sessionID)) return peer
     if (owner === undefined) return { _tag: "Gone" }
-    if (!(yield* roster.isAbsent(owner))) return peer
-    const lastSeen = roster.lastSeen(owner)
-    if (lastSeen !== undefined) return { _tag: "Gone", lastSeen }
+    if (roster.isListed(owner)) return peer
+    // With neither a lease nor a connection, it is dead, however briefly this node has watched the list.
     const liveness = yield* presence.check(owner)
-    if (!liveness.alive) return { _tag: "Gone", lastSeen: liveness.lastSeen }
-    // Connected, but never seen on the list: a node that froze before this one started, or no node at all.
-    return (yield* wasNode(sql, owner)) ? { _tag: "Gone" } : peer
+    if (!liveness.alive) return { _tag: "Gone", lastSeen: roster.lastSeen(owner) ?? liveness.lastSeen }
+    // Connected, but with no lease: a node that is frozen, or a process that is no node at all.
+    const lapsed = (yield* roster.isAbsent(owner)) && (yield* wasNode(sql, owner))
+    return lapsed ? { _tag: "Gone", lastSeen: roster.lastSeen(owner) } : peer
   })
 
   return RunState.of({ ...(yield* RunState.make), standing })

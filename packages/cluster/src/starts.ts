@@ -4,13 +4,13 @@ import { SqlClient } from "effect/sql/SqlClient"
 
 export const recordStart = Effect.fnUntraced(function* (owner: string) {
   const sql = yield* SqlClient
-  yield* sql`CREATE TABLE IF NOT EXISTS keelson_cluster_starts (owner text PRIMARY KEY)`
-  yield* sql`INSERT INTO keelson_cluster_starts VALUES (${owner}) ON CONFLICT DO NOTHING`
+  yield* sql`CREATE TABLE IF NOT EXISTS cluster_starts (owner text PRIMARY KEY)`
+  yield* sql`INSERT INTO cluster_starts VALUES (${owner}) ON CONFLICT DO NOTHING`
 })
 
 /** False when in doubt. */
 export const wasNode = (sql: SqlClient, owner: string): Effect.Effect<boolean> =>
-  sql`SELECT 1 FROM keelson_cluster_starts WHERE owner = ${owner}`.pipe(
+  sql`SELECT 1 FROM cluster_starts WHERE owner = ${owner}`.pipe(
     Effect.timeout("2 seconds"),
     Effect.match({ onFailure: () => false, onSuccess: (rows) => rows.length > 0 }),
   )

@@ -22,17 +22,17 @@ const vendors =
   "TOGETHER_AI|FIREWORKS|CEREBRAS|COHERE|PERPLEXITY|DEEPINFRA|MOONSHOT|DASHSCOPE|ZHIPU|MINIMAX|OLLAMA|AI_GATEWAY|OPENCODE|CODEX"
 const otlpHeaders = "OTEL_EXPORTER_OTLP_(TRACES_|METRICS_|LOGS_)?HEADERS"
 const guarded = new RegExp(
-  `^((${vendors})_(API_KEY|ADMIN_KEY|AUTH_TOKEN)|AWS_BEARER_TOKEN_BEDROCK|(KEELSON|OPENCODE)_SERVER_PASSWORD|${otlpHeaders})$`,
+  `^((${vendors})_(API_KEY|ADMIN_KEY|AUTH_TOKEN)|AWS_BEARER_TOKEN_BEDROCK|(KEELSON|OPENCODE)_SERVER_PASSWORD|KEELSON_CLUSTER_SECRET|${otlpHeaders})$`,
   "i",
 )
 
-/** Providers' keys, the collector's headers and the server's password, whether or not the config uses them. */
+/** Providers' keys, the collector's headers and the server's own secrets, whether or not the config uses them. */
 export const isGuardedVariable = (name: string): boolean => guarded.test(name)
 
 const unescape = (text: string): string => new URLSearchParams(`v=${text.replaceAll("+", "%2B")}`).get("v") ?? text
 
 /** Credentials inside a URL or a `--flag=value`, both as written and unescaped. */
-const embeddedIn = (text: string): ReadonlyArray<string> => {
+export const embeddedIn = (text: string): ReadonlyArray<string> => {
   const logins = [...text.matchAll(/:\/\/(?:[^\s/:]*:([^\s/]+)|([^\s/:]{16,}))@/g)].map(
     ([, password, token]) => password ?? token,
   )

@@ -8,16 +8,15 @@ import { engineOptions, type HostOptions } from "./host.js"
 import { databasePath } from "./storage.js"
 
 export const clusterHostLayer = (config: Config, options: HostOptions, address: string) => {
-  const { KEELSON_CLUSTER_SECRET: secret, ...env } = options.env
-  const secrets = secret ? [...config.secrets, secret] : config.secrets
+  const { KEELSON_CLUSTER_SECRET: secret, KEELSON_SERVER_PASSWORD: password } = options.env
   return Layer.unwrap(
     Effect.map(parseListenAddress(address), (listen) =>
       Cluster.layer({
-        ...engineOptions({ ...config, secrets }, { ...options, env }),
+        ...engineOptions(config, options),
         database: databasePath(options),
         listen,
         // A loopback port needs no secret, but must not be a way round the server's password.
-        secret: secret || (isLoopback(listen.host) ? env.KEELSON_SERVER_PASSWORD : undefined),
+        secret: secret || (isLoopback(listen.host) ? password : undefined),
       }),
     ),
   )

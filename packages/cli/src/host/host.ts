@@ -5,7 +5,7 @@ import type { PermissionRule } from "keelson/protocol"
 import { Telemetry } from "keelson/telemetry"
 import type { Config } from "../config/config.js"
 import type { Env } from "../config/document.js"
-import { asWritten, isDistinctive } from "../config/secrets.js"
+import { asWritten, embeddedIn, isDistinctive } from "../config/secrets.js"
 import { version } from "../version.js"
 import { agentsLayer } from "./agents.js"
 import { modelsLayer } from "./models.js"
@@ -40,7 +40,7 @@ export const engineOptions = (
   compactor: Compactor.layerWith(config.compaction),
   permission: [...config.permission, ...permission],
   limits: config.limits,
-  secrets: config.secrets.filter(isDistinctive).flatMap(asWritten),
+  secrets: [...config.secrets, ...embeddedIn(database ?? "")].filter(isDistinctive).flatMap(asWritten),
 })
 
 export const hostLayer = (config: Config, options: HostOptions) => Engine.layer(engineOptions(config, options))

@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import * as Semaphore from "effect/Semaphore"
 import * as Stream from "effect/Stream"
-import type { Event } from "keelson/protocol"
+import type { Event, StorageUnavailable } from "keelson/protocol"
 import { Limits } from "../limits.js"
 import { Journal, type StoredCommit } from "../ports/journal.js"
 import { Relay, type Relayed } from "../ports/relay.js"
@@ -61,7 +61,7 @@ export const makeFeed = Effect.fnUntraced(function* (hooks: FeedHooks) {
     if (subscribers.size > 0) broadcast(sessionID, [...liveOnly({ sessionID, seq: seq - 1, news }), ...events])
   }
 
-  const catchUp = Effect.gen(function* () {
+  const readOn = Effect.gen(function* () {
     for (let more = true; more;) {
       const commits = yield* journal.since(published, batchSize)
       const replay = makeReplayer(journal)
@@ -74,16 +74,22 @@ export const makeFeed = Effect.fnUntraced(function* (hooks: FeedHooks) {
       }
       more = commits.length === batchSize
     }
-  }).pipe(catchingUp.withPermits(1))
+    failed = false
+  })
 
   /** Subscribers cannot be given later events with a gap before them, so they are sent away to resume. */
-  const catchUpOrCutOff = Effect.match(catchUp, {
-    onSuccess: () => void (failed = false),
-    onFailure: (error) => {
+  const cutOff = (error: StorageUnavailable) =>
+    Effect.sync(() => {
       failed = true
       subscribers.forEach((subscriber) => subscriber.cut(error))
-    },
-  })
+    })
+
+  /** One read serves all who wait for a position that it passes. */
+  const reach = (position: number): Effect.Effect<void> =>
+    catchingUp
+      .withPermit(Effect.suspend(() => (published >= position ? Effect.void : readOn)))
+      .pipe(Effect.catch(cutOff))
+  const catchUp = reach(Infinity)
 
   const missed = (from: Cursor, upTo: number, sessionID: string | undefined) =>
     Stream.paginate(
@@ -130,25 +136,25 @@ export const makeFeed = Effect.fnUntraced(function* (hooks: FeedHooks) {
 
   /** A delta follows the commit that began its step, here as at its sender. */
   const hearRelayed = Effect.fnUntraced(function* (relayed: Relayed) {
-    if (relayed.position > published) yield* catchUpOrCutOff
+    if (relayed.position > published) yield* reach(relayed.position)
     if (relayed.position > published) return
     const news = mirror.hear(relayed)
     if (news.length > 0) broadcast(relayed.sessionID, liveOnly({ ...relayed, news }))
   })
 
   yield* Effect.forkScoped(Stream.runForEach(relay.incoming, hearRelayed))
-  yield* Effect.forkScoped(Stream.runForEachArray(journal.changes, () => catchUpOrCutOff))
+  yield* Effect.forkScoped(Stream.runForEachArray(journal.changes, () => catchUp))
 
   return {
     /** Returns once the commit's events are with the subscribers, so that deltas sent afterwards follow them. */
     publish: (commit: StoredCommit, events: () => ReadonlyArray<Event>): Effect.Effect<void> => {
-      if (commit.position > published + 1) return catchUpOrCutOff
+      if (commit.position > published + 1) return reach(commit.position)
       if (commit.position === published + 1) announce(commit, subscribers.size > 0 ? events() : [])
       return Effect.void
     },
 
-    catchUp: catchUpOrCutOff,
-    retryIfFailed: Effect.suspend(() => (failed ? catchUpOrCutOff : Effect.void)),
+    catchUp,
+    retryIfFailed: Effect.suspend(() => (failed ? catchUp : Effect.void)),
 
     /** What another engine has streamed of a session's reply so far. */
     relayedParts: (sessionID: string) => mirror.partsOf(sessionID),
@@ -159,7 +165,7 @@ export const makeFeed = Effect.fnUntraced(function* (hooks: FeedHooks) {
     },
 
     subscribe: Effect.fnUntraced(function* ({ after, sessionID }: EventOptions = {}) {
-      yield* catchUp
+      yield* catchingUp.withPermit(readOn)
       const subscriber = new Subscriber(sessionID, limits.subscriberBytes)
       return yield* Effect.acquireRelease(
         Effect.sync(() => listen(subscriber, after)),

@@ -40,7 +40,7 @@ const rootCause = (error: unknown): unknown =>
   error instanceof Error && error.cause instanceof Error ? rootCause(error.cause) : error
 
 /** A URL parser's complaint quotes the URL. */
-const explain = (error: unknown) =>
+export const explain = (error: unknown) =>
   rootCause(error) instanceof TypeError
     ? "its address is not a valid URL"
     : describeCause(rootCause(error)).replace(/postgres(ql)?:\/\/.*/gis, withoutPassword)
@@ -67,7 +67,9 @@ export const makeDatabase = Effect.fnUntraced(function* (url: string, readonly: 
   const unavailable = (error: unknown) =>
     new StorageUnavailable({ message: `The database ${name} is unavailable: ${explain(error)}` })
 
-  const pool = yield* Effect.mapError(PgPool.make({ ...config, maxConnections: 6 }), cannotOpen)
+  // Reads that are sent together share a round trip. Writes go apart, since they wait for a lock and a sync.
+  const readers = yield* Effect.mapError(PgPool.make({ ...config, maxConnections: 3, multiplex: true }), cannotOpen)
+  const writers = yield* Effect.mapError(PgPool.make({ ...config, maxConnections: 2 }), cannotOpen)
   const connect = PgConnection.make(config)
   const probe = yield* Effect.cachedWithTTL(Effect.scoped(connect), patience.probeEvery)
   // Others share the probe, so one who stops waiting leaves it to finish.
@@ -76,12 +78,26 @@ export const makeDatabase = Effect.fnUntraced(function* (url: string, readonly: 
     Effect.forever,
     Effect.timeoutOrElse({ duration: patience.longest, orElse: () => Effect.fail("it gave no answer in time") }),
   )
-  const watched = <A>(call: Effect.Effect<A, SqlError>): Effect.Effect<A, SqlError | string> =>
-    inRealTime(Effect.raceFirst(detached(call), silence))
-  const attempt = <Row>(sql: string, ...values: Array<unknown>) =>
-    watched(pool.use((connection) => rowsOf<Row>(connection, sql, ...values)))
+  const watched = <A>(call: Effect.Effect<A, SqlError>, onSilence = Effect.void): Effect.Effect<A, SqlError | string> =>
+    inRealTime(
+      Effect.raceFirst(
+        detached(call),
+        Effect.tapError(silence, () => onSilence),
+      ),
+    )
+  /** A connection that has gone silent is dropped, since the system may take many minutes to give up on it. */
+  const on =
+    (pool: PgPool.PgPool) =>
+    <Row>(sql: string, ...values: Array<unknown>) => {
+      let used: PgConnection.PgConnection | undefined
+      return watched(
+        pool.use((connection) => rowsOf<Row>((used = connection), sql, ...values)),
+        Effect.suspend(() => (used ? pool.invalidate(used) : Effect.void)),
+      )
+    }
+  const [attempt, write] = [on(readers), on(writers)]
   const query = <Row>(sql: string, ...values: Array<unknown>) =>
     Effect.mapError(attempt<Row>(sql, ...values), unavailable)
 
-  return { name, readonly, connect, watched, attempt, query, refuse, cannotOpen, unavailable }
+  return { name, readonly, connect, watched, attempt, query, write, refuse, cannotOpen, unavailable }
 }, inRealTime)

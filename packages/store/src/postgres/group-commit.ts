@@ -61,7 +61,7 @@ export const makeGroupCommit = Effect.fnUntraced(function* (
 
   const send = (batch: ReadonlyArray<Write>): Effect.Effect<void> =>
     db
-      .attempt<{ write: number }>("SELECT keelson.write($1, $2)", `[${batch.map(({ json }) => json).join()}]`, writer)
+      .write<{ write: number }>("SELECT keelson.write($1, $2)", `[${batch.map(({ json }) => json).join()}]`, writer)
       .pipe(
         Effect.map((rows) => batch.forEach((write, index) => settle(write, rows[index]?.write))),
         Effect.catch((error) => {

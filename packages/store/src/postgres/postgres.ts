@@ -26,8 +26,8 @@ const layer = ({ url, readonly = false }: PostgresOptions): Layer.Layer<Journal 
     }),
   )
 
-/** A `PgClient` and `SqlClient` for the same database, with a pool of their own. */
+/** A `PgClient` and `SqlClient` with a pool of their own. The tables that they make go in keelson's schema. */
 const layerClient = ({ url, ...pool }: { readonly url: string } & Omit<PgClient.PgPoolConfig, "url">) =>
-  PgClient.layer({ ...connectionConfig(url), ...pool })
+  PgClient.layer({ ...connectionConfig(url), startupParameters: { search_path: "keelson" }, ...pool })
 
 export const Postgres = { layer, layerClient }

@@ -54,7 +54,7 @@ const hold = Effect.fnUntraced(function* (db: Database, self: string, outage: Ou
     return yield* Effect.raceFirst(Effect.forever(dropped), Effect.forever(Effect.delay(touch, touchEvery)))
   })
   const forget = "DELETE FROM keelson.owners WHERE name = $1 OR seen < now() - interval '7 days'"
-  yield* Effect.addFinalizer(() => Effect.ignore(db.attempt(forget, self)))
+  yield* Effect.addFinalizer(() => Effect.ignore(db.write(forget, self)))
   yield* holdUntilLost.pipe(
     Effect.catch(lost),
     Effect.scoped,

@@ -65,6 +65,10 @@ export class Connection implements Disposable {
     return this.prepared<Row>(sql).all(...values)
   }
 
+  each<Row>(sql: string): Iterable<Row> {
+    return this.prepared<Row>(sql).iterate()
+  }
+
   /** `DEFERRED` reads from one snapshot, and `IMMEDIATE` takes the write lock. */
   transaction<A>(mode: "DEFERRED" | "IMMEDIATE", work: () => A): A {
     this.run(`BEGIN ${mode}`)

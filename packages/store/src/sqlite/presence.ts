@@ -54,6 +54,14 @@ const probe = (folder: string, owner: string): Liveness => {
   }
 }
 
+/** Processes that reach one database through different links must agree on the folder. */
+const ownersFolder = (database: string) => `${realpathSync(database)}-owners`
+
+export const liveOwners = (database: string): ReadonlyArray<string> => {
+  const folder = ownersFolder(database)
+  return existsSync(folder) ? readdirSync(folder).filter((owner) => probe(folder, owner).alive) : []
+}
+
 const forgetLongDead = (folder: string, now: number) => {
   for (const owner of readdirSync(folder)) {
     const state = probe(folder, owner)
@@ -90,8 +98,7 @@ const hold = Effect.fnUntraced(function* (database: string, file: string) {
 })
 
 export const makePresence = Effect.fnUntraced(function* (database: string, readonly: boolean) {
-  // Processes that reach one database through different links must agree on the folder.
-  const folder = yield* Effect.try({ try: () => `${realpathSync(database)}-owners`, catch: openingError(database) })
+  const folder = yield* Effect.try({ try: () => ownersFolder(database), catch: openingError(database) })
   const self = newName()
   if (!readonly) {
     yield* hold(database, join(folder, self))

@@ -4,6 +4,7 @@ import { isAbsolute, join, resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { Journal, Presence } from "keelson/engine"
+import type { Copied, CopyFailed, CopyOptions } from "../copy/outcome.js"
 import type { DatabaseError } from "../database-error.js"
 import { makeJournal } from "./journal.js"
 import { inMemory, open } from "./open.js"
@@ -31,4 +32,8 @@ const defaultPath = (env: Readonly<Record<string, string | undefined>>): string 
   return join(data && isAbsolute(data) ? data : join(home || homedir(), ".local", "share"), "keelson", "keelson.db")
 }
 
-export const Sqlite = { layer, defaultPath }
+/** Copies everything or nothing. It loads the PostgreSQL driver only when it runs. */
+const copyToPostgres = ({ path, url }: CopyOptions): Effect.Effect<Copied, CopyFailed | DatabaseError> =>
+  Effect.promise(() => import("../copy/copy.js")).pipe(Effect.flatMap(({ copy }) => copy({ path: resolve(path), url })))
+
+export const Sqlite = { layer, defaultPath, copyToPostgres }
