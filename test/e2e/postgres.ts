@@ -35,9 +35,10 @@ export const startPostgres = async () => {
   const folder = mkdtempSync("/tmp/keelson-postgres-")
   if (user) chownSync(folder, user.uid, user.gid)
   const data = join(folder, "data")
-  const run = async (program: string, ...args: Array<string>) => {
-    await exec(join(bin, program), args, { ...user, cwd: folder })
-  }
+  const run = async (program: string, ...args: Array<string>) =>
+    (await exec(join(bin, program), args, { ...user, cwd: folder })).stdout
+  /** One of PostgreSQL's client programs, such as `psql`, run as the caller. */
+  const client = async (program: string, ...args: Array<string>) => (await exec(join(bin, program), args)).stdout
   const settings = `-p ${port} -c listen_addresses=127.0.0.1 -c unix_socket_directories='' -c max_connections=300`
   const running = () => existsSync(join(data, "postmaster.pid"))
   const url = (database = "postgres") => `postgres://postgres@127.0.0.1:${port}/${database}`
@@ -51,7 +52,7 @@ export const startPostgres = async () => {
   let databases = 0
   const createDatabase = async () => {
     const name = `test_${++databases}`
-    await run("psql", url(), "-c", `CREATE DATABASE ${name}`)
+    await client("psql", url(), "-c", `CREATE DATABASE ${name}`)
     return url(name)
   }
   const dispose = async () => {
@@ -61,5 +62,5 @@ export const startPostgres = async () => {
 
   await run("initdb", "-D", data, "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
   await start()
-  return { url, createDatabase, stop, start, dispose }
+  return { url, client, createDatabase, stop, start, dispose }
 }

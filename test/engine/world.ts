@@ -20,7 +20,7 @@ const shown = (message) =>
 
 let callIDs = 0
 
-const handAnswered = (ref, calls) => ({
+export const handAnswered = (ref, calls) => ({
   ...ref,
   limit: { context: 100_000, output: 1_000 },
   stream: (request) =>
@@ -51,7 +51,7 @@ const handAnswered = (ref, calls) => ({
 })
 
 /** A tool that runs until the test finishes it. */
-const handFinished = (name, runs, traits = {}) =>
+export const handFinished = (name, runs, traits = {}) =>
   Tool.make({
     name,
     description: name,

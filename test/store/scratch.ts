@@ -1,6 +1,6 @@
 /** Temporary databases for the SQLite tests. */
 import { Database } from "bun:sqlite"
-import { mkdtempSync, rmSync } from "node:fs"
+import { copyFileSync, mkdtempSync, rmSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { Context, Effect, Layer } from "effect"
@@ -11,6 +11,11 @@ export const scratchPath = Effect.acquireRelease(
   Effect.sync(() => mkdtempSync(join(tmpdir(), "keelson-store-"))),
   (folder) => Effect.sync(() => rmSync(folder, { recursive: true })),
 ).pipe(Effect.map((folder) => join(folder, "keelson.db")))
+
+export const scratchCopy = (fixture: string) =>
+  Effect.tap(scratchPath, (path) =>
+    Effect.sync(() => copyFileSync(join(import.meta.dirname, "fixtures", fixture), path)),
+  )
 
 export const open = (path: string, readonly = false) =>
   Effect.map(Layer.build(Sqlite.layer({ path, readonly })), (services) => ({

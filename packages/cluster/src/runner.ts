@@ -17,7 +17,8 @@ import * as Schedule from "effect/Schedule"
 import { SocketServer } from "effect/socket/SocketServer"
 import { Presence } from "keelson/engine"
 import { formatAddress, type ListenAddress } from "./address.js"
-import { ClusterError } from "./cluster-error.js"
+import { briefLogs } from "./brief-logs.js"
+import { ClusterError, reasonOf } from "./cluster-error.js"
 import { makeRoster, Roster } from "./roster.js"
 import { recordStart } from "./starts.js"
 
@@ -36,9 +37,6 @@ const configLayer = (listen: ListenAddress) =>
     entityMaxIdleTime: "10 seconds",
     maxResidentEntities: "unbounded",
   })
-
-const reasonOf = (error: unknown): string =>
-  error instanceof Error ? (error.cause === undefined ? error.message : reasonOf(error.cause)) : String(error)
 
 const rosterLayer = Layer.effect(
   Roster,
@@ -88,5 +86,5 @@ export const runnerLayer = (listen: ListenAddress) =>
       ),
     ]),
     Layer.provideMerge(rosterLayer),
-    Layer.provide(configLayer(listen)),
+    Layer.provide([configLayer(listen), briefLogs]),
   )

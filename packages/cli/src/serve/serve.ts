@@ -52,7 +52,7 @@ export const serve = Effect.fnUntraced(function* (options: ServeOptions) {
   const announce = Effect.gen(function* () {
     const { url } = yield* Server
     const { default: model } = yield* Models
-    yield* print(banner({ url, model, hasPassword: password !== undefined }))
+    yield* print(banner({ url, model, hasPassword: password !== undefined, node: listen }))
     return yield* Effect.never
   })
   return yield* Effect.raceFirst(Effect.provide(announce, server), stopped)

@@ -1,0 +1,162 @@
+/** `Cluster.layer` as a library, with nodes in one process. No reaper can reach these tools, so only their node stops them. */
+import { describe, expect, it } from "@effect/vitest"
+import { Context, Effect, Exit, Layer, Queue, Scope } from "effect"
+import { Cluster } from "keelson/cluster"
+import { Sessions } from "keelson/engine"
+import { textOf } from "keelson/protocol"
+import { afterAll } from "vitest"
+import { handAnswered, handFinished, main, refusal } from "../engine/world.js"
+import { makeCable } from "./cable.js"
+import { freePort } from "./cluster-node.js"
+import { startPostgres } from "./postgres.js"
+
+const postgres = await startPostgres()
+afterAll(postgres.dispose)
+
+const makeCluster = Effect.gen(function* () {
+  const url = yield* Effect.promise(postgres.createDatabase)
+  const [calls, runs] = [yield* Queue.unbounded(), yield* Queue.unbounded()]
+  const join = Effect.fnUntraced(function* (node, options = {}) {
+    const layer = Cluster.layer({
+      database: url,
+      listen: { host: "127.0.0.1", port: freePort() },
+      models: handAnswered({ ...main, node }, calls),
+      tools: [handFinished("pay", runs)],
+      ...options,
+    })
+    const scope = yield* Scope.fork(yield* Effect.scope)
+    const sessions = Context.get(yield* Layer.buildWithScope(layer, scope), Sessions)
+    return { ...sessions, leave: Scope.close(scope, Exit.void) }
+  })
+  return { url, join, nextCall: Queue.take(calls), nextRun: Queue.take(runs), unfinishedRuns: Queue.size(runs) }
+})
+
+const begin = Effect.fnUntraced(function* (node, text) {
+  const { id } = yield* node.create()
+  const { messageID } = yield* node.promptAsync(id, { text })
+  return { id, ending: (on) => Effect.map(on.settled(id, messageID), ({ _tag }) => _tag) }
+})
+
+const eventually = (effect) => Effect.eventually(Effect.tapError(effect, () => Effect.sleep(100)))
+const task = { description: "look", prompt: "look around", subagent_type: "general" }
+
+describe("a node that is cut off", () => {
+  it.live("refuses prompts, loses its run, and on its return stops its tool and stores nothing of it", () =>
+    Effect.gen(function* () {
+      const cluster = yield* makeCluster
+      const cable = yield* Effect.promise(() => makeCable(cluster.url))
+      const a = yield* cluster.join("a", { database: cable.url })
+      const [paying, talking] = [yield* begin(a, "pay the invoice"), yield* begin(a, "talk")]
+      yield* (yield* cluster.nextCall).call(["pay"])
+      const [reply, tool] = [yield* cluster.nextCall, yield* cluster.nextRun]
+      const b = yield* cluster.join("b")
+
+      cable.pull()
+      yield* reply.say("from the node that was cut off")
+      expect(yield* refusal(a.promptAsync("ses_any", { text: "hello" }))).toBe("StorageUnavailable")
+      const taken = [yield* cluster.nextCall, yield* cluster.nextCall]
+      expect(taken.map(({ node }) => node)).toEqual(["b", "b"])
+      expect(taken.map(({ last }) => last).join()).toContain("pay → Outcome unknown")
+      for (const call of taken) yield* call.say("from its heir")
+      expect([yield* paying.ending(b), yield* talking.ending(b)]).toEqual(["Answered", "Answered"])
+      const stored = (node) => Effect.all([paying, talking].map(({ id }) => node.messages(id)))
+      const before = yield* stored(b)
+
+      cable.plug()
+      yield* tool.ended
+      expect(yield* eventually(stored(a))).toEqual(before)
+      expect(before.map(({ messages }) => textOf(messages.at(-1)))).toEqual(["from its heir", "from its heir"])
+      const again = yield* eventually(begin(a, "hello"))
+      yield* (yield* cluster.nextCall).say("hi")
+      expect(yield* again.ending(a)).toBe("Answered")
+      expect(yield* stored(b)).toEqual(before)
+      expect(yield* cluster.unfinishedRuns).toBe(0)
+    }),
+  )
+
+  it.live("carries on when its old connections stay silent for good", () =>
+    Effect.gen(function* () {
+      const cluster = yield* makeCluster
+      const cable = yield* Effect.promise(() => makeCable(cluster.url))
+      const a = yield* cluster.join("a", { database: cable.url })
+      const talking = yield* begin(a, "talk")
+      const reply = yield* cluster.nextCall
+      cable.reroute()
+      yield* reply.say("done")
+      expect(yield* eventually(talking.ending(a))).toBe("Answered")
+    }),
+  )
+})
+
+describe("subagents", () => {
+  it.live("finish with their parents after their node leaves, wherever each lands", () =>
+    Effect.gen(function* () {
+      const cluster = yield* makeCluster
+      const a = yield* cluster.join("a")
+      const parents = []
+      for (let count = 0; count < 8; count++) {
+        parents.push(yield* begin(a, "delegate"))
+        yield* (yield* cluster.nextCall).call(["task", task])
+        yield* cluster.nextCall
+      }
+      const [b, c] = [yield* cluster.join("b"), yield* cluster.join("c")]
+      yield* a.leave
+      const heard = []
+      for (let count = 0; count < 16; count++) {
+        const call = yield* cluster.nextCall
+        heard.push(call.last.includes("the findings") ? "parent" : call.last)
+        yield* call.say("the findings")
+      }
+      expect(heard.toSorted()).toEqual([...Array(8).fill("look around"), ...Array(8).fill("parent")])
+      for (const parent of parents) expect(yield* parent.ending(b)).toBe("Answered")
+      expect(yield* c.statuses).toEqual({})
+    }),
+  )
+
+  it.live("stop when another node aborts, redirects or deletes their parent", () =>
+    Effect.gen(function* () {
+      const cluster = yield* makeCluster
+      const a = yield* cluster.join("a")
+      const working = []
+      for (let count = 0; count < 3; count++) {
+        const { id } = yield* begin(a, "delegate")
+        yield* (yield* cluster.nextCall).call(["task", task])
+        yield* (yield* cluster.nextCall).call(["pay"])
+        working.push({ id, tool: yield* cluster.nextRun })
+      }
+      const b = yield* cluster.join("b")
+      yield* b.abort(working[0].id)
+      yield* b.remove(working[1].id)
+      const redirect = yield* b.promptAsync(working[2].id, { text: "stop, fix the login bug instead" })
+      for (const { tool } of working) yield* tool.ended
+      yield* (yield* cluster.nextCall).say("fixed")
+      expect((yield* b.settled(working[2].id, redirect.messageID))._tag).toBe("Answered")
+      expect(yield* a.statuses).toEqual({})
+    }),
+  )
+})
+
+it.live("a node with another secret cannot hand prompts over, and runs them itself", () =>
+  Effect.gen(function* () {
+    const cluster = yield* makeCluster
+    yield* cluster.join("a", { secret: "the secret of this cluster" })
+    const b = yield* cluster.join("b", { secret: "the secret of another one" })
+    for (let count = 0; count < 20; count++) {
+      const turn = yield* begin(b, "hello")
+      const call = yield* cluster.nextCall
+      expect(call.node).toBe("b")
+      yield* call.say("hi")
+      expect(yield* turn.ending(b)).toBe("Answered")
+    }
+  }),
+)
+
+it.live("a cluster port that is taken is named", () =>
+  Effect.gen(function* () {
+    const cluster = yield* makeCluster
+    const listen = { host: "127.0.0.1", port: freePort() }
+    yield* cluster.join("a", { listen })
+    const { message } = yield* Effect.flip(cluster.join("b", { listen }))
+    expect(message).toContain(`Cannot listen for other nodes on 127.0.0.1:${listen.port}`)
+  }),
+)
