@@ -20,7 +20,7 @@ const makeView = Effect.fnUntraced(function* (given = {}) {
     facts.down ? Effect.fail("down") : Effect.succeed(facts.leases.map((owner) => [runnerOf(owner), true])),
   )
   const roster = yield* makeRoster({ getRunners }, "me")
-  const { standing } = yield* makeRunState.pipe(
+  const runState = yield* makeRunState.pipe(
     Effect.provideService(Roster, roster),
     Effect.provideService(Sharding, { getShardId: () => 1, hasShardId: () => facts.holdsShard }),
     Effect.provideService(SqlClient, () => Effect.sync(() => (facts.wasNode ? [1] : []))),
@@ -31,7 +31,7 @@ const makeView = Effect.fnUntraced(function* (given = {}) {
   const after = Effect.fnUntraced(function* (seconds, owner = "other") {
     yield* read
     for (let tick = 0; tick < seconds * 2; tick++) yield* Effect.andThen(TestClock.adjust(500), read)
-    return (yield* standing("ses_1", owner ?? undefined))._tag
+    return (yield* runState.standing("ses_1", owner ?? undefined))._tag
   })
   return { facts, after }
 })

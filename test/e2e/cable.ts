@@ -1,12 +1,12 @@
 /** A TCP relay to a test's own database, which can go silent as a pulled cable does: nothing passes, and nothing closes. */
 import { once } from "node:events"
-import { connect, createServer } from "node:net"
+import { type AddressInfo, connect, createServer, type Socket } from "node:net"
 import { onTestFinished } from "vitest"
 
 export const makeCable = async (database: string) => {
   const url = new URL(database)
   const port = Number(url.port)
-  const sockets = new Set<any>()
+  const sockets = new Set<Socket & { lost?: boolean }>()
   let held: Array<() => void> | undefined
   const pass = (action) => (held ? held.push(action) : action())
 
@@ -26,7 +26,7 @@ export const makeCable = async (database: string) => {
     server.close()
     for (const socket of sockets) socket.destroy()
   })
-  url.port = String((server.address() as any).port)
+  url.port = String((server.address() as AddressInfo).port)
   return {
     url: url.href,
     pull: () => void (held = []),

@@ -107,7 +107,10 @@ describe("subagents", () => {
         heard.push(call.last.includes("the findings") ? "parent" : call.last)
         yield* call.say("the findings")
       }
-      expect(heard.toSorted()).toEqual([...Array(8).fill("look around"), ...Array(8).fill("parent")])
+      expect(heard.toSorted((one, two) => one.localeCompare(two))).toEqual([
+        ...Array(8).fill("look around"),
+        ...Array(8).fill("parent"),
+      ])
       for (const parent of parents) expect(yield* parent.ending(b)).toBe("Answered")
       expect(yield* c.statuses).toEqual({})
     }),

@@ -3,6 +3,7 @@ import * as Cause from "effect/Cause"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Logger from "effect/Logger"
+import * as Predicate from "effect/Predicate"
 import { reasonOf } from "./cluster-error.js"
 
 const repeatAfterMs = 30_000
@@ -14,7 +15,7 @@ export const briefLogs = Logger.layer([
     const run = Effect.runForkWith(yield* Effect.context<never>())
     const lastLogged = new Map<string, number>()
     return Logger.make(({ message, cause, logLevel }) => {
-      const [kind, now] = [String([message].flat()[0] ?? "Failed"), clock.currentTimeMillisUnsafe()]
+      const [kind, now] = [[message].flat().find(Predicate.isString) ?? "Failed", clock.currentTimeMillisUnsafe()]
       if (now < (lastLogged.get(kind) ?? -Infinity) + repeatAfterMs) return
       lastLogged.set(kind, now)
       const reason = cause.reasons.length > 0 ? ` (${reasonOf(Cause.squash(cause))})` : ""
