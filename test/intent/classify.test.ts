@@ -102,6 +102,8 @@ it.each([
   { file: "third.txt", atLeast: 0.98, falseRedirects: 0 },
   { file: "fourth.txt", atLeast: 0.93, falseRedirects: 2 },
   { file: "fifth.txt", atLeast: 0.95, falseRedirects: 0 },
+  { file: "sixth.txt", atLeast: 0.98, falseRedirects: 0 },
+  { file: "seventh.txt", atLeast: 0.98, falseRedirects: 0 },
 ])("$file is read at least $atLeast right", ({ file, atLeast, falseRedirects }) => {
   const sections = readFileSync(new URL(`messages/${file}`, import.meta.url), "utf8")
     .split(/^\[(?=\w+\]$)/m)

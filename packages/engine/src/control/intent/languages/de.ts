@@ -7,23 +7,33 @@ export const de: Language = {
   spaced: true,
   filler: "bitte|danke|jetzt|sofort|einfach|mal|doch|nein|warte|moment|dann|erstmal|du kannst",
   assent:
-    "ja|jo|gut|passt|klar|genau|alles klar|in ordnung|einverstanden|perfekt|(?:klingt|sehr) gut|sieht gut aus|gerne?",
+    "ja|jo|gut|passt|klar|genau|alles klar|in ordnung|einverstanden|perfekt|(?:klingt|sehr) gut|sieht gut aus|gerne?|super|prima|top|richtig|jawohl",
   sequence: "und",
   contrast: "aber",
   cues: {
     proceed: [
       "^(?:(?:mach|mache|macht|arbeite) (?:(?:bitte|einfach|ruhig|mal|so) ){0,3}weiter|weiter(?: so| gehts| machen)?|weitermachen|fortfahren|fortsetzen|fahre? (?:bitte )?fort|leg los|los(?: gehts)?|mach (?:das|es)|nicht aufhören|hör nicht auf)$",
+      "^(?:mach (?:den rest|es|das|alles) fertig|mach den rest|zieh (?:es|das) durch|nächster schritt|mach|weiter (?:wie geplant|im text))$",
     ],
     proceedWith: ["^(?:mach weiter|weiter mit|weitermachen|mach mit .{1,40} weiter|fahre? mit)"],
+    aside: [
+      "^(?:(?:das|es|ist|sieht|klingt|aus|alles|so|soweit|bisher|sehr|gute?|super|prima|richtig|arbeit|der|plan|passt|mir|gefällt|wie|geplant|besprochen|bis zum (?:ende|schluss))(?: |$))+$",
+      "^warum (?:hast du|hörst du) auf(?:gehört)?$",
+    ],
     halt: [
       "^(?:stopp|anhalten|aufhören|abbrechen|abbruch|hör (?:(?:bitte|sofort|damit) ){0,2}auf|brich (?:das |alles )?ab|lass (?:das|es)(?: sein| bleiben)?|vergiss (?:es|das)|das reicht|nicht weitermachen|mach nicht weiter)(?: damit)?$",
     ],
     abandon: [
       "^(?:vergiss (?!.{0,20}nicht)\\S+|verwirf|planänderung|fang (?:nochmal |noch mal )?(?:von vorne?|neu)|mach (?:das|alles) rückgängig|das ist nicht (?:das|was)|das wollte ich nicht)",
       "^(?:lass (?:das|es) (?:sein|bleiben)|hör auf damit|(?:das ist )?(?:der |die )?falscher? (?:ansatz|datei|weg)|alles (?:zurück|rückgängig)|brauchen wir nicht mehr|so nicht$)",
+      "^(?:brich (?:das|alles|die \\S+) ab|falscher (?:branch|ordner)$|(?:ich habs|ich habe es) mir anders überlegt|darum habe ich nicht gebeten|lass das (?:erstmal )?liegen|das brauche ich (?:doch )?nicht mehr|kommando zurück)",
     ],
     condition: ["^(?:wenn|falls|sobald)"],
-    amend: ["(?:auch|außerdem|zusätzlich|vergiss nicht|denk dran|achte)", "^(?:nutze|benutze|verwende)"],
+    amend: [
+      "(?:auch|außerdem|zusätzlich|vergiss nicht|denk dran|achte)",
+      "^(?:nutze|benutze|verwende)",
+      "^(?:denk (?:noch |bitte )?an|behalte|vermeide|nur|ohne|keine?n?|übrigens|dasselbe|das gleiche)",
+    ],
     question: ["^(?:wie|warum|wieso|wo|welche[rsn]?|was (?:ist|macht|bedeutet|sind)|wofür|gibt es)"],
     task: ["^(?:schreibe?|erstelle?|füge?|behebe|erkläre?|implementiere|baue?|übersetze|prüfe?|zeige?|kannst du) \\S+"],
   },

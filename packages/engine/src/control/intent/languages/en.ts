@@ -2,7 +2,7 @@
 import type { Language } from "../language.js"
 
 const go =
-  "(?:co?n[nt]?t[inue]{2,5}|cotinue|coninue|cont|proce+de?|procced|resume|carry on|go (?:on|ahe?a?d|for it|forth)|ke+p+ (?:go?i?ng|goin|on going|at it|it up|it going|working|moving|rolling|chugging|pushing|cooking|on)|(?:press|push|move|crack|plough|plow|roll) (?:on|ahead|forward)|get on with it|get back to (?:it|work))"
+  "(?:co?n[nt]?t[inue]{2,5}|cotinue|coninue|cont|proce+de?|procced|resume|carry on|go (?:on|ahe?a?d|for it|forth)|ke+p+ (?:go?i?ng|goin|on going|at it|it up|it going|it coming|working|moving|rolling|chugging|pushing|cooking|on)|(?:press|push|move|crack|plough|plow|roll) (?:on|ahead|forward)|get on with it|get back to (?:it|work))"
 const work =
   "(?:it|that|this|them|these|those|everything|all|it all|all(?: of)? (?:that|this|it)|(?:the|this|that|your|my) (?:(?:whole|entire|current|last|previous|earlier|remaining|original) )?(?:thing|task|tasks|work|job|plan|run|approach|idea|request|message|instructions?|prompt|changes?|edits?|todos|list|rest|attempt)|what(?:ever)? (?:youre|you are|you were|ur|u r) (?:doing|working on)|what i (?:just )?(?:said|asked(?: for)?))"
 const stop = "(?:sto+p+|stahp|sotp|stpo|halt|abort|cancel|cancle|pause|quit|cease|terminate)"
@@ -32,7 +32,7 @@ export const en: Language = {
   filler:
     "please|pls|plz|just|right now|for now|now|no+|nope|nah|wait|actually|oh|ah|uh|um+|hm+|ugh|hey|well|so|sorry|thanks|thank you|thx|ty|lol|ffs|wtf|omg|dude|man|bro|mate|buddy|whoa|woah|oops|damn|shit|fuck|honestly|kindly|lets|let us|you can|you may|u can|feel free to|i said|immediately|already|asap|🛑|✋|come on|cmon|for a (?:sec|second|moment|minute|bit)|a (?:sec|second|moment|minute)|you know what|on second thoughts?|at once|this instant|yo|hi|jesus|god|argh|yikes|seriously|really|maybe|i think|we should|we can|we have to|we need to|screw it|you should|you need to|for gods sake",
   assent:
-    "ok(?:ay|ey|ie)?|kk?|y|ye(?:s+|p)?|yeah*|yup|ya|sure(?: thing)?|al+right|all right|fine by me|(?:(?:that |this |it |plan |the plan )?(?:sounds?|looks?|looking|seems)|thats|all|very) (?:good|great|fine|right|correct|perfect|ok|like a plan)(?: to me| so far)?|(?:good|great|nice) (?:job|work|plan|progress|so far)|so far so good|(?:good|great|cool|nice|perfect|right|fine|correct)(?=$| (?:now|so|ok|thanks|please|just|go|keep|carry|continue|proceed|next|do|lets|also|same|add|make|use|stop|👍)\\b)|awesome|excellent|lgtm|sgtm|approved?|agreed?|confirm(?:ed)?|exactly|absolutely|of course|got it|makes sense|works for me|that works|no problem|why not|by all means|mhm|uh huh|👍|👌|✅",
+    "ok(?:ay|ey|ie)?|kk?|y|ye(?:s+|p)?|yeah*|yup|ya|sure(?: thing)?|al+right|all right|fine by me|(?:(?:that |this |it |plan |the plan )?(?:sounds?|looks?|looking|seems)|thats|all|very) (?:good|great|fine|right|correct|perfect|ok|like a plan)(?: to me| so far)?|(?:good|great|nice) (?:job|work|plan|progress|so far)|so far so good|(?:good|great|cool|nice|perfect|right|fine|correct)(?=$| (?:now|so|ok|thanks|please|just|go|keep|carry|continue|proceed|next|do|lets|also|same|add|make|use|stop|👍)\\b)|awesome|excellent|lgtm|sgtm|approved?|agreed?|confirm(?:ed)?|exactly|absolutely|of course|got it|makes sense|(?:(?:that|this|the)(?: plan)? )?works for me|that works|no problem|why not|by all means|mhm|uh huh|👍|👌|✅",
   sequence: `and then|(?:and|or)(?! (?:${paired})\\b)|then`,
   contrast: "but|however",
   cues: {
@@ -49,6 +49,7 @@ export const en: Language = {
       "^(?:do|finish|complete) (?:all of (?:them|it|that)|both|the (?:list|remaining \\w+|todos))$",
       "^(?:keep (?:on )?(?:truckin|grinding|plugging)\\w*(?: away)?|full (?:steam|speed) ahead|green light|have at it|knock yourself out|go nuts|fire away|wrap it up|see it through|start|begin|unpause|get to it|take it away)$",
       "^you have my (?:approval|permission|blessing|go-ahead)$",
+      "^(?:take|pick) it (?:back )?(?:up )?from (?:there|here)$",
     ],
     proceedWith: [
       `^${go} (?!(?:\\S+ ){1,3}(?:button|link|page|screen) (?:is|does|doesnt|fails)\\b)(?:with|on|from|to|using|in|as|for|where|until|till|without|after|at|through|if|when|unless|only|just|also|except|though|the|that|this|please|pls|dont|use|make|add|[a-z]+ing(?! (?:is|fails|does)))`,
@@ -73,6 +74,7 @@ export const en: Language = {
       "^(?:i )?(?:closed|lost|refreshed|reloaded) (?:the|my) (?:tab|window|page|terminal|laptop|connection)$",
       "^(?:i (?:wasnt|was not|am not) (?:telling|asking) you to|no reason to|nothing to) (?:stop|pause)$",
       "^(?:never ?mind|nvm)$",
+      "^(?:you|we) were (?:on|at|up to|in the middle of) (?:step|item|task|todo|number|phase) \\S+$",
     ],
     halt: [
       `^${stop}(?: ${stop}){0,6}(?: ${work})?(?: (?:right )?(?:there|here))?$`,
@@ -136,6 +138,7 @@ export const en: Language = {
       "^(?:never ?mind|nvm) (?:i|ive|ill|im|we|its|thats|found|got|figured|fixed|lets|do|just)",
       "^(?:screw|to hell with) (?:it|that|this)$",
       "dont think we should (?:be doing|do|continue) (?:this|that) \\w+ at all",
+      "^(?:were|we are|im|i am) not (?:doing|building) .{1,40} after all$",
     ],
     condition: [
       "^(?:if|when|whenever|once|unless|until|in case|after|as soon as|should (?:it|you|the|any\\w*)|on (?:error|failure)|otherwise)",
@@ -159,6 +162,7 @@ export const en: Language = {
     settle: [
       "^just (?:use|keep|leave|return|print|show|hardcode|inline)",
       "(?:(?:is|are) (?:fine|enough|ok|okay|good enough)|will do)$",
+      "^just finish",
     ],
     amend: [
       "^(?:also|btw|by the way|heads up|for reference|nit|correction|ideally|preferably|try to|feel free|watch out|mind the|bear in mind|plus|additionally|remember|make sure|be sure|ensure|be careful|careful|note(?=$| that)|ps|fyi|keep|leave|skip|use(?! .{1,30} to (?:build|write|create|make|implement))|prefer|avoid|only|except|stick|include|instead|same|rather|call it|name it|go with|option|afterwards)",
