@@ -85,3 +85,31 @@ it.live("keeps a question open across a crash, and gives the model its answer", 
     expect((yield* world.nextCall).last).toContain("Which?\nThe user answered: This, That")
   }),
 )
+
+it.live.each([
+  { rules: [], shown: [".env", "src/a.env", "src/a.ts"] },
+  { rules: [["read", "*.env", "deny"]], shown: ["src/a.ts"] },
+  { rules: [["read", "*.env", "ask"]], shown: ["src/a.ts"] },
+  { rules: [["read", "src/*.env", "deny"]], path: "src", shown: ["src/a.ts"] },
+  {
+    rules: [
+      ["read", "*", "deny"],
+      ["read", "src/*", "allow"],
+    ],
+    shown: ["src/a.env", "src/a.ts"],
+  },
+  {
+    rules: [
+      ["read", "*", "ask"],
+      ["read", ".env", "deny"],
+    ],
+    shown: ["src/a.env", "src/a.ts"],
+  },
+])("a grep of a folder under $rules shows $shown", ({ rules, path: folder, shown }) =>
+  Effect.gen(function* () {
+    const { attempt } = yield* setUp({ ".env": "KEY=1", "src/a.env": "KEY=2", "src/a.ts": "KEY" }, ...rules)
+    const output = yield* attempt("grep", { pattern: "KEY", path: folder })
+    expect(Array.from(output.matchAll(/project\/(\S+):1:/g), ([, file]) => file)).toEqual(shown)
+    expect(output.includes("left out by the read rules")).toBe(rules.length > 0)
+  }),
+)

@@ -2,7 +2,7 @@
 import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
-import type { Answers, Attachment, Metadata, Question, Todo } from "keelson/protocol"
+import type { Answers, Attachment, Metadata, PermissionAction, Question, Todo } from "keelson/protocol"
 import type { ToolDefinition } from "./models.js"
 
 /** A failure that the model is told of, as the call's result. The run goes on. */
@@ -43,6 +43,8 @@ export interface ToolContext extends CallSite {
   readonly note: (progress: { readonly title?: string; readonly metadata: Metadata }) => Effect.Effect<void>
   /** Replaces the todos of the objective under which this step began. */
   readonly writeTodos: (todos: ReadonlyArray<Todo>) => Effect.Effect<void>
+  /** What the rules say of each access, for a call that learns what it touches only as it runs. It asks nobody. */
+  readonly judge: (all: ReadonlyArray<Access>) => Effect.Effect<ReadonlyArray<PermissionAction>>
   /** Waits for a person's answers. If they refuse or say something else, the call is interrupted. */
   readonly ask: (questions: ReadonlyArray<Question>) => Effect.Effect<Answers>
 }

@@ -20,15 +20,18 @@ export const askPerson = (job: Job, partID: string, key: string, asking: Asking)
     }),
   )
 
+export const judge = ({ permissions, registry, host }: Services, job: Job, all: ReadonlyArray<Access>) =>
+  Effect.map(authorityOf(registry, host.agents, job.session.state), (authority) =>
+    all.map((access) => permissions.decide(access, authority)),
+  )
+
 export const authorize = Effect.fnUntraced(function* (
   services: Services,
   job: Job,
   partID: string,
   all: ReadonlyArray<Access>,
 ) {
-  const { permissions, registry, host } = services
-  const authority = yield* authorityOf(registry, host.agents, job.session.state)
-  const actions = all.map((access) => permissions.decide(access, authority))
+  const actions = yield* judge(services, job, all)
   const denied = all[actions.indexOf("deny")]
   if (denied) {
     const what = `${denied.permission}: ${denied.patterns.join(", ")}`

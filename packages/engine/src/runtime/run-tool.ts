@@ -5,7 +5,7 @@ import * as Result from "effect/Result"
 import { finishCall, startCall, writeTodos } from "../machine/calls.js"
 import type { Call } from "../machine/state.js"
 import { type CallSite, type ToolContext, ToolError } from "../ports/tool.js"
-import { askPerson, authorize } from "./authorize.js"
+import { askPerson, authorize, judge } from "./authorize.js"
 import { describeDefect, type Job } from "./job.js"
 import { completed, errored, shown, storable } from "./results.js"
 import type { Services } from "./services.js"
@@ -20,6 +20,7 @@ const contextFor = (services: Services, job: Job, site: CallSite): ToolContext =
         draft.emit({ _tag: "ToolNoted", id: site.id, ...noted })
       }),
     writeTodos: (todos) => job.commit((draft) => writeTodos(draft, todos)),
+    judge: (all) => judge(services, job, all),
     ask: (questions) =>
       Effect.suspend(() =>
         askPerson(job, site.id, `question/${questionsAsked++}`, { _tag: "Question", questions }),

@@ -12,6 +12,8 @@ export interface Query {
   /** Where ignore files start to count, outside a Git repository. */
   readonly project: string
   readonly glob: string | undefined
+  /** The files to search, in place of those under `root`. */
+  readonly only?: ReadonlyArray<string> | undefined
   /** With one, the results are lines; without, files. */
   readonly regex: { readonly source: string; readonly flags: string } | undefined
   readonly limit: number
@@ -32,7 +34,8 @@ const matcher = (pattern: string): ((path: string) => boolean) => {
   return (path) => Glob.match(glob, path) || (Glob.match(glob, basename(path)) && !pattern.includes("/"))
 }
 
-function* files({ root, project, glob }: Query): Generator<string> {
+function* files({ root, project, glob, only }: Query): Generator<string> {
+  if (only) return yield* only
   if (statSync(root).isFile()) return yield root
   const wanted = glob ? matcher(glob) : () => true
   for (const file of filesUnder(root, project)) if (wanted(slashed(relative(root, file)))) yield file

@@ -5,6 +5,7 @@ import { dirname, extname } from "node:path"
 import { text } from "node:stream/consumers"
 import { fileURLToPath } from "node:url"
 import * as Effect from "effect/Effect"
+import { constVoid } from "effect/Function"
 import * as Schema from "effect/Schema"
 import { attempt, attemptAsync, refusal } from "../define.js"
 import type { Query } from "./scan.js"
@@ -24,11 +25,13 @@ const decodeFound = Schema.decodeUnknownSync(
 const start = (query: Query) => {
   const entry = entryFile()
   // Bun would load the bunfig.toml and .env of the folder that it starts in, so that is never the user's.
-  const child = spawn(process.execPath, [entry, JSON.stringify(query)], {
+  const child = spawn(process.execPath, [entry], {
     cwd: dirname(entry),
     env: {},
-    stdio: ["ignore", "pipe", "pipe"],
+    stdio: "pipe",
   })
+  // A process that ends before it has read this says why by its exit.
+  child.stdin.on("error", constVoid).end(JSON.stringify(query))
   return { child, ended: Promise.all([text(child.stdout), text(child.stderr), once(child, "close")]) }
 }
 

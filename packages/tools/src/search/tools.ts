@@ -5,6 +5,7 @@ import * as Schema from "effect/Schema"
 import type { Access, CallSite, Tool } from "keelson/engine"
 import { attempt, defineTool, refusal, text } from "../define.js"
 import { externalAccess, locate, locateFolder, type Location, under } from "../paths.js"
+import { readableFiles } from "./readable.js"
 import { search } from "./search.js"
 
 const limit = 200
@@ -19,10 +20,12 @@ const accessTo = (permission: string, { pattern }: Input, root: Location): Reado
   { permission, patterns: [pattern], always: ["*"], metadata: { pattern, path: root.path } },
 ]
 
+const isFile = ({ path }: Location) => statSync(path, { throwIfNoEntry: false })?.isFile() === true
+
 /** Searching one file is reading it. The files of a folder are not known until the search runs. */
 const grepAccess = (input: Input, root: Location): ReadonlyArray<Access> => {
   const access = accessTo("grep", input, root)
-  if (!statSync(root.path, { throwIfNoEntry: false })?.isFile()) return access
+  if (!isFile(root)) return access
   return [...access, { permission: "read", patterns: [root.name], metadata: { filepath: root.path } }]
 }
 
@@ -87,9 +90,18 @@ export const grep = (bytes: number): Tool =>
     parallel: true,
     access: (input, call) => attempt(() => grepAccess(input, locateFolder("path", input.path, call))),
     run: Effect.fnUntraced(function* ({ pattern, path, include }, call) {
-      const tree = yield* attempt(() => treeAt(locateFolder("path", path, call), call))
-      const { lines, truncated } = yield* search({ ...tree, glob: include, regex: regexOf(pattern), limit, bytes })
-      const output = listing(lines, truncated, "No matches found.")
+      const root = yield* attempt(() => locateFolder("path", path, call))
+      const tree = { ...(yield* attempt(() => treeAt(root, call))), glob: include }
+      const readable = (yield* attempt(() => isFile(root))) ? undefined : yield* readableFiles(call, root, tree)
+      const { lines, truncated } = yield* search({
+        ...tree,
+        only: readable?.only,
+        regex: regexOf(pattern),
+        limit,
+        bytes,
+      })
+      const hidden = readable?.hidden ? `\n(Files left out by the read rules: ${readable.hidden}.)` : ""
+      const output = listing(lines, truncated, "No matches found.") + hidden
       return { title: pattern, output, metadata: { matches: lines.length, truncated } }
     }),
   })
