@@ -54,10 +54,10 @@ export const stored = (seq: number, index: number, type: string, properties = {}
   return { id: `evt_${seq}_${index}`, type, properties: { sessionID, ...properties }, cursor: `j:${seq}.${index}`, seq }
 }
 
-export const standIn = Effect.fnUntraced(function* () {
+export const standIn = Effect.fnUntraced(function* (activity = { position: 1, sessions: [] }) {
   const streams = yield* Queue.unbounded()
   const requests = { snapshot: yield* Queue.unbounded(), prompt_async: yield* Queue.unbounded() }
-  const fixed = { "/session": [info()], "/session/status": {} }
+  const fixed = { "/session": [info()], "/session/activity": activity }
 
   const fetch = async (url: URL, init: RequestInit) => {
     if (url.pathname === "/event") {

@@ -189,3 +189,31 @@ it.effect("neither an older event nor a stale reply overwrites a session or brin
     expect([client.getSnapshot().sessions, view()]).toEqual([[], { type: "not-found" }])
   }),
 )
+
+describe("statuses and requests that were fetched", () => {
+  const busy = { status: { type: "busy" } }
+  const asked = {
+    id: "per_1",
+    rootID: sessionID,
+    permission: "bash",
+    patterns: [],
+    always: [],
+    metadata: {},
+    tool: { messageID, callID: "1" },
+  }
+  const listed = {
+    position: 1,
+    sessions: [{ sessionID, seq: 4, status: { type: "idle" }, permissions: [], questions: [] }],
+  }
+
+  it.effect.each([listed, { position: 4, sessions: [] }])("are not overwritten by older events: %j", (activity) =>
+    Effect.gen(function* () {
+      const { client, stream } = yield* standIn(activity)
+      const shown = () => [client.getSnapshot().statuses.size, client.getSnapshot().permissions.length]
+      yield* stream.send(stored(3, 0, "session.status", busy), stored(4, 0, "permission.asked", asked))
+      expect(shown()).toEqual([0, 0])
+      yield* stream.send(stored(5, 0, "session.status", busy), stored(6, 0, "permission.asked", asked))
+      expect(shown()).toEqual([1, 1])
+    }),
+  )
+})

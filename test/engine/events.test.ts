@@ -1,6 +1,7 @@
 import { expect, it } from "@effect/vitest"
-import { Effect, Fiber, Stream } from "effect"
+import { Effect, Fiber, Layer, Stream } from "effect"
 import { TestClock } from "effect/testing"
+import { Journal, Presence } from "keelson/engine"
 import { makeWorld, overloaded, rateLimited, refusal, spentQuota, todo } from "./world.js"
 
 const stored = (events) => events.filter(({ type, cursor }) => cursor && type !== "server.connected")
@@ -118,5 +119,25 @@ it.effect("a subscriber that never reads is cut off, and slows nothing", () =>
       yield* w.idle
     }
     expect(yield* refusal(Stream.runDrain(unread))).toBe("SubscriberLagged")
+  }),
+)
+
+it.effect("activity dates each status and request, and names a session that falls idle while it is read", () =>
+  Effect.gen(function* () {
+    const w = yield* makeWorld({ permission: [{ permission: "pay", pattern: "*", action: "ask" }] })
+    yield* w.send("pay")
+    yield* w.call(["pay"])
+    const request = yield* w.hear("permission.asked")
+    const [position, { seq, status }] = [yield* w.journal.position, yield* w.sessions.snapshot(w.id)]
+    const waiting = { sessionID: w.id, seq, status, permissions: [request], questions: [] }
+    expect(yield* w.sessions.activity()).toEqual({ position, sessions: [waiting] })
+
+    let meanwhile = Effect.void
+    const list = (query) => Effect.suspend(() => Effect.andThen(meanwhile, w.journal.list(query)))
+    const storage = Layer.merge(Layer.succeed(Journal, { ...w.journal, list }), Presence.layerAlone)
+    const reader = yield* w.start({ storage, autoRecover: false })
+    meanwhile = w.sessions.abort(w.id)
+    const rested = { ...waiting, seq: seq + 1, status: { type: "idle" }, permissions: [] }
+    expect(yield* reader.sessions.activity()).toEqual({ position, sessions: [rested] })
   }),
 )

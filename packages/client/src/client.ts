@@ -32,7 +32,7 @@ export const makeCore = Effect.fnUntraced(function* (options: ClientOptions) {
     const sessionID = "sessionID" in event.properties ? event.properties.sessionID : undefined
     if (sessionID === undefined || overview.isDeleted(sessionID)) return
     if (event.type === "session.deleted") return removed(sessionID)
-    overview.heard(event)
+    overview.heard(sessionID, event)
     views.heard(sessionID, event)
     submissions.heard(sessionID, event)
     notices.heard(event, replayed)

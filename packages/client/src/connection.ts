@@ -30,7 +30,7 @@ const decodeRefusal = Schema.decodeUnknownOption(
 )
 
 /** A cursor ends in the commit's position and, but for a commit's last event, the event's index. */
-const placeOf = (cursor: string) => {
+export const placeOf = (cursor: string) => {
   const [position, index] = cursor.slice(cursor.lastIndexOf(":") + 1).split(".")
   return { position: Number(position), index: Number(index ?? Infinity) }
 }

@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect"
 import type * as P from "keelson/protocol"
 import type { WireSession } from "keelson/protocol/api"
 import { type ApiClient, call } from "./api.js"
+import { placeOf } from "./connection.js"
 import { type Store, withEntry } from "./store.js"
 import { upsert, without } from "./transcript.js"
 
@@ -24,6 +25,8 @@ export const makeOverview = (api: ApiClient, store: Store, directory: string | u
   /** Counts resyncs. A reply from before one may hold a session whose deletion was never heard. */
   let era = 0
   let next: string | undefined
+  /** How far the last fetch of statuses and requests had come. */
+  let fetched = { position: 0, seqs: new Map<string, number>() }
 
   const isListed = (info: P.SessionInfo): boolean =>
     directory === undefined || info.directory === directory.replace(/(?<=.)\/+$/, "") || infos.has(info.id)
@@ -57,14 +60,18 @@ export const makeOverview = (api: ApiClient, store: Store, directory: string | u
       next: headers["x-next-cursor"],
     }))
 
-  const heard = ({ type, properties }: P.Event): void => {
+  const wasFetched = (sessionID: string, { seq, cursor }: P.Event): boolean =>
+    (seq ?? Infinity) <= (fetched.seqs.get(sessionID) ?? 0) ||
+    (cursor !== undefined && placeOf(cursor).position <= fetched.position)
+
+  const heard = (sessionID: string, event: P.Event): void => {
+    const { type, properties } = event
+    if (type === "session.created" || type === "session.updated") return learn([properties.info].filter(isListed))
+    if (wasFetched(sessionID, event)) return
     const { statuses, permissions, questions } = store.state
     switch (type) {
-      case "session.created":
-      case "session.updated":
-        return learn([properties.info].filter(isListed))
       case "session.status": {
-        const { sessionID, status } = properties
+        const { status } = properties
         return store.set({ statuses: withEntry(statuses, sessionID, status.type === "idle" ? undefined : status) })
       }
       case "permission.asked":
@@ -82,28 +89,23 @@ export const makeOverview = (api: ApiClient, store: Store, directory: string | u
 
   const resync = Effect.gen(function* () {
     const before = new Set(infos.values())
-    const [first, statuses, permissions, questions] = yield* Effect.all(
-      [
-        page(),
-        call(api.session.status()),
-        call(api.request.permissions({ query: {} })),
-        call(api.request.questions({ query: {} })),
-      ],
-      { concurrency: "unbounded" },
-    )
+    const [first, activity] = yield* Effect.all([page(), call(api.session.activity())], { concurrency: 2 })
     // What a reply brought meanwhile may be newer than the page, and stays.
     for (const [id, info] of infos) if (before.has(info)) infos.delete(id)
     era++
     next = first.next
     learn(first.found)
     publish()
+    const sessions = activity.sessions.filter(({ sessionID }) => !deleted.has(sessionID))
+    fetched = { position: activity.position, seqs: new Map(sessions.map(({ sessionID, seq }) => [sessionID, seq])) }
     store.set({
       hasMoreSessions: next !== undefined,
-      statuses: new Map(Object.entries(statuses).filter(([id, { type }]) => type !== "idle" && !deleted.has(id))),
-      permissions,
-      questions,
+      statuses: new Map(
+        sessions.flatMap(({ sessionID, status }) => (status.type === "idle" ? [] : [[sessionID, status]])),
+      ),
+      permissions: sessions.flatMap(({ permissions }) => permissions),
+      questions: sessions.flatMap(({ questions }) => questions),
     })
-    dropRequests(({ sessionID }) => deleted.has(sessionID))
   })
 
   const loadMore = Effect.gen(function* () {

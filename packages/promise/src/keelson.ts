@@ -62,6 +62,7 @@ export const makeKeelson = (sessions: SessionsService, { run, iterate, close }: 
 
   status: (id) => run(sessions.status(id)),
   statuses: () => run(sessions.statuses),
+  activity: () => run(sessions.activity()),
   messages: (id, page) => run(sessions.messages(id, page)),
   message: (id, messageID) => run(sessions.message(id, messageID)),
   todos: (id) => run(sessions.todos(id)),

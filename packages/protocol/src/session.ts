@@ -92,3 +92,12 @@ export const Snapshot = Schema.Struct({
   ...MessagePage.fields,
 })
 export type Snapshot = typeof Snapshot.Type
+
+/** A session that is listed is as of its `seq`. Any other was idle at the journal's `position`. */
+export const Activity = Schema.Struct({
+  position: Schema.Finite,
+  sessions: Schema.Array(
+    Schema.Struct({ sessionID: Schema.String, seq: Schema.Finite, status: Status, ...PendingRequests.fields }),
+  ),
+})
+export type Activity = typeof Activity.Type

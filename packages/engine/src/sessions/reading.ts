@@ -6,6 +6,7 @@ import type { Services } from "../runtime/services.js"
 import { parsePlace, readMessage, readPage } from "../transcript/pages.js"
 import { readHead } from "../transcript/scan.js"
 import { readTimeline } from "../transcript/timeline.js"
+import { readActivity } from "./activity.js"
 import type { PageOptions, SessionsService } from "./sessions.js"
 import { checkLimit } from "./validate.js"
 import { readRestingView, type StateView, viewOf } from "./views.js"
@@ -41,6 +42,7 @@ export const makeReading = (services: Services) => {
     statuses: Effect.map(journal.list({ active: true }), (heads) =>
       Object.fromEntries(heads.flatMap(({ info, status }) => (status.type === "idle" ? [] : [[info.id, status]]))),
     ),
+    activity: () => readActivity(services),
     queue: (sessionID) => Effect.map(readView(services, sessionID), ({ view }) => view.queue),
     todos: (sessionID) => Effect.map(readView(services, sessionID), ({ view }) => view.todos),
     timeline: (sessionID) => readTimeline(journal, sessionID),

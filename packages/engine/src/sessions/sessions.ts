@@ -85,6 +85,8 @@ export interface SessionsService {
   status(sessionID: string): Effect.Effect<P.Status, P.ReadError>
   /** By session id, with idle sessions left out. */
   readonly statuses: Effect.Effect<Readonly<Record<string, P.Status>>, P.StorageUnavailable>
+  /** All statuses and waiting requests, with what a client needs to drop the events that they already reflect. */
+  activity(): Effect.Effect<P.Activity, P.StorageUnavailable>
   /** A reply that is streaming in this process comes with its text so far. */
   messages(sessionID: string, page?: PageOptions): Effect.Effect<P.MessagePage, P.ReadError | P.InvalidInput>
   message(sessionID: string, messageID: string): Effect.Effect<P.Message, P.ReadError | P.NotFound>

@@ -10,7 +10,7 @@ import { InputQueue, InputStatus, Outcome, Prompt, QueuedInput } from "../input.
 import { Message } from "../message.js"
 import { FileDiff, Imported, SessionExport } from "../portable.js"
 import { Answers, PermissionReply, PermissionRequest, QuestionRequest } from "../request.js"
-import { SessionChanges, Status, Todo } from "../session.js"
+import { Activity, SessionChanges, Status, Todo } from "../session.js"
 import { TimelineEntry } from "../timeline.js"
 import { AgentInfo, ConfigInfo, ProviderInfo } from "./catalog.js"
 import * as errors from "./errors.js"
@@ -41,6 +41,7 @@ const session = HttpApiGroup.make("session").add(
     error: [...errors.read, ...errors.unknownChoice, errors.tooLarge],
   }),
   get("status", "/session/status", { success: Schema.Record(Schema.String, Status), error: errors.storage }),
+  get("activity", "/session/activity", { success: Activity, error: errors.storage }),
   get("get", "/session/:sessionID", { ...inSession, success: WireSession }),
   patch("update", "/session/:sessionID", {
     ...inSession,

@@ -76,6 +76,7 @@ export const sessionRoutes = (site: Site) =>
           return Effect.map(sessions.create({ ...payload, directory, model: toModelRef(payload?.model) }), jsonSession)
         },
         status: () => Effect.map(sessions.statuses, json),
+        activity: () => Effect.map(sessions.activity(), json),
         get: ({ params }) => Effect.map(sessions.get(params.sessionID), jsonSession),
         update: ({ params, payload }) => Effect.map(sessions.update(params.sessionID, payload), jsonSession),
         remove: ({ params }) => Effect.as(sessions.remove(params.sessionID), true),

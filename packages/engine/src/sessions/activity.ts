@@ -1,0 +1,35 @@
+/** Every status and waiting request, each with the commit that it is true of, so that no older event overwrites it. */
+import * as Effect from "effect/Effect"
+import type { Activity, StorageUnavailable } from "keelson/protocol"
+import { pendingRequests } from "../machine/requests.js"
+import type { Head } from "../ports/journal.js"
+import type { Services } from "../runtime/services.js"
+
+const activityOf = Effect.fnUntraced(function* ({ registry }: Services, head: Head) {
+  const state =
+    head.status.type === "busy" && head.status.waiting
+      ? yield* Effect.catchTag(
+          registry.state(head.info.id),
+          ["SessionNotFound", "SessionDamaged"],
+          () => Effect.undefined,
+        )
+      : undefined
+  const { seq, status } = state ?? head
+  return { sessionID: head.info.id, seq, status, ...pendingRequests(state ? [state] : []) }
+})
+
+export const readActivity = Effect.fnUntraced(function* (
+  services: Services,
+): Effect.fn.Return<Activity, StorageUnavailable> {
+  const { journal } = services
+  const position = yield* journal.position
+  const active = yield* journal.list({ active: true })
+  // One that fell idle during the listing is named too, since its last events lie beyond `position`.
+  const changed = new Set((yield* journal.since(position, Infinity)).map(({ sessionID }) => sessionID))
+  for (const { info } of active) changed.delete(info.id)
+  const rested = yield* Effect.forEach(changed, (id) =>
+    Effect.catchTag(journal.head(id), "SessionDamaged", () => Effect.undefined),
+  )
+  const heads = [...active.toReversed(), ...rested.filter((head) => head !== undefined)]
+  return { position, sessions: yield* Effect.forEach(heads, (head) => activityOf(services, head)) }
+})
