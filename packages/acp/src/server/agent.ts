@@ -6,6 +6,7 @@ import * as FiberSet from "effect/FiberSet"
 import * as Layer from "effect/Layer"
 import { hasProperty, isString } from "effect/Predicate"
 import type { Agents, Sessions } from "keelson/engine"
+import type { AttachServers } from "./client-servers.js"
 import { type Refusal, toRequestError } from "./errors.js"
 import { type Handles, makeHandles } from "./handles.js"
 import { listSessions, makeMethods } from "./methods.js"
@@ -16,6 +17,8 @@ export interface AcpAgentOptions {
   readonly version: string
   /** How long a session stays open for prompts after its last connection ends. Defaults to 30 minutes. */
   readonly sessionTtlMs?: number | undefined
+  /** Without it, the MCP servers that a client names are declined. */
+  readonly attachServers?: AttachServers | undefined
 }
 
 export interface AcpAgentService {
@@ -23,7 +26,7 @@ export interface AcpAgentService {
   serve(stream: Acp.Stream): Effect.Effect<void>
 }
 
-const agentCapabilities: Acp.AgentCapabilities = {
+const capabilities: Acp.AgentCapabilities = {
   loadSession: true,
   promptCapabilities: { image: true, embeddedContext: true },
   sessionCapabilities: { list: {}, resume: {}, close: {} },
@@ -34,8 +37,13 @@ const parseStop = (params: unknown): Acp.CloseSessionRequest => {
   throw Acp.RequestError.invalidParams(undefined, "sessionId must be a string")
 }
 
-const converse = Effect.fnUntraced(function* (stream: Acp.Stream, handles: Handles, version: string) {
-  const methods = yield* makeMethods(handles)
+const converse = Effect.fnUntraced(function* (
+  stream: Acp.Stream,
+  handles: Handles,
+  { version, attachServers }: AcpAgentOptions,
+) {
+  const methods = yield* makeMethods(handles, attachServers)
+  const agentCapabilities = { ...capabilities, mcpCapabilities: { http: attachServers !== undefined } }
   const run = yield* FiberSet.makeRuntimePromise<Sessions>()
   let showsForms = false
   const handler =
@@ -71,18 +79,15 @@ const converse = Effect.fnUntraced(function* (stream: Acp.Stream, handles: Handl
 })
 
 export class AcpAgent extends Context.Service<AcpAgent, AcpAgentService>()("keelson/AcpAgent") {
-  static readonly layer = ({
-    version,
-    sessionTtlMs = 30 * 60_000,
-  }: AcpAgentOptions): Layer.Layer<AcpAgent, never, Sessions | Agents> =>
+  static readonly layer = (options: AcpAgentOptions): Layer.Layer<AcpAgent, never, Sessions | Agents> =>
     Layer.effect(
       AcpAgent,
       Effect.gen(function* () {
         const services = yield* Effect.context<Sessions | Agents>()
-        const hold = yield* makeHandles(sessionTtlMs)
+        const hold = yield* makeHandles(options.sessionTtlMs ?? 30 * 60_000)
         const serve = (stream: Acp.Stream) =>
           hold.pipe(
-            Effect.flatMap((handles) => converse(stream, handles, version)),
+            Effect.flatMap((handles) => converse(stream, handles, options)),
             Effect.scoped,
             Effect.provideContext(services),
           )

@@ -5,6 +5,7 @@ import type * as Acp from "@agentclientprotocol/sdk"
 import * as Effect from "effect/Effect"
 import { Agents, Sessions } from "keelson/engine"
 import * as P from "keelson/protocol"
+import { type AttachServers, makeClientServers } from "./client-servers.js"
 import { toPromptPart } from "./content.js"
 import type { Handles } from "./handles.js"
 import { Narrator, planOf } from "./narrator.js"
@@ -42,26 +43,17 @@ export const listSessions = Effect.fnUntraced(function* ({ cwd, cursor }: Acp.Li
   }
 })
 
-/** Editors send their servers with every session, so refusing the session would lock those editors out. */
-const declineServers = Effect.fnUntraced(function* (servers: ReadonlyArray<Acp.McpServer>) {
-  if (servers.length === 0) return {}
-  const names = servers.map(({ name }) => name)
-  yield* Effect.logWarning(
-    `The client's MCP servers are not used: ${JSON.stringify(names)}. Add them to keelson's config.`,
-  )
-  return { _meta: { keelson: { declinedMcpServers: names } } }
-})
-
-export const makeMethods = Effect.fnUntraced(function* (handles: Handles) {
+export const makeMethods = Effect.fnUntraced(function* (handles: Handles, attach: AttachServers | undefined) {
+  const clientServers = yield* makeClientServers(attach)
   const sessions = yield* Sessions
   const { all: agents } = yield* Agents
   const availableModes = agents
     .filter(({ mode }) => mode !== "subagent")
     .map(({ name, description }) => ({ id: name, name, description: description ?? null }))
 
-  const open = Effect.fnUntraced(function* ({ id, agent }: P.SessionInfo, servers: ReadonlyArray<Acp.McpServer> = []) {
-    const currentModeId = handles.open(id).mode ?? agent ?? agents[0].name
-    return { modes: { currentModeId, availableModes }, ...(yield* declineServers(servers)) }
+  const open = Effect.fnUntraced(function* (session: P.SessionInfo, servers: ReadonlyArray<Acp.McpServer> = []) {
+    const currentModeId = handles.open(session.id).mode ?? session.agent ?? agents[0].name
+    return { modes: { currentModeId, availableModes }, ...(yield* clientServers.use(session, servers)) }
   })
 
   return {
@@ -103,6 +95,8 @@ export const makeMethods = Effect.fnUntraced(function* (handles: Handles) {
     cancel: ({ sessionId }: Acp.CancelNotification) => handles.cancel(sessionId),
 
     close: ({ sessionId }: Acp.CloseSessionRequest) =>
-      handles.close(sessionId).pipe(Effect.andThen(sessions.get(sessionId)), Effect.as({})),
+      handles
+        .close(sessionId)
+        .pipe(Effect.andThen(clientServers.release(sessionId)), Effect.andThen(sessions.get(sessionId)), Effect.as({})),
   }
 })

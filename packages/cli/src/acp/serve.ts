@@ -2,13 +2,15 @@
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { AcpAgent, serveBytes, serveWebSocket } from "keelson/acp"
+import { Engine } from "keelson/engine"
 import { isLoopback, makeGuard, PasswordRequired } from "keelson/server"
 import { loadConfig } from "../config/load.js"
 import { CommandFailed } from "../exit.js"
-import { hostLayer } from "../host/host.js"
+import { engineOptions } from "../host/host.js"
 import { listenForStop } from "../signals.js"
 import { printError, write } from "../terminal/output.js"
 import { version } from "../version.js"
+import { makeClientTools } from "./client-tools.js"
 
 export interface AcpServeOptions {
   readonly transport: "stdio" | "ws" | undefined
@@ -51,8 +53,11 @@ export const serve = Effect.fnUntraced(function* (options: AcpServeOptions) {
   const address = yield* addressOf(options, password)
   const config = yield* loadConfig({ directory, env })
   // A run that was recovered at start would work with no client to watch it. A prompt to its session recovers it.
-  const host = hostLayer(config, { directory, env, database: options.database, autoRecover: false })
-  const agent = Layer.provide(AcpAgent.layer({ version, sessionTtlMs: options.sessionTtlMs }), host)
+  const host = engineOptions(config, { directory, env, database: options.database, autoRecover: false })
+  const clientTools = makeClientTools(config, env)
+  const agent = AcpAgent.layer({ version, sessionTtlMs: options.sessionTtlMs, attachServers: clientTools.attach }).pipe(
+    Layer.provide(Engine.layer({ ...host, tools: clientTools.extend(host.tools) })),
+  )
 
   const serving = Effect.gen(function* () {
     if (address === undefined) return yield* onStdio

@@ -9,6 +9,8 @@ export class Tools extends Context.Service<
   {
     /** Read at every step, so keep it cheap, and keep the order fixed for the provider's cache. */
     readonly available: Effect.Effect<ReadonlyArray<Tool>>
+    /** More tools for one session and its subagents. One that has the name of an `available` tool is left out. */
+    readonly ofSession?: ((sessionID: string) => Effect.Effect<ReadonlyArray<Tool>>) | undefined
   }
 >()("keelson/Tools") {
   static readonly layer = (tools: ReadonlyArray<Tool>): Layer.Layer<Tools> =>

@@ -40,7 +40,9 @@ const buildRequest = Effect.fnUntraced(function* (services: Services, session: L
   if (!agent) return yield* Effect.fail(noLongerConfigured(`The agent ${step.agent}`))
   const { directory } = state.info
   const authority = yield* authorityOf(registry, host.agents, state)
-  const tools = (yield* services.tools).filter((tool) => permissions.possible(tool.permission ?? tool.name, authority))
+  const tools = (yield* services.tools(state)).filter((tool) =>
+    permissions.possible(tool.permission ?? tool.name, authority),
+  )
   const where = directory === undefined ? "" : `The working directory is ${directory}`
   const system = [agent.prompt, where, yield* services.agents.instructions(directory), state.run?.turn?.input.system]
   const view = { reminder: step.reminder, retiredBelow: state.objectives.retiredBelow }

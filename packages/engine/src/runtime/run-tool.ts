@@ -32,7 +32,7 @@ const contextFor = (services: Services, job: Job, site: CallSite): ToolContext =
 
 const perform = Effect.fnUntraced(function* (services: Services, job: Job, call: Call) {
   const { session } = job
-  const tools = yield* services.tools
+  const tools = yield* services.tools(session.state)
   const tool = tools.find(({ name }) => name === call.tool)
   if (!tool) {
     const known = tools.map(({ name }) => name).join(", ")

@@ -25,6 +25,7 @@ import { Registry } from "./registry.js"
 import type { Services } from "./services.js"
 import { Supervisor } from "./supervisor.js"
 import { makeSweep } from "./sweep.js"
+import { makeToolbox } from "./toolbox.js"
 
 export interface RuntimeOptions {
   /** The directory that this host serves. It recovers runs of sessions there, and runs that such a host began. */
@@ -109,9 +110,7 @@ export const startRuntime = Effect.fnUntraced(function* ({ workspace, autoRecove
     secrets: yield* Secrets,
     models,
     tend,
-    tools: Effect.map((yield* Tools).available, (tools) =>
-      !task || tools.some(({ name }) => name === task.name) ? tools : [...tools, task],
-    ),
+    tools: makeToolbox(yield* Tools, task),
     retryPolicy: yield* RetryPolicy,
     recovery: yield* Recovery,
     permissions: yield* Permissions,

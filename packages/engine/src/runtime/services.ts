@@ -3,6 +3,7 @@ import type * as Clock from "effect/Clock"
 import type * as Effect from "effect/Effect"
 import type { Feed } from "../events/feed.js"
 import type { Host } from "../machine/draft.js"
+import type { SessionState } from "../machine/state.js"
 import type { Permissions } from "../permissions/permissions.js"
 import type { Agents } from "../ports/agents.js"
 import type { Journal } from "../ports/journal.js"
@@ -22,7 +23,7 @@ export interface Services {
   readonly journal: Journal["Service"]
   readonly models: Models["Service"]
   readonly agents: Agents["Service"]
-  readonly tools: Effect.Effect<ReadonlyArray<Tool>>
+  readonly tools: (state: SessionState) => Effect.Effect<ReadonlyArray<Tool>>
   readonly runState: RunState["Service"]
   readonly retryPolicy: RetryPolicy["Service"]
   readonly recovery: Recovery["Service"]

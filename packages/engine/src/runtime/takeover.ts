@@ -18,7 +18,7 @@ const reapCalls = Effect.fnUntraced(function* (services: Services, session: Live
   const step = run?.step
   // An outside agent's calls are its own, whatever their names.
   const running = step && !step.external ? step.calls.filter(({ status }) => status === "running") : []
-  const tools = running.length > 0 ? yield* services.tools : []
+  const tools = running.length > 0 ? yield* services.tools(session.state) : []
   const toolOf = (call: Call) => tools.find(({ name }) => name === call.tool)
   const site = (id: string) => ({ sessionID: session.id, id, directory: info.directory })
   const backend = step?.external && services.host.agents.find(({ name }) => name === step.agent)?.backend

@@ -1,0 +1,52 @@
+/** Gives each session the tools of the MCP servers that its editor named. */
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import type { AttachServers, ClientMcpServer } from "keelson/acp"
+import { Tools } from "keelson/engine"
+import { type McpServer, mcpToolsLayer } from "keelson/tools"
+import type { Config } from "../config/config.js"
+import type { Env } from "../config/document.js"
+import { isDistinctive, screen, screenEmbedded } from "../config/secrets.js"
+import { toolEnv } from "../host/tool-env.js"
+
+const settingsOf = (server: ClientMcpServer): Record<string, string> =>
+  Object.fromEntries(("command" in server ? server.env : server.headers).map(({ name, value }) => [name, value]))
+
+export const makeClientTools = (config: Config, hostEnv: Env) => {
+  const env = toolEnv(hostEnv, config.secrets)
+  /** Several clients may have one session open, and the latest one's servers count. */
+  const attached: Array<{ readonly sessionID: string; readonly tools: Tools["Service"] }> = []
+
+  const serverOf = (server: ClientMcpServer, cwd: string | undefined): McpServer =>
+    "command" in server
+      ? { command: [server.command, ...server.args], cwd, env: { ...env, ...settingsOf(server) } }
+      : { url: server.url, headers: settingsOf(server) }
+
+  const attach: AttachServers = Effect.fnUntraced(function* ({ id: sessionID, directory }, named) {
+    const secrets = [...config.secrets, ...named.flatMap((server) => Object.values(settingsOf(server)))]
+    const layer = mcpToolsLayer({
+      servers: Object.fromEntries(named.map((server) => [server.name, serverOf(server, directory)])),
+      screen: (text) => screenEmbedded(screen(text, secrets.filter(isDistinctive))),
+    })
+    const entry = { sessionID, tools: Context.get(yield* Layer.build(layer), Tools) }
+    yield* Effect.acquireRelease(
+      Effect.sync(() => attached.push(entry)),
+      () => Effect.sync(() => attached.splice(attached.indexOf(entry), 1)),
+    )
+  })
+
+  const ofSession = (id: string) =>
+    attached.findLast(({ sessionID }) => sessionID === id)?.tools.available ?? Effect.succeed([])
+
+  const extend = (hostTools: Layer.Layer<Tools>): Layer.Layer<Tools> =>
+    Layer.provide(
+      Layer.effect(
+        Tools,
+        Tools.useSync((tools) => ({ ...tools, ofSession })),
+      ),
+      hostTools,
+    )
+
+  return { attach, extend }
+}
