@@ -3,6 +3,7 @@ import { Effect } from "effect"
 import { describe, expect, it, onTestFinished } from "vitest"
 import { FakeProvider, fail, hang, say } from "keelson/testing"
 import { outsideHost } from "../../acp/backend-host.js"
+import { makeWorld } from "../../cli/world.js"
 import { codexHome } from "./codex-home.js"
 import { peers } from "./peers.js"
 
@@ -12,7 +13,8 @@ const fakeModel = async () => {
   const reply = (request) => {
     const marks = JSON.stringify(request.messages).match(/@@\w+/g) ?? []
     if (marks.at(-1) === "@@fail") return fail("InvalidRequest")
-    if (marks.at(-1) !== "@@hang") return say(`heard ${[...new Set(marks)].join(" ").replaceAll("@", "")}`)
+    if (!JSON.stringify(request.messages.at(-1)).includes("@@hang"))
+      return say(`heard ${[...new Set(marks)].join(" ").replaceAll("@", "")}`)
     hanging.resolve()
     return hang()
   }
@@ -65,5 +67,13 @@ describe.each(Object.keys(agents))("%s", (name) => {
     expect(first._tag).toBe("Superseded")
     expect(second).toMatchObject({ _tag: "Answered", text: expect.stringMatching(/^heard one two.* three$/) })
     expect(await host.ask("@@fail")).toMatchObject({ text: "", failure: { stage: "prompt", ...failures[name] } })
+  })
+
+  it("passes keelson acp check", { timeout: 180_000 }, async () => {
+    const { command, environment } = agents[name]((await fakeModel()).baseURL).backend
+    const agent = ["--cmd", command[0], ...command.slice(1).map((word) => `--args=${word}`)]
+    const check = makeWorld(environment).keelson("acp", "check", ...agent, "--cancel-prompt", "@@hang")
+    // This model calls no tool, so the two permission stages can only warn.
+    expect(await check).toMatchObject({ code: 0, stdout: expect.stringContaining("5 passed, 2 warned, 0 failed") })
   })
 })
