@@ -14,15 +14,15 @@ const binary = (id) => {
   }
 }
 
+export const bun =
+  binary("bun/bin/bun.exe") ??
+  binary(`@oven/bun-${platform}/bin/bun${process.platform === "win32" ? ".exe" : ""}`) ??
+  (process.versions.bun ? process.execPath : "bun")
+
 /** Runs the pinned Bun with `args` and exits with its status. */
-export const runBun = (args, tuning = {}) => {
-  const bun =
-    binary("bun/bin/bun.exe") ??
-    binary(`@oven/bun-${platform}/bin/bun${process.platform === "win32" ? ".exe" : ""}`) ??
-    (process.versions.bun ? process.execPath : "bun")
-  const tuned = Object.keys(tuning).filter((name) => !(name in process.env))
+export const runBun = (args, variables = {}) => {
   // Bun queues every fetch beyond 256 open ones, and reads this limit only at start-up.
-  const env = { BUN_CONFIG_MAX_HTTP_REQUESTS: "4096", ...tuning, ...process.env, KEELSON_TUNING: tuned.join() }
+  const env = { BUN_CONFIG_MAX_HTTP_REQUESTS: "4096", ...process.env, ...variables }
   const child = spawn(bun, args, { stdio: "inherit", env })
   for (const signal of ["SIGTERM", "SIGHUP"]) process.on(signal, () => child.kill(signal))
   // A terminal already sends Ctrl-C to the whole process group.

@@ -1,23 +1,13 @@
 #!/usr/bin/env node
-import { fileURLToPath } from "node:url"
-import { runBun } from "./bun.mjs"
-import { bundleFolder, bundleIsCurrent } from "./bundle.mjs"
+import { join } from "node:path"
+import { bun, runBun } from "./bun.mjs"
+import { compiledFolder, isCompiled, programFile, root } from "./compiled.mjs"
 
-const here = (path) => fileURLToPath(new URL(path, import.meta.url))
-// Never read the bunfig.toml (it can preload code) or .env of the folder the user is in.
-const flags = ["--no-orphans", "--no-env-file", `--config=${here("../bunfig.toml")}`]
-const entry = bundleIsCurrent() ? `${bundleFolder}/keelson.cjs` : here("../packages/cli/src/main.ts")
-const tuning = {
-  // Effect's run loop gains little from the top compiler tier or from inlining, and both cost CPU and memory.
-  BUN_JSC_useFTLJIT: "false",
-  BUN_JSC_maximumInliningDepth: "1",
-  // It gains much from the two tiers below, so those come within a server's first few turns.
-  BUN_JSC_thresholdForJITAfterWarmUp: "30",
-  BUN_JSC_thresholdForJITSoon: "30",
-  BUN_JSC_thresholdForOptimizeAfterWarmUp: "80",
-  BUN_JSC_thresholdForOptimizeAfterLongWarmUp: "80",
-  BUN_JSC_thresholdForOptimizeSoon: "80",
-  // On a large machine the heap would triple between collections.
-  BUN_JSC_heapGrowthMaxIncrease: "0.85",
+const args = process.argv.slice(2)
+if (process.env.KEELSON_COMPILED !== "0" && isCompiled(bun)) {
+  runBun(["--aot-program-file", join(compiledFolder, programFile), ...args], { KEELSON_PACKAGE: root })
+} else {
+  // Never read the bunfig.toml (it can preload code) or .env of the folder the user is in. Compiled code reads neither.
+  const flags = ["--no-orphans", "--no-env-file", `--config=${join(root, "bunfig.toml")}`]
+  runBun([...flags, join(root, "packages/cli/src/main.ts"), ...args])
 }
-runBun([...flags, entry, ...process.argv.slice(2)], tuning)

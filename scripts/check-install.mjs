@@ -60,7 +60,21 @@ const servesTheConsole = async (project) => {
   }
 }
 
+const isCompiled = (project) => {
+  const script = `import { bun } from "./bun.mjs"; import { isCompiled } from "./compiled.mjs"; console.log(isCompiled(bun))`
+  const answer = run(
+    join(project, "node_modules/keelson/bin"),
+    userEnv,
+    process.execPath,
+    "--input-type=module",
+    "-e",
+    script,
+  )
+  assert.equal(answer.trim(), String(process.platform === "linux" && process.arch === "x64"))
+}
+
 const checks = {
+  "the command is compiled where it can be": isCompiled,
   "keelson serve has its console": servesTheConsole,
   "keelson run hello answers": (project) =>
     assert.match(run(project, userEnv, join(project, "node_modules/.bin/keelson"), "run", "hello"), /demo model/),

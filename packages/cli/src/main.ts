@@ -20,9 +20,6 @@ import { sessions } from "./commands/sessions.js"
 import { exitCodeOf } from "./exit.js"
 import { version } from "./version.js"
 
-// The launcher's tuning is for this process, and not for a Bun that a tool starts.
-for (const name of [...(process.env.KEELSON_TUNING?.split(",") ?? []), "KEELSON_TUNING"]) delete process.env[name]
-
 const keelson = Command.make("keelson").pipe(
   Command.withDescription("Host AI agent sessions that own their prompts, retry what can recover and survive a crash."),
   Command.withSubcommands([

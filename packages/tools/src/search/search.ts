@@ -12,7 +12,7 @@ import type { Query } from "./scan.js"
 
 const timeoutSeconds = 30
 
-/** Found from the package's entry, because this module's own URL means nothing once it is bundled. */
+/** Found from the package's entry, because this module's own URL means nothing once it is bundled or compiled. */
 const entryFile = (): string => {
   const index = import.meta.resolve("keelson/tools")
   return fileURLToPath(new URL(`search/main${extname(index)}`, index))

@@ -1,0 +1,3 @@
+/** The entry of the compiled command. */
+import "./resolve.js"
+import "../main.js"
