@@ -74,6 +74,21 @@ describe("a node that is cut off", () => {
     }),
   )
 
+  it.live("can still shut down, and its run is taken over", () =>
+    Effect.gen(function* () {
+      const cluster = yield* makeCluster
+      const cable = yield* Effect.promise(() => makeCable(cluster.url))
+      const a = yield* cluster.join("a", { database: cable.url })
+      const talking = yield* begin(a, "talk")
+      yield* cluster.nextCall
+      const b = yield* cluster.join("b")
+      cable.pull()
+      yield* a.leave
+      yield* (yield* cluster.nextCall).say("done")
+      expect(yield* talking.ending(b)).toBe("Answered")
+    }),
+  )
+
   it.live("carries on when its old connections stay silent for good", () =>
     Effect.gen(function* () {
       const cluster = yield* makeCluster

@@ -117,6 +117,25 @@ describe("a cluster", () => {
     await cluster.audit(cluster.nodes[0])
   })
 
+  it("lets a node stop while a peer is frozen, and lets that peer stop as soon as it wakes", async () => {
+    const cluster = await newCluster()
+    const load = await cluster.load()
+    for (const [index, node] of cluster.nodes.entries()) {
+      const [peer, streaming] = [cluster.nodes.at(index - 1), await cluster.placeOn(node, "hold")]
+      node.signal("SIGSTOP")
+      cluster.model.release(streaming.text)
+      await peer.terminate()
+      await peer.start()
+      await cluster.settled(streaming)
+      node.signal("SIGCONT")
+      await node.ready()
+      await node.terminate()
+      await node.start()
+    }
+    await load.stop()
+    await cluster.audit(cluster.nodes[0])
+  })
+
   it("answers 503 while the database is down, and carries on when it is back", async () => {
     const cluster = await newCluster()
     const { nodes } = cluster

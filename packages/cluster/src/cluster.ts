@@ -18,6 +18,7 @@ import {
 import { type DatabaseError, Postgres } from "keelson/postgres"
 import type { StorageUnavailable } from "keelson/protocol"
 import { checkSettings, type NodeSettings } from "./address.js"
+import { closingWithin } from "./closing.js"
 import { ClusterError } from "./cluster-error.js"
 import { makeNotifyRelay } from "./notify-relay.js"
 import { Roster } from "./roster.js"
@@ -65,10 +66,13 @@ const nodeLayer = <E, StorageError>(options: ClusterOptions<E, StorageError>) =>
   const engine = Effect.map(makeRunState, (runState) =>
     Engine.layer({ ...options, storage, recovery, runState: Layer.succeed(RunState, runState) }),
   )
+  const membership = Layer.merge(runnerLayer(listen), Layer.effect(Relay, makeNotifyRelay)).pipe(
+    Layer.provideMerge(poolLayer(database)),
+  )
   return Layer.effect(Sessions, routedSessions(secret)).pipe(
     Layer.provideMerge(Layer.unwrap(engine)),
-    Layer.provide([runnerLayer(listen), Layer.effect(Relay, makeNotifyRelay)]),
-    Layer.provide(poolLayer(database)),
+    // A node that cannot reach the database cannot take its name off the list, and its lease lapses instead.
+    Layer.provide(closingWithin("4 seconds", membership)),
     Layer.provide(storage),
   )
 }

@@ -5,6 +5,7 @@ import type { RunnerStorage } from "effect/cluster/RunnerStorage"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Latch from "effect/Latch"
+import { awaitAtMost } from "./closing.js"
 
 /** The list is read twice a second. A longer silence means that the database, or this node, was away. */
 const longestSilenceMs = 2500
@@ -75,6 +76,8 @@ export const makeRoster = Effect.fnUntraced(function* (storage: RunnerStorage["S
       ...storage,
       register: (runner, healthy) =>
         storage.register(withGroups(runner, [...runner.groups, ownerMark + self]), healthy),
+      // A shutdown waits for this before anything else, and for a silent database it would wait for ever.
+      unregister: (address) => awaitAtMost("1 second", Effect.ignore(storage.unregister(address))),
       getRunners: Effect.map(read, (runners) => runners.map(([runner, healthy]) => [unmarked(runner), healthy])),
     },
     joined: joined.await,

@@ -4,8 +4,10 @@ import * as Cause from "effect/Cause"
 import * as MessageStorage from "effect/cluster/MessageStorage"
 import * as RunnerAddress from "effect/cluster/RunnerAddress"
 import * as RunnerHealth from "effect/cluster/RunnerHealth"
+import * as Runners from "effect/cluster/Runners"
 import * as RunnerServer from "effect/cluster/RunnerServer"
 import { RunnerStorage } from "effect/cluster/RunnerStorage"
+import * as Sharding from "effect/cluster/Sharding"
 import * as ShardingConfig from "effect/cluster/ShardingConfig"
 import * as SqlRunnerStorage from "effect/cluster/SqlRunnerStorage"
 import * as Effect from "effect/Effect"
@@ -18,6 +20,7 @@ import { SocketServer } from "effect/socket/SocketServer"
 import { Presence } from "keelson/engine"
 import { formatAddress, type ListenAddress } from "./address.js"
 import { briefLogs } from "./brief-logs.js"
+import { closingWithin } from "./closing.js"
 import { ClusterError, reasonOf } from "./cluster-error.js"
 import { makeRoster, Roster } from "./roster.js"
 import { recordStart } from "./starts.js"
@@ -62,6 +65,12 @@ const portLayer = (listen: ListenAddress) =>
     return Layer.effect(SocketServer, Effect.fail(new ClusterError({ message })))
   })
 
+/**
+ * Effect's RPC server can wait for ever to close if a peer hung up with requests in flight, as peers do to a node that
+ * was frozen. Nothing depends on its answers, so the rest of the shutdown goes on without it.
+ */
+const serverLayer = closingWithin("250 millis", RunnerServer.layer)
+
 /** A node must be on the list before it owns a run, or others would take it for dead. */
 const joinLayer = Layer.effectDiscard(
   Roster.use((roster) => roster.joined).pipe(
@@ -72,7 +81,9 @@ const joinLayer = Layer.effectDiscard(
 
 export const runnerLayer = (listen: ListenAddress) =>
   joinLayer.pipe(
-    Layer.provideMerge(RunnerServer.layerWithClients),
+    Layer.provide(serverLayer),
+    Layer.provideMerge(Sharding.layer),
+    Layer.provide(Runners.layerRpc),
     Layer.provide([RpcServer.layerProtocolSocketServer, BunClusterSocket.layerClientProtocol]),
     Layer.provide([
       portLayer(listen),
