@@ -1,4 +1,4 @@
-/** A PostgreSQL server of a test's own: Debian's build, in a scratch folder, on a free loopback port. */
+/** A PostgreSQL server of a test's own, in a scratch folder, on a free loopback port. */
 import { execFile } from "node:child_process"
 import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync } from "node:fs"
 import { type AddressInfo, createServer } from "node:net"
@@ -8,7 +8,9 @@ import { promisify } from "node:util"
 const exec = promisify(execFile)
 const versions = "/usr/lib/postgresql"
 
+/** Debian's newest build, unless `KEELSON_POSTGRES_BIN` names the folder of another. */
 const programs = () => {
+  if (process.env.KEELSON_POSTGRES_BIN) return process.env.KEELSON_POSTGRES_BIN
   const installed = existsSync(versions) ? readdirSync(versions) : []
   const newest = installed.toSorted((a, b) => Number(b) - Number(a))[0]
   if (newest === undefined) throw new Error(`No PostgreSQL in ${versions}: run "apt-get install postgresql".`)
