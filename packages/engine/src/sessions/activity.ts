@@ -4,16 +4,10 @@ import type { Activity, StorageUnavailable } from "keelson/protocol"
 import { pendingRequests } from "../machine/requests.js"
 import type { Head } from "../ports/journal.js"
 import type { Services } from "../runtime/services.js"
+import { stateIfWaiting } from "./waiting.js"
 
-const activityOf = Effect.fnUntraced(function* ({ registry }: Services, head: Head) {
-  const state =
-    head.status.type === "busy" && head.status.waiting
-      ? yield* Effect.catchTag(
-          registry.state(head.info.id),
-          ["SessionNotFound", "SessionDamaged"],
-          () => Effect.undefined,
-        )
-      : undefined
+const activityOf = Effect.fnUntraced(function* (services: Services, head: Head) {
+  const state = yield* stateIfWaiting(services, head)
   const { seq, status } = state ?? head
   return { sessionID: head.info.id, seq, status, ...pendingRequests(state ? [state] : []) }
 })

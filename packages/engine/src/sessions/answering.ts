@@ -9,18 +9,16 @@ import type { Services } from "../runtime/services.js"
 import { command } from "../runtime/takeover.js"
 import type { SessionsService } from "./sessions.js"
 import { decoder } from "./validate.js"
+import { stateIfWaiting } from "./waiting.js"
 
 const decodeAnswers = decoder(P.Answers)
 
 export const makeAnswering = (services: Services) => {
-  const { journal, registry, secrets } = services
+  const { journal, secrets } = services
 
   const waitingSessions = Effect.gen(function* () {
     const heads = yield* journal.list({ active: true })
-    const waiting = heads.filter(({ status }) => status.type === "busy" && status.waiting)
-    const states = yield* Effect.forEach(waiting, ({ info }) =>
-      registry.state(info.id).pipe(Effect.catchTag(["SessionNotFound", "SessionDamaged"], () => Effect.undefined)),
-    )
+    const states = yield* Effect.forEach(heads, (head) => stateIfWaiting(services, head))
     return states.filter((state) => state !== undefined).toReversed()
   })
 
