@@ -7,7 +7,7 @@ import { Tools } from "keelson/engine"
 import { type McpServer, mcpToolsLayer } from "keelson/tools"
 import type { Config } from "../config/config.js"
 import type { Env } from "../config/document.js"
-import { isDistinctive, screen, screenEmbedded } from "../config/secrets.js"
+import { screenFor } from "../config/secrets.js"
 import { toolEnv } from "../host/tool-env.js"
 
 const settingsOf = (server: ClientMcpServer): Record<string, string> =>
@@ -27,7 +27,7 @@ export const makeClientTools = (config: Config, hostEnv: Env) => {
     const secrets = [...config.secrets, ...named.flatMap((server) => Object.values(settingsOf(server)))]
     const layer = mcpToolsLayer({
       servers: Object.fromEntries(named.map((server) => [server.name, serverOf(server, directory)])),
-      screen: (text) => screenEmbedded(screen(text, secrets.filter(isDistinctive))),
+      screen: screenFor(secrets),
     })
     const entry = { sessionID, tools: Context.get(yield* Layer.build(layer), Tools) }
     yield* Effect.acquireRelease(

@@ -2,7 +2,7 @@
 import * as Predicate from "effect/Predicate"
 import { formatModelRef } from "keelson/protocol"
 import type { Config } from "./config.js"
-import { hidden, isDistinctive, screen, screenEmbedded } from "./secrets.js"
+import { hidden, screenFor } from "./secrets.js"
 
 /** Any value under these may be a credential, whatever it is called. */
 const closedFields = new Set(["apiKey", "headers", "environment"])
@@ -33,7 +33,6 @@ export const redacted = ({
   retry: { fallbacks, ...retry },
   ...rest
 }: Config): Record<string, unknown> => {
-  const distinctive = secrets.filter(isDistinctive)
   const maskWords = (words?: ReadonlyArray<string>) => words?.map((word) => (secrets.includes(word) ? hidden : word))
   const outside = (name: string) => {
     const { model, command, args, ...backend } = backends.get(name) ?? {}
@@ -58,5 +57,5 @@ export const redacted = ({
     retry: { ...retry, fallback: fallbacks.map(formatModelRef) },
     ...rest,
   }
-  return maskFields(view, (text) => screenEmbedded(screen(text, distinctive)))
+  return maskFields(view, screenFor(secrets))
 }

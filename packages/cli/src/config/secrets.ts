@@ -108,5 +108,11 @@ export const asWritten = (secret: string): ReadonlyArray<string> => [secret, JSO
 export const screen = (text: string, secrets: ReadonlyArray<string>): string =>
   secrets.toSorted((a, b) => b.length - a.length).reduce((rest, secret) => rest.replaceAll(secret, hidden), text)
 
-/** Hides the secrets that a text's own form gives away, however short they are. */
-export const screenEmbedded = (text: string): string => screen(text, embeddedIn(text))
+/** Hides the distinctive ones of `secrets`, and those that a text's own form gives away, however short they are. */
+export const screenFor = (secrets: ReadonlyArray<string>): ((text: string) => string) => {
+  const distinctive = secrets.filter(isDistinctive)
+  return (text) => {
+    const rest = screen(text, distinctive)
+    return screen(rest, embeddedIn(rest))
+  }
+}

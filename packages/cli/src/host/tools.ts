@@ -7,7 +7,7 @@ import { builtinTools, type McpServer, mcpToolsLayer } from "keelson/tools"
 import type { Config } from "../config/config.js"
 import type { Env } from "../config/document.js"
 import type { McpConfig } from "../config/schema.js"
-import { isDistinctive, screen, screenEmbedded } from "../config/secrets.js"
+import { screenFor } from "../config/secrets.js"
 import { toolEnv } from "./tool-env.js"
 
 interface Place {
@@ -27,6 +27,6 @@ export const toolsLayer = (config: Config, { directory, env: hostEnv }: Place): 
   return mcpToolsLayer({
     tools: builtinTools({ env, outputBytes: config.limits.toolOutputBytes }),
     servers: Record.map(config.mcp, (server) => serverOf(server, { directory, env })),
-    screen: (text) => screenEmbedded(screen(text, config.secrets.filter(isDistinctive))),
+    screen: screenFor(config.secrets),
   })
 }
