@@ -1,5 +1,5 @@
 /** Compiles the command to machine code, which needs no warm-up, and starts sooner and in less memory than its sources. */
-import { mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs"
+import { renameSync, rmSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { compiledFolder, isCompiled, programFile, stampFor } from "../bin/compiled.mjs"
 
@@ -26,7 +26,6 @@ const { success, logs } = await Bun.build({
 if (success) {
   writeFileSync(join(draft, "stamp"), stamp)
   rmSync(compiledFolder, { recursive: true, force: true })
-  mkdirSync(join(compiledFolder, ".."), { recursive: true })
   renameSync(draft, compiledFolder)
 } else {
   rmSync(draft, { recursive: true, force: true })
