@@ -7,7 +7,7 @@ import { textOf } from "keelson/protocol"
 import { afterAll } from "vitest"
 import { handAnswered, handFinished, main, refusal } from "../engine/world.js"
 import { makeCable } from "./cable.js"
-import { freePort } from "./cluster-node.js"
+import { freePort } from "./free-port.js"
 import { startPostgres } from "./postgres.js"
 
 const postgres = await startPostgres()
@@ -31,6 +31,13 @@ const makeCluster = Effect.gen(function* () {
   return { url, join, nextCall: Queue.take(calls), nextRun: Queue.take(runs), unfinishedRuns: Queue.size(runs) }
 })
 
+/** A cluster whose node "a" reaches the database through a cable. */
+const withNodeOnCable = Effect.gen(function* () {
+  const cluster = yield* makeCluster
+  const cable = yield* Effect.promise(() => makeCable(cluster.url))
+  return { cluster, cable, a: yield* cluster.join("a", { database: cable.url }) }
+})
+
 const begin = Effect.fnUntraced(function* (node, text) {
   const { id } = yield* node.create()
   const { messageID } = yield* node.promptAsync(id, { text })
@@ -43,9 +50,7 @@ const task = { description: "look", prompt: "look around", subagent_type: "gener
 describe("a node that is cut off", () => {
   it.live("refuses prompts, loses its run, and on its return stops its tool and stores nothing of it", () =>
     Effect.gen(function* () {
-      const cluster = yield* makeCluster
-      const cable = yield* Effect.promise(() => makeCable(cluster.url))
-      const a = yield* cluster.join("a", { database: cable.url })
+      const { cluster, cable, a } = yield* withNodeOnCable
       const [paying, talking] = [yield* begin(a, "pay the invoice"), yield* begin(a, "talk")]
       yield* (yield* cluster.nextCall).call(["pay"])
       const [reply, tool] = [yield* cluster.nextCall, yield* cluster.nextRun]
@@ -76,9 +81,7 @@ describe("a node that is cut off", () => {
 
   it.live("can still shut down, and its run is taken over", () =>
     Effect.gen(function* () {
-      const cluster = yield* makeCluster
-      const cable = yield* Effect.promise(() => makeCable(cluster.url))
-      const a = yield* cluster.join("a", { database: cable.url })
+      const { cluster, cable, a } = yield* withNodeOnCable
       const talking = yield* begin(a, "talk")
       yield* cluster.nextCall
       const b = yield* cluster.join("b")
@@ -91,9 +94,7 @@ describe("a node that is cut off", () => {
 
   it.live("carries on when its old connections stay silent for good", () =>
     Effect.gen(function* () {
-      const cluster = yield* makeCluster
-      const cable = yield* Effect.promise(() => makeCable(cluster.url))
-      const a = yield* cluster.join("a", { database: cable.url })
+      const { cluster, cable, a } = yield* withNodeOnCable
       const talking = yield* begin(a, "talk")
       const reply = yield* cluster.nextCall
       cable.reroute()

@@ -4,6 +4,7 @@ import { once } from "node:events"
 import { onTestFinished } from "vitest"
 import { launcher } from "../cli/world.js"
 import { keyOf } from "./cluster-model.js"
+import { freePort } from "./free-port.js"
 
 // `bun --bun` puts a stand-in for node first on the PATH.
 const PATH = process.env.PATH.split(":")
@@ -18,13 +19,6 @@ export const until = async (what, probe, ms = 20_000) => {
     if (performance.now() > deadline) throw new Error(`Waited ${ms / 1000} s for ${what}.`)
     await Bun.sleep(50)
   }
-}
-
-export const freePort = () => {
-  const probe = Bun.listen({ hostname: "127.0.0.1", port: 0, socket: { data() {} } })
-  const { port } = probe
-  probe.stop(true)
-  return port
 }
 
 /** Gives a list that grows with the stream's events, once it holds the first. */

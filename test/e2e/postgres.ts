@@ -1,9 +1,9 @@
 /** A PostgreSQL server of a test's own, in a scratch folder, on a free loopback port. */
 import { execFile } from "node:child_process"
 import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync } from "node:fs"
-import { type AddressInfo, createServer } from "node:net"
 import { join } from "node:path"
 import { promisify } from "node:util"
+import { freePort } from "./free-port.js"
 
 const exec = promisify(execFile)
 const versions = "/usr/lib/postgresql"
@@ -17,14 +17,6 @@ const programs = () => {
   return join(versions, newest, "bin")
 }
 
-const freePort = () =>
-  new Promise<number>((resolve) => {
-    const server = createServer().listen(0, "127.0.0.1", () => {
-      const { port } = server.address() as AddressInfo
-      server.close(() => resolve(port))
-    })
-  })
-
 /** PostgreSQL refuses to run as root. */
 const account = async () => {
   if (process.getuid?.() !== 0) return undefined
@@ -33,7 +25,7 @@ const account = async () => {
 }
 
 export const startPostgres = async () => {
-  const [bin, port, user] = [programs(), await freePort(), await account()]
+  const [bin, port, user] = [programs(), freePort(), await account()]
   const folder = mkdtempSync("/tmp/keelson-postgres-")
   if (user) chownSync(folder, user.uid, user.gid)
   const data = join(folder, "data")
