@@ -1,11 +1,15 @@
 /** The options that every HTTP model protocol takes. */
 import type { Model } from "keelson/engine"
 
-export interface ModelOptions extends Pick<Model, "name" | "limit" | "prices"> {
+export interface ModelOptions extends Pick<Model, "name" | "limit" | "prices" | "accepts"> {
   /** The provider's name for the model. */
   readonly modelID: string
   /** The first half of `provider/model`. Defaults to the protocol's maker. */
   readonly providerID?: string | undefined
+  /** The name to send, when `modelID` is an alias. A vendor's rules go by this one. */
+  readonly id?: string | undefined
+  /** Whether the model reasons, if that is known. */
+  readonly reasoning?: boolean | undefined
   /** The API's root, such as `http://localhost:11434/v1`. Defaults to the protocol's maker. */
   readonly baseURL?: string | undefined
   readonly apiKey?: string | undefined

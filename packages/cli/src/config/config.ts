@@ -3,7 +3,8 @@ import type { Agent, Limits } from "keelson/engine"
 import type { ModelRef, PermissionRule } from "keelson/protocol"
 import type { ConfiguredBackend } from "./backends.js"
 import type { Adapter } from "./protocols.js"
-import type { McpConfig, ModelConfig, ProviderConfig } from "./schema.js"
+import type { ModelConfig, ProviderConfig } from "./provider-schema.js"
+import type { McpConfig } from "./schema.js"
 
 export interface Provider {
   readonly name?: string | undefined

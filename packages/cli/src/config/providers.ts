@@ -4,7 +4,7 @@ import { formatModelRef, type ModelRef, parseModelRef } from "keelson/protocol"
 import type { Provider } from "./config.js"
 import { ConfigError, type Document, type Env, fieldError, type FieldPath } from "./document.js"
 import { type Protocol, protocolOfVendor, protocols } from "./protocols.js"
-import type { ProviderConfig } from "./schema.js"
+import type { ProviderConfig } from "./provider-schema.js"
 import { providerModelOf, type Settings } from "./settings.js"
 
 type Providers = Readonly<Record<string, Provider>>

@@ -1,20 +1,8 @@
-/** The fields of a config file that keelson uses. Each is optional, because another file may supply it. */
+/** The fields of a config file that keelson uses. */
 import * as Schema from "effect/Schema"
 import type { Limits } from "keelson/engine"
-
-const optional = Schema.optionalKey
-const Text = optional(Schema.String)
-const Flag = optional(Schema.Boolean)
-const Texts = optional(Schema.Array(Schema.String))
-const named = <S extends Schema.Top>(value: S) => optional(Schema.Record(Schema.String, value))
-const TextByName = named(Schema.String)
-
-const Positive = Schema.Int.check(Schema.isGreaterThan(0))
-const Count = optional(Positive)
-const Whole = optional(Schema.Int.check(Schema.isGreaterThanOrEqualTo(0)))
-const Amount = optional(Schema.Finite.check(Schema.isGreaterThanOrEqualTo(0)))
-/** Milliseconds, or `false` for no limit. */
-const Timeout = optional(Schema.Union([Positive, Schema.Literal(false)]))
+import { Amount, Count, Flag, named, optional, Text, TextByName, Texts, Whole } from "./fields.js"
+import { ProviderConfig } from "./provider-schema.js"
 
 const Action = Schema.Literals(["allow", "ask", "deny"])
 const Patterns = Schema.Union([Action, Schema.Record(Schema.String, Action)])
@@ -25,30 +13,6 @@ const Access = Schema.Struct({
   tools: named(Schema.Boolean),
 })
 export type Access = typeof Access.Type
-
-const ModelConfig = Schema.Struct({
-  /** The provider's own name for the model, when the key is an alias. */
-  id: Text,
-  name: Text,
-  limit: optional(Schema.Struct({ context: Whole, output: Whole })),
-  cost: optional(Schema.Struct({ input: Amount, output: Amount, cache_read: Amount, cache_write: Amount })),
-  /** Extra fields for each request's body. */
-  options: named(Schema.Json),
-  headers: TextByName,
-})
-export type ModelConfig = typeof ModelConfig.Type
-
-const ProviderConfig = Schema.Struct({
-  name: Text,
-  npm: Text,
-  /** Variables that may hold the key. */
-  env: Texts,
-  options: optional(
-    Schema.Struct({ baseURL: Text, apiKey: Text, headers: TextByName, timeout: Timeout, chunkTimeout: Timeout }),
-  ),
-  models: named(ModelConfig),
-})
-export type ProviderConfig = typeof ProviderConfig.Type
 
 const BackendConfig = Schema.Struct({
   type: optional(Schema.Literals(["acp", "codex"])),

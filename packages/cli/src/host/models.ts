@@ -7,7 +7,7 @@ import * as Adapters from "keelson/providers"
 import type { Config, Provider } from "../config/config.js"
 import { type Adapter, protocolOfVendor } from "../config/protocols.js"
 import { whyMissing } from "../config/providers.js"
-import type { ModelConfig } from "../config/schema.js"
+import type { ModelConfig } from "../config/provider-schema.js"
 
 const adapters: Readonly<Record<Adapter, (options: Adapters.ModelOptions) => Model>> = Adapters
 

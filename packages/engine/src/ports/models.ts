@@ -45,6 +45,10 @@ export interface ModelRequest {
   readonly system: string
   readonly messages: ReadonlyArray<ModelMessage>
   readonly tools: ReadonlyArray<ToolDefinition>
+  /** `none` forbids calls. The tools are still listed, because a cache and the earlier calls depend on them. */
+  readonly toolChoice?: "none" | undefined
+  /** Set when roles must take turns. `messages` already do, so an adapter must not add one that breaks the order. */
+  readonly strictRoles?: boolean | undefined
   readonly temperature?: number | undefined
   readonly topP?: number | undefined
 }
@@ -62,8 +66,12 @@ export type ModelEvent =
       readonly arguments: string
       readonly metadata?: Metadata | undefined
     }
-  /** The reply is complete. A stream that ends without this was cut. */
-  | { readonly type: "finish"; readonly reason: "stop" | "tool-calls" | "length" | "other"; readonly tokens?: Tokens }
+  /** The reply has ended. A stream that ends without this was cut. `malformed`: the provider could not parse a call. */
+  | {
+      readonly type: "finish"
+      readonly reason: "stop" | "tool-calls" | "length" | "malformed" | "other"
+      readonly tokens?: Tokens
+    }
 
 /** The raw facts of a failed call. They may hold secrets, and are never stored as they are. */
 export class ProviderFault extends Data.TaggedError("ProviderFault")<{
@@ -89,11 +97,28 @@ export interface Prices {
   readonly cacheWrite?: number | undefined
 }
 
+/** What is known of the requests that a model refuses. The engine fits each request to it. */
+export interface Accepts {
+  /** The kinds of input that it takes. If absent, every kind is tried. */
+  readonly modalities?: ReadonlyArray<"text" | "image" | "pdf" | "audio" | "video"> | undefined
+  /** The most tools in one request. */
+  readonly tools?: number | undefined
+  /** The most pictures in one request. The newest are kept. */
+  readonly pictures?: number | undefined
+  /** The most bytes of one picture, in base64. */
+  readonly pictureBytes?: number | undefined
+  /** The most pixels along a picture's side. */
+  readonly pictureSide?: number | undefined
+  /** Roles must take turns, and a user's message may not follow a tool's result. */
+  readonly strictRoles?: boolean | undefined
+}
+
 export interface Model extends ModelRef {
   readonly name?: string | undefined
   /** In tokens. */
   readonly limit?: { readonly context?: number | undefined; readonly output?: number | undefined } | undefined
   readonly prices?: Prices | undefined
+  readonly accepts?: Accepts | undefined
   /** One attempt, with no retry of its own. It may fail with a `Failure` when it already knows the tag. */
   stream(request: ModelRequest): Stream.Stream<ModelEvent, ProviderFault | Failure>
 }

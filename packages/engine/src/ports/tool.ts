@@ -38,7 +38,16 @@ export interface CallSite {
   readonly directory: string | undefined
 }
 
+/** A call of the same session that has succeeded. */
+export interface EarlierCall {
+  readonly tool: string
+  readonly input: Metadata
+  readonly metadata: Metadata
+}
+
 export interface ToolContext extends CallSite {
+  /** The calls whose results the model has been given and no summary has replaced, oldest first. They outlive a restart. */
+  readonly earlier?: Effect.Effect<ReadonlyArray<EarlierCall>> | undefined
   /** Stores a title and metadata for clients while the call runs. Each use is a commit. */
   readonly note: (progress: { readonly title?: string; readonly metadata: Metadata }) => Effect.Effect<void>
   /** Replaces the todos of the objective under which this step began. */

@@ -14,6 +14,7 @@ const contextFor = (services: Services, job: Job, site: CallSite): ToolContext =
   let questionsAsked = 0
   return {
     ...site,
+    earlier: Effect.sync(() => job.session.transcript.completedCalls()),
     note: ({ title, metadata }) =>
       job.commit((draft) => {
         const noted = { title: title && shown(services, title), metadata: storable(services, metadata) }

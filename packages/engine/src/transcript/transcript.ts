@@ -2,6 +2,7 @@
 import type { Message } from "keelson/protocol"
 import type { SessionEvent } from "../machine/events.js"
 import type { Commit } from "../ports/journal.js"
+import type { EarlierCall } from "../ports/tool.js"
 import { changeStep, compactionMessage, type StepMessage, stepMessage, userMessage } from "./messages.js"
 
 /** Where a message was created: the commit, and the event within it. */
@@ -58,6 +59,16 @@ export class Transcript {
   aboveOpenStep(): ReadonlyArray<Message> {
     const end = this.open ? this.entries.lastIndexOf(this.open) : this.entries.length
     return this.entries.slice(0, end).map(({ message }) => message)
+  }
+
+  completedCalls(): ReadonlyArray<EarlierCall> {
+    return this.entries.flatMap(({ message }) =>
+      message.parts.flatMap((part) =>
+        part.type === "tool" && part.state.status === "completed"
+          ? [{ tool: part.tool, input: part.state.input, metadata: part.state.metadata }]
+          : [],
+      ),
+    )
   }
 
   private applyEvent({ sessionID, seq, at }: Commit, event: SessionEvent, index: number): Change | undefined {
