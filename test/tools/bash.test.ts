@@ -91,3 +91,12 @@ it.each([[[]], [["--no-orphans"]]])("reap ends what a killed owner left (Bun fla
   await Effect.runPromise(w.tool("bash").reap!(w.context))
   expect(pids.map(alive)).toEqual([false, false, false, false])
 })
+
+it.each([
+  ["git init -q && git -c user.name=t -c user.email=t@example.com commit --allow-empty", "empty commit message"],
+  ["printf 'protocol=https\\nhost=example.com\\n' | git -c credential.helper= credential fill", "prompts disabled"],
+])("does not wait for a person in %j", async (command, said) => {
+  const waits = "sleep 600;:"
+  const w = workspace({}, { env: { PATH: process.env.PATH, GIT_EDITOR: waits, GIT_ASKPASS: waits } })
+  expect(await w.output("bash", { command })).toContain(said)
+})

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, rmSync, symlinkSync } from "node:fs"
+import { existsSync, readdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs"
 import { expect, it } from "@effect/vitest"
 import { Effect } from "effect"
 import { builtinTools } from "keelson/tools"
@@ -74,6 +74,33 @@ it.live.each([
   }),
 )
 
+it.live("does not write over what was saved while a person was asked", () =>
+  Effect.gen(function* () {
+    const { begin, result, world, path, text } = yield* setUp({ a: "old\n" }, ["edit", "*", "ask"])
+    yield* begin("write", { filePath: "a", content: "new\n" })
+    const request = yield* world.hear("permission.asked")
+    expect(request.metadata.diff).toContain("-old\n+new")
+    writeFileSync(path("a"), "mine\n")
+    yield* world.sessions.replyPermission(request.id, "once")
+    expect(yield* result).toContain("has changed")
+    expect(text("a")).toBe("mine\n")
+  }),
+)
+
+it.live("remembers a read across a crash", () =>
+  Effect.gen(function* () {
+    const { begin, world, path, text } = yield* setUp({ a: "old\n" }, ["*", "*", "allow"])
+    yield* begin("read", { filePath: "a" })
+    yield* world.nextCall
+    yield* world.crash
+    writeFileSync(path("a"), "mine\n")
+    yield* world.start()
+    yield* world.call(["write", { filePath: "a", content: "new\n" }])
+    expect((yield* world.nextCall).last).toContain("has changed since")
+    expect(text("a")).toBe("mine\n")
+  }),
+)
+
 it.live("keeps a question open across a crash, and gives the model its answer", () =>
   Effect.gen(function* () {
     const { begin, world } = yield* setUp({})
@@ -87,7 +114,7 @@ it.live("keeps a question open across a crash, and gives the model its answer", 
 )
 
 it.live.each([
-  { rules: [], shown: [".env", "src/a.env", "src/a.ts"] },
+  { rules: [["read", "*", "allow"]], shown: [".env", "src/a.env", "src/a.ts"] },
   { rules: [["read", "*.env", "deny"]], shown: ["src/a.ts"] },
   { rules: [["read", "*.env", "ask"]], shown: ["src/a.ts"] },
   { rules: [["read", "src/*.env", "deny"]], path: "src", shown: ["src/a.ts"] },
@@ -110,6 +137,6 @@ it.live.each([
     const { attempt } = yield* setUp({ ".env": "KEY=1", "src/a.env": "KEY=2", "src/a.ts": "KEY" }, ...rules)
     const output = yield* attempt("grep", { pattern: "KEY", path: folder })
     expect(Array.from(output.matchAll(/project\/(\S+):1:/g), ([, file]) => file)).toEqual(shown)
-    expect(output.includes("left out by the read rules")).toBe(rules.length > 0)
+    expect(output.includes("left out by the read rules")).toBe(shown.length < 3)
   }),
 )

@@ -56,3 +56,29 @@ it.effect("a search that would never end is stopped", () =>
     expect((yield* Fiber.join(search)).message).toContain("stopped after 30 s")
   }),
 )
+
+it.each([
+  [{ pattern: "*.md", path: "clones/app" }, "clones/app/a.md"],
+  [{ pattern: "*.md", path: "clones" }, "clones/app/a.md"],
+  [{ pattern: "*.md", path: "out" }, "out/b.md"],
+  [{ pattern: "out/*.md" }, "out/b.md"],
+  [{ pattern: "*.log" }, "module/c.log"],
+  [{ pattern: "app/[id]/*.tsx" }, "app/[id]/[x].tsx"],
+  [{ pattern: "[x].tsx" }, "app/[id]/[x].tsx"],
+])("glob %j finds %s", async (input, found) => {
+  const files = [
+    ".git/HEAD",
+    "clones/app/.git/HEAD",
+    "clones/app/a.md",
+    "out/b.md",
+    "module/.git",
+    "module/c.log",
+    "app/[id]/[x].tsx",
+  ]
+  const w = workspace({
+    ".gitignore": "out/*\n*.log\n",
+    "clones/.gitignore": "*\n",
+    ...Object.fromEntries(files.map((name) => [name, ""])),
+  })
+  expect(await w.output("glob", input)).toBe(w.path(found))
+})

@@ -145,3 +145,27 @@ it("gives up on a long text that is nested many times, but not on the same text 
   expect((await shell(nested(5))).unsure).toBe(true)
   expect((await shell(`echo ${"$(".repeat(60_000)}`)).unsure).toBe(true)
 })
+
+it.each([
+  ["rm -rf ../a ../b", ["external_directory /*"]],
+  ["sudo cp a --target-directory=../other", ["external_directory /other/*"]],
+  ["cat ../other/*.txt", ["external_directory /other/*"]],
+  ["wc < ../a", ["external_directory /*"]],
+  ["cd ../other", ["external_directory /other/*"]],
+  ["(cd sub); rm ../a", ["external_directory /*"]],
+  ["cd missing; rm ../other/a", ["external_directory /other/*"]],
+  ["git -C ../other status", ["external_directory /other/*"]],
+  ["dd if=/dev/zero of=../a", ["external_directory /*"]],
+  ["cat .env", ["read .env"]],
+  ["cd sub && cat ../a && cd ..", []],
+  ["grep -A 2 /api/ a | sed -n /x/p | cut -d / -f 1", []],
+  ["find . -path /x; echo /etc; rm $file; cat /dev/null", []],
+])("judges the paths in %j", async (command, expected) => {
+  const w = workspace({ "sub/a": "", "../other/a": "" })
+  const files = (await w.access("bash", { command })).filter(({ permission }) => permission !== "bash")
+  expect(files.map(({ permission, patterns }) => `${permission} ${patterns[0]}`.replace(w.base, ""))).toEqual(expected)
+})
+
+it.each(["rm ~/a", 'rm "$HOME/a"', "cd && ls"])("knows that %j reaches the home folder", async (command) => {
+  expect((await workspace().access("bash", { command }))[0].permission).toBe("external_directory")
+})

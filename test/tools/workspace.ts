@@ -3,8 +3,11 @@ import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSy
 import { tmpdir } from "node:os"
 import { dirname, join } from "node:path"
 import { Effect } from "effect"
+import { type EarlierCall, makeSecrets, Secrets } from "keelson/engine"
 import { builtinTools } from "keelson/tools"
 import { onTestFinished } from "vitest"
+
+export const secret = "made-up-key-0123456789"
 
 export const workspace = (files = {}, options = {}) => {
   const base = realpathSync(mkdtempSync(join(tmpdir(), "keelson-tools-")))
@@ -18,7 +21,9 @@ export const workspace = (files = {}, options = {}) => {
   }
   const tools = builtinTools({ env: { PATH: process.env.PATH }, ...options })
   const todos: Array<unknown> = []
+  const earlier: Array<EarlierCall> = []
   const context = {
+    earlier: Effect.succeed(earlier),
     sessionID: "ses_test",
     id: crypto.randomUUID(),
     directory: directory as string | undefined,
@@ -28,7 +33,11 @@ export const workspace = (files = {}, options = {}) => {
     writeTodos: (list) => Effect.sync(() => void todos.push(list)),
   }
   const tool = (name) => tools.find((each) => each.name === name)!
-  const call = (name, input) => Effect.flatMap(tool(name).prepare(input, context), (ready) => ready.run(context))
+  const call = (name, input) =>
+    Effect.flatMap(tool(name).prepare(input, context), (ready) => ready.run(context)).pipe(
+      Effect.tap(({ metadata = {} }) => Effect.sync(() => earlier.push({ tool: name, input, metadata }))),
+      Effect.provideService(Secrets, makeSecrets([secret])),
+    )
   return {
     base,
     path,

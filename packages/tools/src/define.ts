@@ -4,14 +4,16 @@ import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { type Access, type PreparedCall, Tool, ToolError, type ToolOptions } from "keelson/engine"
 
-/** A person may take long to answer, and a link may be swapped meanwhile. A call does only what was judged. */
+/** A person may take long to answer, and a link may be swapped or a file saved meanwhile. A call does only what was judged. */
 const heldToAccess = (prepared: PreparedCall): PreparedCall => {
   let judged: ReadonlyArray<Access> | undefined
   return {
     access: Effect.map(prepared.access, (access) => (judged = access)),
     run: Effect.fnUntraced(function* (context) {
       if (judged && !isDeepStrictEqual(judged, yield* prepared.access))
-        return yield* refusal("A path now leads elsewhere than when it was checked, so nothing was done. Try again.")
+        return yield* refusal(
+          "A file has changed or a path now leads elsewhere than when it was checked, so nothing was done. Read it again first.",
+        )
       return yield* prepared.run(context)
     }),
   }

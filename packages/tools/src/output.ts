@@ -3,6 +3,7 @@
 /** Room for the line that says what was cut or how a command ended. */
 const noteBytes = 160
 const maxLineLength = 2000
+export const cutMark = "… (line cut)"
 
 export const withoutNote = (bytes: number): number => Math.max(0, bytes - noteBytes)
 
@@ -26,7 +27,7 @@ const lastBytes = (text: string, count: number): string => {
 export const lineStart = (line: string): string => line.slice(0, maxLineLength + 2)
 
 export const shortLine = (line: string): string =>
-  line.length <= maxLineLength ? line : `${line.slice(0, maxLineLength).replace(/\p{Surrogate}$/u, "")}… (line cut)`
+  line.length <= maxLineLength ? line : `${line.slice(0, maxLineLength).replace(/\p{Surrogate}$/u, "")}${cutMark}`
 
 /** Whole lines, up to a count and a size. */
 export class Page {
@@ -44,7 +45,7 @@ export class Page {
     const size = Buffer.byteLength(line) + 1
     const fits = size <= this.#room
     if (this.lines.length >= this.#limit || (!fits && this.lines.length > 0)) return false
-    this.lines.push(fits ? line : `${firstBytes(line, this.#room)}… (line cut)`)
+    this.lines.push(fits ? line : firstBytes(line, this.#room) + cutMark)
     this.#room -= size
     return true
   }

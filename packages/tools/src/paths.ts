@@ -1,8 +1,10 @@
 /** Where a path really leads, and what the permission rules must allow for it. */
-import { lstatSync, readlinkSync } from "node:fs"
-import { dirname, isAbsolute, join, parse, relative, sep } from "node:path"
+import { readlinkSync } from "node:fs"
+import { basename, dirname, isAbsolute, join, parse, relative, sep } from "node:path"
 import type { Access, CallSite } from "keelson/engine"
+import type { Metadata } from "keelson/protocol"
 import { refusal } from "./define.js"
+import { entryAt, isFolder, meantPath } from "./spelling.js"
 
 export interface Location {
   /** Absolute, with no symlinks. */
@@ -10,6 +12,8 @@ export interface Location {
   /** Relative to the session's directory when inside it, else absolute. */
   readonly name: string
   readonly inside: boolean
+  /** The name of the symlink by which a file was reached. */
+  readonly link?: string
 }
 
 const maxLinks = 40
@@ -23,7 +27,7 @@ const canonical = (absolute: string): string => {
   let links = 0
   for (let segment = pending.pop(); segment !== undefined; segment = pending.pop()) {
     const next = join(resolved, segment)
-    if (lstatSync(next, { throwIfNoEntry: false })?.isSymbolicLink()) {
+    if (entryAt(next)?.isSymbolicLink()) {
       if (++links > maxLinks) throw refusal(`Too many levels of symbolic links: ${absolute}`)
       const target = readlinkSync(next)
       pending.push(...segmentsOf(target))
@@ -33,21 +37,38 @@ const canonical = (absolute: string): string => {
   return resolved
 }
 
-/** Joins without tidying, because `link/..` is the parent of the link's target. */
-export const under = (folder: string, path: string): string => (isAbsolute(path) ? path : folder + sep + path)
-
-export const locate = (given: string, { directory }: CallSite): Location => {
-  if (given.includes("\0")) throw refusal("A path cannot contain a NUL character.")
-  if (directory === undefined || !isAbsolute(directory)) {
-    if (!isAbsolute(given)) throw refusal(`This session has no directory, so give an absolute path, not "${given}".`)
-    const path = canonical(given)
-    return { path, name: path, inside: false }
-  }
+/** A project that has moved must not be made again by the next write. */
+const projectOf = ({ directory }: CallSite): string | undefined => {
+  if (directory === undefined || !isAbsolute(directory)) return undefined
   const root = canonical(directory)
-  const path = canonical(under(root, given))
-  const name = relative(root, path)
+  if (isFolder(root)) return root
+  throw refusal(
+    `This session's directory, ${directory}, no longer exists. If the project has moved, move it back or start a session in its new place.`,
+  )
+}
+
+const within = (root: string | undefined, path: string): Location => {
+  const name = root === undefined ? path : relative(root, path)
   const inside = name !== ".." && !name.startsWith(`..${sep}`) && !isAbsolute(name)
   return { path, name: inside ? name || "." : path, inside }
+}
+
+/** The entry that an absolute path names, even if that is a symlink. */
+export const locateEntry = (absolute: string, call: CallSite): Location =>
+  within(projectOf(call), join(canonical(dirname(absolute)), basename(absolute)))
+
+/** Takes an absolute path to the letter, as the system does. */
+export const locateExactly = (absolute: string, call: CallSite): Location => {
+  const target = within(projectOf(call), canonical(absolute))
+  const isLinked = entryAt(absolute)?.isSymbolicLink() && entryAt(target.path)?.isFile()
+  return isLinked ? { ...target, link: locateEntry(absolute, call).name } : target
+}
+
+export const locate = (given: string, call: CallSite): Location => {
+  if (given.includes("\0")) throw refusal("A path cannot contain a NUL character.")
+  const path = meantPath(given, projectOf(call))
+  if (path === undefined) throw refusal(`This session has no directory, so give an absolute path, not "${given}".`)
+  return locateExactly(path, call)
 }
 
 /** Locates an optional argument that defaults to the session's directory. */
@@ -59,14 +80,22 @@ export const locateFolder = (field: string, given: string | undefined, call: Cal
 
 export const externalAccess = ({ path, inside }: Location): ReadonlyArray<Access> => {
   if (inside) return []
-  const folder = lstatSync(path, { throwIfNoEntry: false })?.isDirectory() ? path : dirname(path)
+  const folder = entryAt(path)?.isDirectory() ? path : dirname(path)
   const patterns = [join(folder, "*")]
   return [
     { permission: "external_directory", patterns, always: patterns, metadata: { filepath: path, parentDir: folder } },
   ]
 }
 
-export const fileAccess = (permission: "read" | "edit", file: Location): ReadonlyArray<Access> => [
+/** A rule for `.env` holds both for a link to that file and for a link by that name. */
+export const namedAccess = (permission: "read" | "edit", file: Location, more: Metadata = {}): ReadonlyArray<Access> =>
+  [file.name, ...(file.link === undefined ? [] : [file.link])].map((name) => ({
+    permission,
+    patterns: [name],
+    metadata: { filepath: file.path, ...more },
+  }))
+
+export const fileAccess = (permission: "read" | "edit", file: Location, more?: Metadata): ReadonlyArray<Access> => [
   ...externalAccess(file),
-  { permission, patterns: [file.name], metadata: { filepath: file.path } },
+  ...namedAccess(permission, file, more),
 ]

@@ -7,18 +7,22 @@ import { dirname, join } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Semaphore from "effect/Semaphore"
 import * as TextDiff from "effect/TextDiff"
-import type { ToolError, ToolResult } from "keelson/engine"
+import { Secrets, type ToolError, type ToolResult } from "keelson/engine"
+import type { Metadata } from "keelson/protocol"
 import { attemptAsync, refusal } from "../define.js"
 import type { Location } from "../paths.js"
+import { isBinary, isUtf16 } from "./content.js"
+import { gains, mask, refuseStandIns } from "./hidden.js"
+import { digestOf, firstUnseenLine, isStale, maxTextBytes, type Seen, versionOf } from "./seen.js"
 
-const maxTextBytes = 32 * 1024 * 1024
 const maxDiffLength = 2 * 1024 * 1024
 /** Past this many changed lines a diff stays exact but stops being the shortest, which bounds its cost. */
 const maxEdits = 2000
 
-export type Existing =
+export type Existing = { readonly digest: string } & (
   | { readonly kind: "absent" | "text"; readonly text: string }
-  | { readonly kind: "opaque"; readonly reason: string }
+  | { readonly kind: "opaque"; readonly reason: string; readonly isText?: boolean }
+)
 
 const locks = new Map<string, { readonly semaphore: Semaphore.Semaphore; users: number }>()
 
@@ -38,17 +42,19 @@ const exclusively = <A, E>(path: string, work: Effect.Effect<A, E>): Effect.Effe
   )
 
 const load = async ({ path, name }: Location, stats: Stats | undefined): Promise<Existing> => {
-  if (!stats) return { kind: "absent", text: "" }
+  if (!stats) return { kind: "absent", text: "", digest: "" }
   if (!stats.isFile()) throw refusal(`${name} is ${stats.isDirectory() ? "a directory" : "not a regular file"}.`)
   // A rename would replace even a read-only file.
   await fs.access(path, constants.W_OK)
-  if (stats.size > maxTextBytes) return { kind: "opaque", reason: `is larger than ${maxTextBytes} bytes` }
+  if (stats.size > maxTextBytes)
+    return { kind: "opaque", reason: `is larger than ${maxTextBytes} bytes`, digest: versionOf(stats) }
   const bytes = await fs.readFile(path)
-  return isUtf8(bytes) ? { kind: "text", text: bytes.toString() } : { kind: "opaque", reason: "is not UTF-8 text" }
+  const digest = digestOf(bytes)
+  if (isUtf8(bytes)) return { kind: "text", text: bytes.toString(), digest }
+  return { kind: "opaque", reason: "is not UTF-8 text", isText: isUtf16(bytes) || !isBinary(bytes), digest }
 }
 
 const statOf = (path: string) => statSync(path, { throwIfNoEntry: false })
-const versionOf = (stats: Stats | undefined) => stats && `${stats.ino} ${stats.size} ${stats.mtimeMs}`
 
 const writeDraft = async (path: string, content: string, like: Stats | undefined): Promise<void> => {
   const draft = await fs.open(path, "wx", like ? 0o600 : 0o666)
@@ -70,7 +76,8 @@ const replace = async ({ path, name }: Location, content: string, stats: Stats |
   await fs.mkdir(dirname(path), { recursive: true })
   try {
     await writeDraft(draft, content, stats)
-    if (versionOf(statOf(path)) !== versionOf(stats))
+    const now = statOf(path)
+    if ((now && versionOf(now)) !== (stats && versionOf(stats)))
       throw refusal(`Another program changed ${name} meanwhile. Read it and try again.`)
     await fs.rename(draft, path)
   } catch (error) {
@@ -79,7 +86,7 @@ const replace = async ({ path, name }: Location, content: string, stats: Stats |
   }
 }
 
-const describe = ({ path, name }: Location, before: Existing, after: string): ToolResult => {
+const describe = ({ path, name }: Location, before: Existing, after: string) => {
   const added = before.kind === "absent"
   const edits = TextDiff.lines(before.kind === "opaque" ? "" : before.text, after, { maxEdits })
   const count = (tag: string) => edits.reduce((sum, edit) => sum + (edit._tag === tag ? edit.items.length : 0), 0)
@@ -96,20 +103,51 @@ const describe = ({ path, name }: Location, before: Existing, after: string): To
   }
 }
 
+/** What a change would do, for the person who is asked. A file that cannot be changed fails later, once allowed. */
+export const preview = async (file: Location, revise: (before: Existing) => string): Promise<Metadata> => {
+  try {
+    const before = await load(file, statOf(file.path))
+    if (before.kind === "absent") return {}
+    return { digest: before.digest, ...describe(file, before, revise(before)).metadata }
+  } catch {
+    return {}
+  }
+}
+
+/** The model knows the new version as well as it knew the old: an edit shows it nobody else's change. */
+const seenAfter = (file: string, seen: ReadonlyArray<Seen>, before: Existing, after: string): { seen?: Seen } => {
+  const whole = { file, digest: digestOf(after), from: 1 }
+  if (before.kind === "absent") return { seen: whole }
+  if (isStale(seen, before.digest)) return {}
+  return { seen: firstUnseenLine(seen, before.digest) === undefined ? whole : { ...whole, to: 0 } }
+}
+
+const maskNote = ` It now holds the literal text ${mask}. If that stood for a secret, copy the secret with a command instead.`
+
 /** `revise` returns the new content, or throws a refusal. */
 export const changeFile = (
   file: Location,
+  seen: ReadonlyArray<Seen>,
   revise: (before: Existing) => string,
 ): Effect.Effect<ToolResult, ToolError> =>
-  exclusively(
-    file.path,
-    attemptAsync(async () => {
-      const stats = statOf(file.path)
-      const before = await load(file, stats)
-      const after = revise(before)
-      if (/\p{Surrogate}/u.test(after))
-        throw refusal("The new text holds half a surrogate pair, which UTF-8 cannot store.")
-      await replace(file, after, stats)
-      return describe(file, before, after)
-    }),
+  Secrets.use((secrets) =>
+    exclusively(
+      file.path,
+      attemptAsync(async () => {
+        const stats = statOf(file.path)
+        const before = await load(file, stats)
+        const after = revise(before)
+        if (/\p{Surrogate}/u.test(after))
+          throw refusal("The new text holds half a surrogate pair, which UTF-8 cannot store.")
+        const old = before.kind === "text" ? before.text : ""
+        refuseStandIns(file.name, old, after, secrets)
+        await replace(file, after, stats)
+        const { title, output, metadata } = describe(file, before, after)
+        return {
+          title,
+          output: gains(mask, old, after) ? output + maskNote : output,
+          metadata: { ...metadata, ...seenAfter(file.path, seen, before, after) },
+        }
+      }),
+    ),
   )

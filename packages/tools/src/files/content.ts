@@ -14,3 +14,5 @@ export const imageType = (start: Buffer): string | undefined => {
 
 /** Git's test: a NUL near the start. */
 export const isBinary = (start: Buffer): boolean => start.subarray(0, 8000).includes(0)
+
+export const isUtf16 = (start: Buffer): boolean => /^(fffe|feff)/.test(start.toString("hex", 0, 2))

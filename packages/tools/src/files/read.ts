@@ -8,7 +8,8 @@ import type { Tool, ToolResult } from "keelson/engine"
 import { attempt, attemptAsync, defineTool, integer, refusal, text } from "../define.js"
 import { lineStart, Page, shortLine } from "../output.js"
 import { fileAccess, locate, type Location } from "../paths.js"
-import { imageType, isBinary } from "./content.js"
+import { imageType, isBinary, isUtf16 } from "./content.js"
+import { digestOf, maxTextBytes, type Seen, versionOf } from "./seen.js"
 
 const defaultLimit = 2000
 const chunkBytes = 256 * 1024
@@ -70,8 +71,16 @@ const fillPage = async ({ first, page, signal }: Request, start: Buffer, next: (
   return partial === "" || add(partial) ? count : undefined
 }
 
+/** Taken before the page is read, so that a save in between counts as a change. */
+const digestNow = async (path: string, stats: fs.Stats, start: Buffer): Promise<string> => {
+  if (stats.size > maxTextBytes) return versionOf(stats)
+  return digestOf(start.length >= stats.size ? start : await fs.promises.readFile(path))
+}
+
 /** Reads synchronously, which is many times faster for a small file, and yields between the chunks of a large one. */
-const readFile = async (request: Request, size: number): Promise<ToolResult> => {
+const readFile = async (request: Request, stats: fs.Stats): Promise<ToolResult> => {
+  const { file, first, page } = request
+  const { size } = stats
   const descriptor = fs.openSync(request.file.path, fs.constants.O_RDONLY | fs.constants.O_NONBLOCK)
   try {
     // Files under /proc report no size.
@@ -80,8 +89,14 @@ const readFile = async (request: Request, size: number): Promise<ToolResult> => 
     const start = next()
     const mime = imageType(start)
     if (mime) return await readImage(request.file, mime, size)
+    if (isUtf16(start)) throw refusal(`${file.name} is UTF-16 text. Convert it to UTF-8, as with iconv, to read it.`)
     if (isBinary(start)) throw refusal(`${request.file.name} is a binary file, so it cannot be shown as text.`)
-    return pageResult(request, "lines", await fillPage(request, start, next))
+    const digest = await digestNow(file.path, stats, start)
+    const total = await fillPage(request, start, next)
+    const result = pageResult(request, "lines", total)
+    const end = total === undefined ? { to: first + page.lines.length - 1 } : {}
+    const seen: Seen = { file: file.path, digest, from: first, ...end }
+    return { ...result, metadata: { ...result.metadata, seen } }
   } finally {
     fs.closeSync(descriptor)
   }
@@ -92,7 +107,7 @@ const readPath = (request: Request): Promise<ToolResult> => {
   if (!stats) throw refusal(`File not found: ${request.file.path}`)
   if (stats.isDirectory()) return readDirectory(request)
   if (!stats.isFile()) throw refusal(`${request.file.name} is a pipe, socket or device, not a regular file.`)
-  return readFile(request, stats.size)
+  return readFile(request, stats)
 }
 
 export const read = (outputBytes: number): Tool =>

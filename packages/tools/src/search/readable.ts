@@ -14,14 +14,14 @@ export const readableFiles = Effect.fnUntraced(function* (
   folder: Location,
   tree: Pick<Query, "root" | "project" | "glob">,
 ) {
-  const [ofAny, ofFolder] = yield* call.judge([{ ...reading("*"), unsure: true }, reading(folder.name)])
+  const [ofAny, ofProject] = yield* call.judge([{ ...reading("*"), unsure: true }, reading(".")])
   if (ofAny === "allow") return undefined
   const endless = Number.MAX_SAFE_INTEGER
   const { lines: files } = yield* search({ ...tree, regex: undefined, limit: endless, bytes: endless })
   const actions = yield* call.judge(files.map((file) => reading(join(folder.name, relative(folder.path, file)))))
-  // Where the whole folder would ask, it is the `grep` rules that decide.
+  // Where every read would ask, it is the `grep` rules that decide.
   const only = files.filter(
-    (_, index) => actions[index] === "allow" || (actions[index] === "ask" && ofFolder === "ask"),
+    (_, index) => actions[index] === "allow" || (actions[index] === "ask" && ofProject === "ask"),
   )
   return { only, hidden: files.length - only.length }
 })

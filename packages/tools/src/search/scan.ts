@@ -30,8 +30,11 @@ const matcher = (pattern: string): ((path: string) => boolean) => {
     const excluded = matcher(pattern.slice(1))
     return (path) => !excluded(path)
   }
-  const glob = Glob.make(pattern.replace(/^\.\//, ""), { dot: true })
-  return (path) => Glob.match(glob, path) || (Glob.match(glob, basename(path)) && !pattern.includes("/"))
+  const source = pattern.replace(/^\.\//, "")
+  const glob = Glob.make(source, { dot: true })
+  // A name such as `[id].tsx` also stands for itself.
+  const fits = (path: string) => path === source || Glob.match(glob, path)
+  return (path) => fits(path) || (!pattern.includes("/") && fits(basename(path)))
 }
 
 function* files({ root, project, glob, only }: Query): Generator<string> {

@@ -4,7 +4,8 @@ import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import type { Access, CallSite, Tool } from "keelson/engine"
 import { attempt, defineTool, refusal, text } from "../define.js"
-import { externalAccess, locate, locateFolder, type Location, under } from "../paths.js"
+import { externalAccess, locate, locateFolder, type Location, namedAccess } from "../paths.js"
+import { isFolder, under, withHome } from "../spelling.js"
 import { readableFiles } from "./readable.js"
 import { search } from "./search.js"
 
@@ -26,7 +27,7 @@ const isFile = ({ path }: Location) => statSync(path, { throwIfNoEntry: false })
 const grepAccess = (input: Input, root: Location): ReadonlyArray<Access> => {
   const access = accessTo("grep", input, root)
   if (!isFile(root)) return access
-  return [...access, { permission: "read", patterns: [root.name], metadata: { filepath: root.path } }]
+  return [...access, ...namedAccess("read", root)]
 }
 
 const treeAt = (root: Location, call: CallSite) => {
@@ -36,11 +37,21 @@ const treeAt = (root: Location, call: CallSite) => {
   return { root: root.path, project: root.inside ? locate(".", call).path : root.path }
 }
 
-/** An absolute pattern, or one that climbs, names its own root, and it is that root which needs permission. */
+/**
+ * The folders that a pattern begins with are its root, as if given as `path`. It is that root which needs permission,
+ * and it is searched even if it is ignored or has a name such as `[id]`.
+ */
 const globTarget = ({ pattern, path }: Input, call: CallSite) => {
-  const [, folder, rest] = /^((?=\/|\.\.\/)[^*?[{]*\/)(.+)$/.exec(pattern) ?? []
-  if (folder === undefined) return { root: locateFolder("path", path, call), glob: pattern }
-  return { root: locate(under(path || ".", folder), call), glob: `./${rest}` }
+  const whole = withHome(pattern)
+  const [, outer = "", inner = whole] = /^((?=\/|\.\.\/)[^*?[{]*\/)(.+)$/.exec(whole) ?? []
+  const start = outer ? locate(under(path || ".", outer), call) : locateFolder("path", path, call)
+  const names = inner.split("/")
+  const depth = names.findIndex(
+    (_, at) => at === names.length - 1 || !isFolder(under(start.path, names.slice(0, at + 1).join("/"))),
+  )
+  if (!outer && depth === 0) return { root: start, glob: whole }
+  const root = locate(under(start.path, names.slice(0, depth).join("/")), call)
+  return { root, glob: `./${names.slice(depth).join("/")}` }
 }
 
 /** JavaScript's syntax, with the leading `(?i)` that models know from other engines. */
@@ -58,7 +69,7 @@ export const glob = (bytes: number): Tool =>
     name: "glob",
     description:
       'Find files by name, with a pattern such as "src/**/*.{ts,tsx}". A pattern with no slash matches at any depth. ' +
-      `Returns up to ${limit} paths in name order. Skips what .gitignore lists, unless path names that folder.`,
+      `Returns up to ${limit} paths in name order. Skips what .gitignore lists, unless path or pattern names that folder.`,
     input: Schema.Struct({
       pattern: Schema.NonEmptyString.annotate({ description: "The glob pattern" }),
       path: Schema.optionalKey(text("The folder to search (default: the working directory)")),

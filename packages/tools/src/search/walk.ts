@@ -38,22 +38,35 @@ const inheritedRules = (top: string, folder: string): Rules => {
 
 const byName = (a: Dirent, b: Dirent) => (a.name < b.name ? -1 : 1)
 
-function* descend(folder: string, scope: string, inherited: Rules): Generator<string> {
-  const rules = addRules(inherited, join(folder, ".gitignore"), scope)
+const withOwnRules = (inherited: Rules, folder: string, scope: string) =>
+  addRules(inherited, join(folder, ".gitignore"), scope)
+
+function* descend(folder: string, scope: string, rules: Rules): Generator<string> {
   for (const entry of orSkip(() => readdirSync(folder, { withFileTypes: true }))?.sort(byName) ?? []) {
     const name = scope ? `${scope}/${entry.name}` : entry.name
+    const path = join(folder, entry.name)
     const directory = entry.isDirectory()
     if (entry.name === ".git" || PathFilter.excludes(rules, name, { directory })) continue
-    if (directory) yield* descend(join(folder, entry.name), name, rules)
-    else if (entry.isFile()) yield join(folder, entry.name)
+    if (entry.isFile()) yield path
+    if (!directory) continue
+    // A repository inside another has only its own rules.
+    if (existsSync(join(path, ".git"))) yield* descend(path, "", withOwnRules(inheritedRules(path, path), path, ""))
+    else yield* descend(path, name, withOwnRules(rules, path, name))
   }
 }
 
-/** An ignored folder is searched when it is the root: it was asked for by name. */
+/** Only a rule for everything in a folder, such as `*` or `build/*`, matches this name. */
+const anyName = "\u0001"
+
+/** An ignored folder is searched when it is the root: it was asked for by name. So is one whose whole content is ignored. */
 export const filesUnder = (root: string, project: string): Iterable<string> => {
   const top = repositoryOf(root) ?? project
   const scope = slashed(relative(top, root))
-  const rules = inheritedRules(top, root)
-  const ignored = scope !== "" && PathFilter.excludes(rules, scope, { directory: true })
-  return ignored ? descend(root, "", noRules) : descend(root, scope, rules)
+  const rules = withOwnRules(inheritedRules(top, root), root, scope)
+  const ignored =
+    scope !== "" &&
+    (PathFilter.excludes(rules, scope, { directory: true }) || PathFilter.excludes(rules, `${scope}/${anyName}`))
+  if (!ignored) return descend(root, scope, rules)
+  const own = withOwnRules(noRules, root, "")
+  return descend(root, "", PathFilter.excludes(own, anyName) ? noRules : own)
 }

@@ -1,7 +1,8 @@
 /** What the permission rules must allow for a command line. */
-import { isAbsolute, resolve } from "node:path"
+import { basename, isAbsolute, resolve } from "node:path"
 import type { Access, CallSite } from "keelson/engine"
-import { externalAccess, fileAccess, locate, type Location, under } from "../paths.js"
+import { externalAccess, fileAccess, locateEntry, locateExactly, type Location, namedAccess } from "../paths.js"
+import { entryAt, isFolder, under, withHome } from "../spelling.js"
 import { alwaysFor } from "./always.js"
 import { type Survey, surveyLine } from "./survey.js"
 import type { Argument } from "./wrappers.js"
@@ -29,16 +30,48 @@ const writeAccess = (
   call: CallSite,
 ): ReadonlyArray<Access> => {
   const paths = isAbsolute(file.value) ? [file.value] : folders?.map((folder) => under(folder, file.value))
-  if (file.literal && paths) return paths.flatMap((path) => fileAccess("edit", locate(path, call)))
+  if (file.literal && paths) return paths.flatMap((path) => fileAccess("edit", locateExactly(path, call)))
   const unknown = { patterns: [file.text], always: [], unsure: true, metadata: { filepath: file.text } }
   return ["external_directory", "edit"].map((permission) => ({ permission, ...unknown }))
 }
 
+/** As much of a path as is known before the line runs: of `/etc/*.conf`, the folder. */
+const knownPart = ({ value, literal }: Argument): string | undefined => {
+  if (literal) return value
+  const path = withHome(value)
+  // Another user's home is somewhere outside.
+  if (path.startsWith("~")) return /^~\w/.test(path) ? `/${path}` : undefined
+  const computed = path.search(/[$`*?[{(]/)
+  return computed < 0 ? path : path.slice(0, path.lastIndexOf("/", computed) + 1) || undefined
+}
+
+const devices = /^\/dev\/(null|zero|u?random|std(in|out|err)|fd\/\d+)$/
+const dotenv = /\.env(\.|$)/
+
+const operandAccess = ({ word, use, trail }: Survey["operands"][number], start: string, call: CallSite) => {
+  const path = knownPart(word)
+  if (!path || path.includes("\0") || devices.test(path)) return []
+  const folder = trail.reduce((from, move) => (move ? resolve(from, knownPart(move) ?? ".") : start), start)
+  // A folder that is missing may be made by the line, or else the `cd` fails and the command runs where it began.
+  const ifStaying = !isFolder(folder) && basename(path) !== ".." && entryAt(under(start, path)) ? [start] : []
+  return [folder, ...ifStaying].flatMap((from) => {
+    const file = (use === "entry" && !path.endsWith("/") ? locateEntry : locateExactly)(under(from, path), call)
+    const showsSecrets = use === "shows" && [path, file.path].some((name) => dotenv.test(basename(name)))
+    return [...externalAccess(file), ...(showsSecrets ? namedAccess("read", file) : [])]
+  })
+}
+
+/** One question for each folder, however many of its files are named. */
+const oncePerPattern = (all: ReadonlyArray<Access>): ReadonlyArray<Access> => [
+  ...new Map(all.map((access) => [JSON.stringify([access.permission, access.patterns]), access])).values(),
+]
+
 export const shellAccess = (command: string, folder: Location, call: CallSite): ReadonlyArray<Access> => {
   const survey = surveyLine(command)
   const folders = possibleFolders(survey, folder.path)
-  const files = distinct([
+  const files = oncePerPattern([
     ...externalAccess(folder),
+    ...distinct(survey.operands).flatMap((operand) => operandAccess(operand, folder.path, call)),
     ...survey.writes.flatMap((file) => writeAccess(file, folders, call)),
   ])
   const patterns = distinct(survey.commands.map((words) => words.join(" ")))
@@ -50,5 +83,5 @@ export const shellAccess = (command: string, folder: Location, call: CallSite): 
     metadata: { command, workdir: folder.path },
   }
   const having = (permission: string) => files.filter((access) => access.permission === permission)
-  return [...having("external_directory"), shell, ...having("edit")]
+  return [...having("external_directory"), shell, ...having("read"), ...having("edit")]
 }

@@ -29,6 +29,23 @@ const shell = ["/bin/bash", "/usr/bin/bash"].find((path) => existsSync(path)) ??
  * The relay outlives TERM, to carry what a command says as it cleans up.
  */
 const supervisor = `{ "$0" -c "$1" 2>&1; printf '\\001%s%03d' "$2" "$?"; } | { trap '' TERM; command -p cat; }`
+
+/** Nobody is there to close an editor, turn a page or type a password. A command line can still set any of these. */
+const unattended = {
+  // Git goes on with the message that it has, or stops if it has none. Other programs say that the editor failed.
+  GIT_EDITOR: "true",
+  GIT_SEQUENCE_EDITOR: "true",
+  EDITOR: "false",
+  VISUAL: "false",
+  PAGER: "cat",
+  GIT_PAGER: "cat",
+  GIT_TERMINAL_PROMPT: "0",
+  GIT_ASKPASS: "",
+  GCM_INTERACTIVE: "never",
+  SSH_ASKPASS_REQUIRE: "never",
+  DEBIAN_FRONTEND: "noninteractive",
+}
+
 const statusDigits = 3
 
 /** Passes output on until the trailer, which may arrive in pieces. */
@@ -50,7 +67,7 @@ const start = (job: ShellCommand) => {
   const nonce = randomUUID()
   const child = spawn("/bin/sh", ["-c", supervisor, shell, job.command, nonce], {
     cwd: job.cwd,
-    env: { ...job.env, PWD: job.cwd, ...callMark.env(job.callID) },
+    env: { ...job.env, ...unattended, PWD: job.cwd, ...callMark.env(job.callID) },
     stdio: ["ignore", "pipe", "ignore"],
     detached: true,
   })

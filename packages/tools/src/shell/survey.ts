@@ -1,12 +1,17 @@
-/** Reads a command line, without running it, for every command in it and every file that it redirects into. */
+/** Reads a command line, without running it, for every command in it and the files that it names. */
 import { posix } from "node:path"
 import { type Assignment, type Command, parse, type Redirect, type SyntaxNode, type Word, type WordPart } from "unbash"
+import { type Operand, operandsOf } from "./operands.js"
 import { type Argument, wrappers } from "./wrappers.js"
 
 export interface Survey {
   /** The words of each simple command, in each spelling that a rule should be held against. */
   readonly commands: Array<ReadonlyArray<string>>
   readonly writes: Array<Argument>
+  /** The paths that it hands to file commands or reads from, each with the changes of folder that precede it. */
+  readonly operands: Array<Operand & { readonly trail: Survey["trail"] }>
+  /** The changes of folder that hold at the point that has been reached. */
+  trail: ReadonlyArray<Argument | undefined>
   /** Where the line changes folder to; undefined where that cannot be told. */
   readonly moves: Array<string | undefined>
   /** It has a loop or a function, so a change of folder may happen any number of times. */
@@ -64,14 +69,21 @@ const addCommand = (survey: Survey, words: ReadonlyArray<Argument>, depth: numbe
   // "/bin/rm" is "rm", but a project's "./scripts/test" is not "test".
   if (name !== program.value && /^[/~]|\.\.\/|(^|\/)s?bin\//.test(program.value))
     survey.commands.push([name, ...textsOf(args)])
-  if (/^(cd|pushd|popd)$/.test(name)) survey.moves.push(destination(name, args))
+  const operands = operandsOf(name, args)
+  for (const operand of operands) survey.operands.push({ ...operand, trail: survey.trail })
+  if (/^(cd|pushd|popd)$/.test(name)) {
+    survey.moves.push(destination(name, args))
+    survey.trail = [...survey.trail.slice(0, maxDepth), operands[0]?.word]
+  }
   const wrapped = wrappers.get(name)?.(args.slice(0, maxWrappedWords)) ?? {}
   survey.unsure ||= !program.literal || wrapped.unsure === true
   if (wrappers.has(name))
     survey.unsure ||= args.length > maxWrappedWords || args.some(({ value }) => executedVariable.test(value))
   if (wrapped.moves || (wrapped.unsure && wrapped.scripts?.length)) survey.moves.push(undefined)
   for (const command of wrapped.commands ?? []) addCommand(survey, command, depth + 1)
+  const { trail } = survey
   for (const script of wrapped.scripts ?? []) addScript(survey, script, depth + 1)
+  survey.trail = trail
 }
 
 const addSimpleCommand = (survey: Survey, { prefix, name, args }: Command, depth: number): void => {
@@ -83,6 +95,7 @@ const addSimpleCommand = (survey: Survey, { prefix, name, args }: Command, depth
 }
 
 const addRedirect = (survey: Survey, { operator, target }: Redirect): void => {
+  if (target && operator === "<") survey.operands.push({ word: argumentOf(target), use: "shows", trail: survey.trail })
   if (!target || !operator.includes(">")) return
   if (target.parts?.length === 1 && target.parts[0]?.type === "ProcessSubstitution") return
   const file = argumentOf(target)
@@ -155,7 +168,9 @@ const visit = (survey: Survey, value: unknown, depth: number): void => {
   }
   // The parser's lazy fields are listed only by toJSON.
   const fields: object = "toJSON" in value && typeof value.toJSON === "function" ? value.toJSON() : value
+  const { trail } = survey
   for (const field of Object.values(fields)) visit(survey, field, depth + 1)
+  if (isNode(value) && /^(Subshell|CommandExpansion|ProcessSubstitution)$/.test(value.type)) survey.trail = trail
 }
 
 /** The parser may scan to the end once for each substitution that is opened, and cannot be stopped while it does. */
@@ -165,7 +180,16 @@ const addScript = (survey: Survey, script: string, depth: number): void => {
 }
 
 export const surveyLine = (line: string): Survey => {
-  const survey: Survey = { commands: [], writes: [], moves: [], repeats: false, unsure: false, expanded: 0 }
+  const survey: Survey = {
+    commands: [],
+    writes: [],
+    operands: [],
+    trail: [],
+    moves: [],
+    repeats: false,
+    unsure: false,
+    expanded: 0,
+  }
   try {
     addScript(survey, line, 0)
   } catch {
