@@ -33,6 +33,11 @@ const ask = async (sessionId) => {
 
 const turn = async (sessionId, text) => {
   if (text.includes("permission") && !has("never-asks")) return ask(sessionId)
+  if (has("hides-failure"))
+    update(sessionId, {
+      sessionUpdate: "session_info_update",
+      _meta: { codex: { threadStatus: { type: "systemError" } } },
+    })
   say(sessionId, `heard ${text}`)
   if (!text.includes("Count")) return "end_turn"
   await new Promise((resolve) => (waiting = resolve))

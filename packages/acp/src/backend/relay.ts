@@ -2,7 +2,8 @@
 import type { ContentBlock, SessionUpdate, ToolCallUpdate } from "@agentclientprotocol/sdk"
 import * as Effect from "effect/Effect"
 import type { BackendTurn } from "keelson/engine"
-import { type Call, describeCall, fieldAt, patched, resultOf } from "./calls.js"
+import { type Call, describeCall, patched, resultOf } from "./calls.js"
+import { marksFailure } from "./failures.js"
 
 const textOf = (block: ContentBlock): string => {
   if (block.type === "text") return block.text
@@ -43,7 +44,7 @@ export class Relay {
           update.entries.map(({ content, status, priority }) => ({ content, status, priority })),
         )
       case "session_info_update":
-        if (fieldAt(update, "_meta", "codex", "threadStatus", "type") === "systemError") this.errorText ??= ""
+        if (marksFailure(update)) this.errorText ??= ""
         return Effect.void
       default:
         return Effect.void

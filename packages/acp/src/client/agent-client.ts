@@ -3,6 +3,7 @@ import * as Acp from "@agentclientprotocol/sdk"
 import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
+import { falseSuccess, marksFailure } from "../backend/failures.js"
 import { type AgentTarget, openTransport, type TransportFailed } from "./transport.js"
 
 export type Decision = "allow" | "deny"
@@ -27,6 +28,7 @@ export class AgentFailed extends Data.TaggedError("AgentFailed")<{
 export type AgentClient = Effect.Success<ReturnType<typeof connectAgent>>
 
 const methodNotFound = -32601
+const maxErrorLength = 2000
 
 /** The narrowest first. Ids and labels differ from agent to agent, and kinds do not. */
 const optionKinds = { allow: ["allow_once", "allow_always"], deny: ["reject_once", "reject_always"] } as const
@@ -106,7 +108,20 @@ const openConnection = Effect.fnUntraced(function* (target: AgentTarget, options
 
 export const connectAgent = Effect.fnUntraced(function* (target: AgentTarget, options: ClientOptions) {
   let replaying = false
-  const onUpdate: ClientOptions["onUpdate"] = (update) => (replaying ? Effect.void : options.onUpdate(update))
+  /** By session, what an agent has said since it marked the turn as failed. */
+  const errorTexts = new Map<string, string>()
+  const onUpdate: ClientOptions["onUpdate"] = (notification) => {
+    if (replaying) return Effect.void
+    const { sessionId, update } = notification
+    if (marksFailure(update) || errorTexts.has(sessionId))
+      errorTexts.set(sessionId, ((errorTexts.get(sessionId) ?? "") + replyText(update)).slice(0, maxErrorLength))
+    return options.onUpdate(notification)
+  }
+  const unlessFailed = (sessionId: string, stopReason: string) => {
+    const text = errorTexts.get(sessionId)
+    if (stopReason !== "end_turn" || text === undefined) return Effect.succeed(stopReason)
+    return Effect.fail(new AgentFailed({ message: `session/prompt failed: ${falseSuccess(text).message}` }))
+  }
   let lastError: Acp.ErrorResponse | undefined
   const onFrame: ClientOptions["onFrame"] = (direction, frame) => {
     if (direction === "received" && !("method" in frame)) lastError = "error" in frame ? frame.error : undefined
@@ -143,8 +158,10 @@ export const connectAgent = Effect.fnUntraced(function* (target: AgentTarget, op
       ),
     /** Gives the stop reason. A turn that is given up on is cancelled, or a remote agent would go on with it. */
     prompt: (sessionId: string, text: string) =>
-      requestText("session/prompt", { sessionId, prompt: [{ type: "text", text }] }, "stopReason").pipe(
+      Effect.sync(() => errorTexts.delete(sessionId)).pipe(
+        Effect.andThen(requestText("session/prompt", { sessionId, prompt: [{ type: "text", text }] }, "stopReason")),
         Effect.onError(() => Effect.ignore(cancel(sessionId))),
+        Effect.flatMap((stopReason) => unlessFailed(sessionId, stopReason)),
       ),
     close: (sessionId: string) =>
       request("session/close", { sessionId }).pipe(

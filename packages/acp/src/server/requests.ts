@@ -36,7 +36,7 @@ export const askPermission = Effect.fnUntraced(function* (
   const part = parts.filter((each) => each.type === "tool").find(({ callID }) => callID === request.tool.callID)
   const needs = `${request.permission}: ${request.patterns.join(", ")}`
   const call = part
-    ? toToolCall(part, session.directory)
+    ? toToolCall(part, session.directory, request.permission === "edit" ? request.metadata : undefined)
     : { toolCallId: request.tool.callID, title: needs, content: [] }
   const toolCall = { ...call, status: "pending" as const, content: [textContent(needs), ...(call.content ?? [])] }
   const options = optionsFor(request)
