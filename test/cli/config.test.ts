@@ -10,6 +10,14 @@ describe("keelson config", () => {
     expect(stdout).not.toContain("never-to-be-shown")
   })
 
+  it.each([[["config"]], [["run", "hello"]]])("%j warns once of a key that has no effect", async (words) => {
+    const world = makeWorld()
+    world.write("keelson.json", '{\n"theme": "dark" }')
+    const { code, stdout, stderr } = await world.keelson(...words)
+    expect([code, stderr.match(/warning: .*keelson.json:2: theme: has no effect/g)?.length]).toEqual([0, 1])
+    expect(stdout).not.toContain("theme")
+  })
+
   it("names the file and line of a wrong one", async () => {
     const world = makeWorld()
     world.write("keelson.json", '{\n"model": 7 }')

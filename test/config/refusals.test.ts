@@ -19,7 +19,10 @@ it.each([
   [{ permission: "yes" }, '2: permission: expected "allow" | "ask" | "deny"'],
   [{ agent: { a: { prompt: "{file:gone}" } } }, "4: agent.a.prompt: cannot read {file:gone}: there is no such file"],
   [{ agent: { a: { prompt: "{file:.}" } } }, "4: agent.a.prompt: cannot read {file:.}: it is not a regular file"],
-  [{ agent: { a: { model: "main" } } }, '4: agent.a.model: expected "provider/model"'],
+  // Outside UTF-8, a replacement character cannot be told from damage.
+  [Buffer.from('\uFEFF{"a": "\uFFFD"}', "utf16le"), "1: it is not UTF-8"],
+  [Buffer.from("{}", "utf16le"), "1: it is not UTF-8"],
+  [Buffer.from("\uFEFF{}", "utf16le").swap16(), "1: it is not UTF-8"],
   [{ agent: { build: { model: "a/b" } } }, '4: agent.build.model: no provider "a"'],
   [{ default_agent: "explore" }, '2: default_agent: "explore" is a subagent; use one of build, plan'],
   [{ default_agent: "nobody" }, '2: default_agent: "nobody" is not an enabled agent'],

@@ -42,18 +42,12 @@ property("a variable's value stays text, inside its own string", { A: hostile },
   ),
 )
 
-const encodings = [
-  (text) => Buffer.from(text),
-  (text) => Buffer.from(text, "utf16le"),
-  (text) => Buffer.from(text, "utf16le").swap16(),
-]
-
 property(
-  "a file reads the same in every encoding and line ending",
-  { value: jsonOf(2), encode: oneOf(...encodings), mark: oneOf("", "\uFEFF"), newline: oneOf("\n", "\r\n", "\r") },
-  ({ value, encode, mark, newline }) => {
+  "a file reads the same with any byte order mark and line ending",
+  { value: jsonOf(2), mark: oneOf("", "\uFEFF"), newline: oneOf("\n", "\r\n", "\r") },
+  ({ value, mark, newline }) => {
     const [file, text] = [join(folder, "keelson.json"), JSON.stringify({ value }, null, 1)]
-    writeFileSync(file, encode(mark + text.replaceAll("\n", newline)))
+    writeFileSync(file, mark + text.replaceAll("\n", newline))
     return Effect.map(readText(file), (found) => expect(found).toBe(text))
   },
 )

@@ -47,6 +47,8 @@ describe("refusals", () => {
     ["POST", path, "", "Expected object"],
     ["POST", "/session", { title: 1 }, "title: Expected string"],
     ["POST", "/session/ses_1/abort", { keepQueue: "yes" }, "keepQueue: "],
+    ["PATCH", "/session/ses_1", { title: "a", time: { archived: 1 } }, "time.archived: "],
+    ["POST", "/session/ses_1/permissions/per_1", { response: "yes" }, "response: "],
     ["GET", "/session?limit=-1", undefined, "limit: "],
     ["GET", "/session?before=soon", undefined, "before: "],
   ] as const)("a bad request names its fault: %j", ([method, url, body, expected]) =>

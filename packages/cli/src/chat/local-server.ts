@@ -7,8 +7,8 @@ import * as Layer from "effect/Layer"
 import * as Logger from "effect/Logger"
 import { Sessions } from "keelson/engine"
 import { Server } from "keelson/server"
-import { loadConfig } from "../config/load.js"
 import { hostLayer } from "../host/host.js"
+import { loadAndWarn } from "../host/load-and-warn.js"
 import { printError } from "../terminal/output.js"
 import { plainText } from "../terminal/plain-text.js"
 import { version } from "../version.js"
@@ -31,7 +31,7 @@ export const localEndpoint = Effect.fnUntraced(function* (database: string | und
   const { env } = process
   const directory = process.cwd()
   const password = randomBytes(32).toString("base64url")
-  const config = yield* loadConfig({ directory, env })
+  const config = yield* loadAndWarn({ directory, env })
   const host = yield* Server.layer({ hostname: "127.0.0.1", port: 0, directory, version, password }).pipe(
     // Only a session that is opened is recovered, so nothing runs that the person has not seen.
     Layer.provideMerge(hostLayer(config, { directory, env, database, autoRecover: false })),

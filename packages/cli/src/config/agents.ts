@@ -1,21 +1,25 @@
 /** Lays the configured agents over the built-in ones, and puts the default first. */
 import * as Effect from "effect/Effect"
-import { type Agent, builtinAgents } from "keelson/engine"
-import { parseModelRef } from "keelson/protocol"
+import { type Agent, builtinAgents, Permissions } from "keelson/engine"
+import { parseModelRef, type PermissionRule } from "keelson/protocol"
 import type { Config } from "./config.js"
 import { type Document, fieldError } from "./document.js"
-import { expectedModel } from "./providers.js"
-import { type AgentSettings, providerModelOf, type Settings } from "./settings.js"
+import { type AgentSettings, providerModelOf, type Rules, type Settings } from "./settings.js"
 
-const overlay = (name: string, settings: AgentSettings = {}): Agent => {
+/** A list of tools takes the others away, and allows nothing that the rules so far do not. */
+export const rulesInForce = ({ permission = [], only }: Rules, before: ReadonlyArray<PermissionRule> = []) =>
+  only ? [...permission, ...Permissions.only([...only, "external_directory"], [...before, ...permission])] : permission
+
+const overlay = (name: string, top: ReadonlyArray<PermissionRule>, settings: AgentSettings = {}): Agent => {
   const builtin = builtinAgents.find((agent) => agent.name === name)
+  const inherited = builtin?.permission ?? []
   return {
     name,
     description: settings.description ?? builtin?.description,
     mode: settings.mode ?? builtin?.mode ?? "all",
     prompt: settings.prompt ?? (builtin ?? builtinAgents[0]).prompt,
     model: parseModelRef(providerModelOf(settings)?.trim() ?? ""),
-    permission: [...(builtin?.permission ?? []), ...(settings.permission ?? [])],
+    permission: [...inherited, ...rulesInForce(settings, [...top, ...inherited])],
     steps: settings.steps,
     temperature: settings.temperature,
     topP: settings.top_p,
@@ -27,9 +31,7 @@ export const resolveAgents = Effect.fnUntraced(function* (documents: ReadonlyArr
   const names = new Set([...builtinAgents.map(({ name }) => name), ...written.keys()])
   const agents = [...names]
     .filter((name) => !written.get(name)?.disable)
-    .map((name) => overlay(name, written.get(name)))
-  const malformed = agents.find(({ name, model }) => providerModelOf(written.get(name)) && !model)
-  if (malformed) return yield* fieldError(documents, ["agent", malformed.name, "model"], expectedModel)
+    .map((name) => overlay(name, rulesInForce(settings), written.get(name)))
 
   const primary = agents.filter(({ mode }) => mode !== "subagent")
   if (primary.length === 0) return yield* fieldError(documents, ["agent"], "every agent is disabled or a subagent")

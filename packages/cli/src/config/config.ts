@@ -40,6 +40,8 @@ export interface Config {
   readonly compaction: { readonly auto: boolean }
   readonly limits: Limits
   readonly server: { readonly allowedOrigins: ReadonlyArray<string>; readonly allowedHosts: ReadonlyArray<string> }
+  /** What is written but has no effect, one line each. */
+  readonly warnings: ReadonlyArray<string>
   /** Values never to store or show, those of disabled providers too. */
   readonly secrets: ReadonlyArray<string>
 }

@@ -9,15 +9,16 @@ import { unreadable } from "./text.js"
 export interface Source {
   readonly file: string
   /** Set for a Markdown agent. */
-  readonly agent?: string
+  readonly agent?: { readonly name: string; readonly mode?: "primary" }
 }
 
-const homeOf = (env: Env): string => env.HOME || env.USERPROFILE || homedir()
+export const homeOf = (env: Env): string => env.HOME || env.USERPROFILE || homedir()
 
-export const expandHome = (path: string, env: Env): string => path.replace(/^(~|\$HOME)(?=\/|$)/, () => homeOf(env))
+export const expandHome = (path: string, env: Env): string =>
+  path.replace(/^(~|\$HOME|\$\{HOME\})(?=\/|$)/, () => homeOf(env))
 
 /** keelson's own folder, then OpenCode's. */
-export const userFolders = (env: Env): ReadonlyArray<string> => {
+export const userFolders = (env: Env): readonly [string, string] => {
   const base =
     env.XDG_CONFIG_HOME && isAbsolute(env.XDG_CONFIG_HOME) ? env.XDG_CONFIG_HOME : join(homeOf(env), ".config")
   return [join(base, "keelson"), join(base, "opencode")]
@@ -33,44 +34,68 @@ export const projectFolders = (directory: string): ReadonlyArray<string> => {
   return [resolve(directory)]
 }
 
-/** The files of the first stem that has any. */
-const configFiles = (stems: ReadonlyArray<string>): ReadonlyArray<Source> =>
-  stems
-    .map((stem) => [`${stem}.json`, `${stem}.jsonc`].filter((file) => existsSync(file)))
-    .find((files) => files.length > 0)
-    ?.map((file) => ({ file })) ?? []
+const configFiles = (stems: ReadonlyArray<string>): ReadonlyArray<string> =>
+  stems.flatMap((stem) => [`${stem}.json`, `${stem}.jsonc`]).filter((file) => existsSync(file))
 
 /** Editors and archivers leave hidden files such as `.#review.md` and `._review.md`. */
 const isAgentFile = (name: string): boolean => /\.md$/i.test(name) && !/(^|\/)\./.test(name)
 
-const agentFiles = (folder: string): Effect.Effect<ReadonlyArray<Source>, ConfigError> =>
+const agentFiles = (
+  folder: string,
+  defaults: { readonly mode?: "primary" },
+): Effect.Effect<ReadonlyArray<Source>, ConfigError> =>
   Effect.try({
     try: () =>
       (existsSync(folder) ? readdirSync(folder, { recursive: true, encoding: "utf8" }) : [])
         .map((name) => name.replaceAll("\\", "/"))
         .filter(isAgentFile)
         .toSorted()
-        .map((name) => ({ file: join(folder, name), agent: name.slice(0, -".md".length) })),
+        .map((name) => ({ file: join(folder, name), agent: { name: name.slice(0, -".md".length), ...defaults } })),
     catch: (error) => unreadable(folder, error),
   })
 
-/** `stems` are alternatives, the preferred first. Agents come from every folder, the preferred last. */
-const sourcesOf = (stems: ReadonlyArray<string>, folders: ReadonlyArray<string>) =>
-  Effect.forEach(
-    folders.flatMap((folder) => [join(folder, "agent"), join(folder, "agents")]),
-    agentFiles,
-  ).pipe(Effect.map((agents) => [...configFiles(stems), ...agents.flat()]))
+const agentFolders = [
+  ["agent", {}],
+  ["agents", {}],
+  ["mode", { mode: "primary" }],
+  ["modes", { mode: "primary" }],
+] as const
+
+/** One level of config. keelson's files stand in for OpenCode's, but agents come from every folder. */
+interface Level {
+  readonly own: ReadonlyArray<string>
+  readonly opencode: ReadonlyArray<string>
+  readonly folders: ReadonlyArray<string>
+}
+
+const levelsOf = (directory: string, env: Env): ReadonlyArray<Level> => {
+  const [own, opencode] = userFolders(env)
+  const user = {
+    own: [join(opencode, "keelson"), join(own, "opencode"), join(own, "keelson")],
+    opencode: [join(opencode, "config"), join(opencode, "opencode")],
+    folders: [opencode, own],
+  }
+  const project = projectFolders(directory).map((folder) => {
+    const within = (...names: ReadonlyArray<string>) => names.map((name) => join(folder, name))
+    return {
+      own: within("keelson", ".keelson/keelson"),
+      opencode: within("opencode", ".opencode/opencode"),
+      folders: within(".opencode", ".keelson"),
+    }
+  })
+  return [user, ...project]
+}
 
 export const discover = Effect.fnUntraced(function* (directory: string, env: Env) {
-  const user = userFolders(env)
-  const sources = yield* sourcesOf(
-    user.flatMap((folder) => [join(folder, "keelson"), join(folder, "opencode")]),
-    user.toReversed(),
-  )
-  for (const folder of projectFolders(directory)) {
-    const within = (...names: ReadonlyArray<string>) => names.map((name) => join(folder, name))
-    const stems = within("keelson", ".keelson/keelson", "opencode", ".opencode/opencode")
-    sources.push(...(yield* sourcesOf(stems, within(".opencode", ".keelson"))))
+  const sources: Array<Source> = []
+  const passedOver: Array<string> = []
+  for (const level of levelsOf(directory, env)) {
+    const [own, opencode] = [configFiles(level.own), configFiles(level.opencode)]
+    sources.push(...(own.length > 0 ? own : opencode).map((file) => ({ file })))
+    if (own.length > 0) passedOver.push(...opencode)
+    for (const folder of level.folders) {
+      for (const [name, defaults] of agentFolders) sources.push(...(yield* agentFiles(join(folder, name), defaults)))
+    }
   }
-  return sources
+  return { sources, passedOver }
 })

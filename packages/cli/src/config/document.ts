@@ -26,6 +26,8 @@ export interface Document {
   readonly value: Readonly<Record<string, unknown>>
   /** Where the field is written, if it is. */
   locate(path: FieldPath): Position | undefined
+  /** The field's path as it is written, where the file uses another name for it. */
+  spelling?(path: FieldPath): FieldPath
 }
 
 /** Expects line ends to be `\n`, as `readText` leaves them. */
@@ -39,12 +41,14 @@ const formatStep = (step: string | number): string =>
 
 /** Blames the last document that has the field, or else the last that has its nearest parent. */
 export const fieldError = (documents: ReadonlyArray<Document>, path: FieldPath, problem: string): ConfigError => {
-  const reason = `${path.map(formatStep).join("").replace(/^\./, "")}: ${problem}`
+  const reason = (steps: FieldPath) => `${steps.map(formatStep).join("").replace(/^\./, "")}: ${problem}`
   for (let depth = path.length; depth > 0; depth--) {
     for (const document of documents.toReversed()) {
       const position = document.locate(path.slice(0, depth))
-      if (position) return new ConfigError({ file: document.file, lineNumber: position.line, reason })
+      if (!position) continue
+      const written = document.spelling?.(path) ?? path
+      return new ConfigError({ file: document.file, lineNumber: position.line, reason: reason(written) })
     }
   }
-  return new ConfigError({ file: documents.at(-1)?.file ?? "environment", reason })
+  return new ConfigError({ file: documents.at(-1)?.file ?? "environment", reason: reason(path) })
 }

@@ -2,13 +2,14 @@
 import * as Effect from "effect/Effect"
 import { defaultLimits } from "keelson/engine"
 import { parseModelRef } from "keelson/protocol"
-import { resolveAgents } from "./agents.js"
+import { resolveAgents, rulesInForce } from "./agents.js"
 import { resolveBackends } from "./backends.js"
 import type { Config } from "./config.js"
 import { discover, type Source } from "./discover.js"
 import { ConfigError, type Document, type Env, fieldError } from "./document.js"
 import { parseJsonc } from "./jsonc.js"
 import { parseMarkdownAgent } from "./markdown-agent.js"
+import type { Place } from "./patterns.js"
 import {
   checkHeaders,
   expectedModel,
@@ -19,24 +20,26 @@ import {
   whyMissing,
 } from "./providers.js"
 import { isDistinctive, screen, secretsOf } from "./secrets.js"
-import { merge, type Settings, settingsOf } from "./settings.js"
+import { isOnlySwitch, merge, type Settings, settingsOf } from "./settings.js"
+import { respell } from "./spellings.js"
 import { fillBare } from "./substitute.js"
 import { readText } from "./text.js"
+import { warningsOf } from "./warnings.js"
 
 export type { Config } from "./config.js"
 export { ConfigError, type Env } from "./document.js"
 export { redacted } from "./redacted.js"
 
-const read = Effect.fnUntraced(function* ({ file, agent }: Source, env: Env) {
+const read = Effect.fnUntraced(function* ({ file, agent }: Source, place: Place) {
   const text = yield* readText(file)
   const document = yield* agent === undefined
-    ? parseJsonc(file, fillBare(text, env))
+    ? parseJsonc(file, fillBare(text, place.env))
     : parseMarkdownAgent(file, agent, text)
-  return { text, document, settings: yield* settingsOf(document, env, agent === undefined ? "fill" : "keep") }
+  return { text, ...(yield* settingsOf(respell(document), place, agent === undefined ? "fill" : "keep")) }
 })
 
 const resolveMcp = Effect.fnUntraced(function* (documents: ReadonlyArray<Document>, { mcp = {} }: Settings) {
-  const enabled = Object.entries(mcp).filter(([, server]) => server.enabled !== false)
+  const enabled = Object.entries(mcp).filter(([, server]) => server.enabled !== false && !isOnlySwitch(server))
   const servers = yield* Effect.forEach(enabled, ([name, server]) =>
     Effect.gen(function* () {
       const type = server.type ?? (server.url === undefined ? "local" : "remote")
@@ -86,7 +89,7 @@ const resolve = Effect.fnUntraced(function* (documents: ReadonlyArray<Document>,
     provider,
     agents,
     backends: yield* resolveBackends(documents, settings),
-    permission: settings.permission ?? [],
+    permission: rulesInForce(settings),
     mcp: yield* resolveMcp(documents, settings),
     instructions: distinct(settings.instructions),
     retry: yield* resolveRetry(documents, settings, provider),
@@ -104,16 +107,17 @@ export const loadConfig = Effect.fnUntraced(function* (options: {
   readonly env: Env
 }): Effect.fn.Return<Config, ConfigError> {
   const { directory, env } = options
-  const files = yield* Effect.forEach(yield* discover(directory, env), (source) => read(source, env))
+  const { sources, passedOver } = yield* discover(directory, env)
+  const files = yield* Effect.forEach(sources, (source) => read(source, options))
   const settings = files.map((file) => file.settings)
   const documents = files.map((file) => file.document)
   const secrets = secretsOf(settings, files.map((file) => file.text).join("\n"), env)
-  const config = yield* resolve(documents, settings.reduce(merge, {}), env).pipe(
+  const merged = settings.reduce(merge, {})
+  const hide = (text: string) => screen(text, secrets.filter(isDistinctive))
+  const config = yield* resolve(documents, merged, env).pipe(
     // These errors quote names, and a secret may have been put where a name belongs.
-    Effect.mapError(
-      ({ file, lineNumber, reason }) =>
-        new ConfigError({ file, lineNumber, reason: screen(reason, secrets.filter(isDistinctive)) }),
-    ),
+    Effect.mapError(({ file, lineNumber, reason }) => new ConfigError({ file, lineNumber, reason: hide(reason) })),
   )
-  return { ...config, secrets }
+  const warnings = yield* warningsOf({ files, passedOver, merged, config })
+  return { ...config, secrets, warnings: warnings.map(hide) }
 })

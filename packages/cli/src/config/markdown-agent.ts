@@ -2,6 +2,7 @@
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import * as Result from "effect/Result"
+import type { Source } from "./discover.js"
 import { ConfigError, type Document, type FieldPath, type Position } from "./document.js"
 import { plainSpaces } from "./text.js"
 
@@ -46,7 +47,11 @@ const parseSettings = Effect.fnUntraced(function* (file: string, lines: Readonly
 })
 
 /** The same document as a config file that holds only `agent.NAME`. */
-export const parseMarkdownAgent = Effect.fnUntraced(function* (file: string, name: string, text: string) {
+export const parseMarkdownAgent = Effect.fnUntraced(function* (
+  file: string,
+  { name, ...defaults }: NonNullable<Source["agent"]>,
+  text: string,
+) {
   const lines = text.split("\n")
   const first = lines.findIndex((line) => line.trim() !== "")
   const opens = /^---(ya?ml)?\s*$/.test(lines[first] ?? "")
@@ -55,7 +60,7 @@ export const parseMarkdownAgent = Effect.fnUntraced(function* (file: string, nam
     return yield* new ConfigError({ file, lineNumber: first + 1, reason: "the front matter has no closing --- line" })
   }
   const head = opens ? lines.slice(0, close).with(first, "").map(plainSpaces) : []
-  const settings = opens ? yield* parseSettings(file, head) : {}
+  const settings = { ...defaults, ...(opens && (yield* parseSettings(file, head))) }
   const prompt = lines
     .slice(close + 1)
     .join("\n")

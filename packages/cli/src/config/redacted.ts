@@ -24,6 +24,7 @@ const maskValue = (value: unknown, mask: Mask): unknown => {
 
 export const redacted = ({
   secrets,
+  warnings: _warnings,
   files,
   model,
   agents,

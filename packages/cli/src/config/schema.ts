@@ -7,10 +7,20 @@ import { ProviderConfig } from "./provider-schema.js"
 const Action = Schema.Literals(["allow", "ask", "deny"])
 const Patterns = Schema.Union([Action, Schema.Record(Schema.String, Action)])
 
-/** The two ways to say what tools may do, at the top of a file and in an agent. */
+const Rule = Schema.Struct({ action: Schema.String, resource: Schema.String, effect: Action })
+const Permission = Schema.Union([Action, Schema.Record(Schema.String, Patterns), Schema.Array(Rule)])
+export type Permission = typeof Permission.Type
+
+/** A list, or one string with commas between the names. */
+const ToolNames = Schema.Union([Schema.String, Schema.Array(Schema.String)])
+export type ToolNames = typeof ToolNames.Type
+
+/** The ways to say what tools may do, at the top of a file and in an agent. */
 const Access = Schema.Struct({
-  permission: optional(Schema.Union([Action, Schema.Record(Schema.String, Patterns)])),
-  tools: named(Schema.Boolean),
+  permission: optional(Permission),
+  permissions: optional(Permission),
+  tools: optional(Schema.Union([Schema.Record(Schema.String, Schema.Boolean), ToolNames])),
+  disallowedTools: optional(ToolNames),
 })
 export type Access = typeof Access.Type
 
@@ -33,8 +43,6 @@ const AgentConfig = Schema.Struct({
   mode: optional(Schema.Literals(["primary", "subagent", "all"])),
   model: Text,
   steps: Count,
-  /** The older name of `steps`. */
-  maxSteps: Count,
   temperature: Amount,
   top_p: Amount,
   disable: Flag,

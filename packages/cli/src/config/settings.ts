@@ -3,14 +3,21 @@ import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
 import * as SchemaIssue from "effect/SchemaIssue"
-import type { PermissionAction as Action, PermissionRule } from "keelson/protocol"
-import { expandHome } from "./discover.js"
-import { type Document, type Env, fieldError, type FieldPath } from "./document.js"
-import { type Access, type AgentConfig, ConfigFile } from "./schema.js"
-import { substitute } from "./substitute.js"
-import { plainSpaces } from "./text.js"
+import type { PermissionRule } from "keelson/protocol"
+import { type Document, fieldError, type FieldPath } from "./document.js"
+import { patternsOf, type Place } from "./patterns.js"
+import { joinRules, keptTools, rulesOf } from "./rules.js"
+import { type Access, type AgentConfig, ConfigFile, type McpConfig } from "./schema.js"
+import { fillVariables, substitute } from "./substitute.js"
+import { holdsDenial, unusedKeys } from "./unused.js"
 
-type WithRules<A> = Omit<A, keyof Access> & { readonly permission?: ReadonlyArray<PermissionRule> }
+export interface Rules {
+  readonly permission?: ReadonlyArray<PermissionRule>
+  /** If set, the permissions of the only tools to offer. */
+  readonly only?: ReadonlyArray<string>
+}
+
+type WithRules<A> = Omit<A, keyof Access> & Rules
 
 export type AgentSettings = WithRules<AgentConfig>
 export type Settings = Omit<WithRules<ConfigFile>, "agent"> & {
@@ -21,42 +28,8 @@ export type Settings = Omit<WithRules<ConfigFile>, "agent"> & {
 export const providerModelOf = (agent: AgentSettings | undefined): string | undefined =>
   agent?.backend ? undefined : agent?.model
 
-/** One permission covers every tool that changes files. */
-const editingTools = new Set(["write", "patch", "multiedit", "apply_patch"])
-
-/** In the order of the text, which an object does not keep for repeated or numeric keys. */
-const entriesAt = <A>(document: Document, path: FieldPath, record: Readonly<Record<string, A>>) =>
-  Object.entries(record)
-    .map((entry) => ({ entry, line: 0, column: 0, ...document.locate([...path, entry[0]]) }))
-    .toSorted((a, b) => a.line - b.line || a.column - b.column)
-    .map(({ entry }) => entry)
-
-const orEverything = <A>(value: Action | Readonly<Record<string, A>>): Readonly<Record<string, A | Action>> =>
-  typeof value === "string" ? { "*": value } : value
-
-const rulesOf = (document: Document, env: Env, path: FieldPath, access: Access): ReadonlyArray<PermissionRule> => [
-  ...entriesAt(document, [...path, "tools"], access.tools ?? {}).map(([tool, enabled]): PermissionRule => ({
-    permission: editingTools.has(tool) ? "edit" : tool,
-    pattern: "*",
-    action: enabled ? "allow" : "deny",
-  })),
-  ...entriesAt(document, [...path, "permission"], orEverything(access.permission ?? {})).flatMap(
-    ([permission, patterns]) =>
-      entriesAt(document, [...path, "permission", permission], orEverything(patterns)).map(([pattern, action]) => ({
-        permission,
-        pattern: expandHome(plainSpaces(pattern), env),
-        action,
-      })),
-  ),
-]
-
-/** `null`, which YAML also gives for a key with nothing after it, means "not set". */
-const withoutNulls = (value: unknown): unknown =>
-  Predicate.isObject(value)
-    ? Object.fromEntries(
-        Object.entries(value).flatMap(([key, child]) => (child === null ? [] : [[key, withoutNulls(child)]])),
-      )
-    : value
+/** An entry that switches on a server which someone else's config describes. */
+export const isOnlySwitch = (server: McpConfig = {}): boolean => Object.keys(server).join() === "enabled"
 
 /** Of a union's complaints, the deepest is about the branch that the writer meant. */
 const explain = (document: Document, issue: SchemaIssue.Issue) => {
@@ -67,29 +40,51 @@ const explain = (document: Document, issue: SchemaIssue.Issue) => {
 }
 
 /** A Markdown agent is prose, so its references are left as they are. */
-export const settingsOf = Effect.fnUntraced(function* (document: Document, env: Env, references: "fill" | "keep") {
-  const used = Object.entries(document.value).filter(([key]) => Object.hasOwn(ConfigFile.fields, key))
-  const written = withoutNulls(Object.fromEntries(used))
-  const filled = references === "fill" ? yield* substitute(document, env, written) : written
+export const settingsOf = Effect.fnUntraced(function* (document: Document, place: Place, references: "fill" | "keep") {
+  const known = Object.fromEntries(
+    Object.entries(document.value).filter(([key]) => Object.hasOwn(ConfigFile.fields, key)),
+  )
+  const filled = references === "fill" ? yield* substitute(document, place.env, known) : known
   const file = yield* Schema.decodeUnknownEffect(ConfigFile)(filled).pipe(
     Effect.mapError(({ issue }) => explain(document, issue)),
   )
-  const agents = Object.entries(file.agent ?? {}).map(([name, { maxSteps, ...agent }]): [string, AgentSettings] => [
+  const unused = unusedKeys(document.value, file)
+  const denial = unused.find(holdsDenial)
+  if (denial) {
+    const problem = 'keelson cannot honour the denial under this key; write it under "permission", or remove it'
+    return yield* fieldError([document], denial.path, problem)
+  }
+
+  const read = (path: FieldPath, access: Access) => {
+    const [rules, kept] = [rulesOf(document, path, access), keptTools(path, access)]
+    const permission = rules.flatMap(({ permission, pattern, action }) => {
+      const rule = { permission, action, pattern: references === "fill" ? fillVariables(pattern, place.env) : pattern }
+      return [...new Set(patternsOf(rule, place))].map((form) => ({ ...rule, pattern: form }))
+    })
+    const only = kept?.filter(({ pattern }) => pattern === "*").map((rule) => rule.permission)
+    return { written: { rules, kept: kept ?? [] }, rules: { permission, ...(only && { only }) } }
+  }
+  const top = read([], file)
+  const agents = Object.entries(file.agent ?? {}).map(([name, agent]) => ({
     name,
-    { ...(maxSteps && { steps: maxSteps }), ...agent, permission: rulesOf(document, env, ["agent", name], agent) },
-  ])
+    agent,
+    ...read(["agent", name], agent),
+  }))
   const settings: Settings = {
     ...file,
-    agent: Object.fromEntries(agents),
-    permission: rulesOf(document, env, [], file),
+    ...top.rules,
+    agent: Object.fromEntries(agents.map(({ name, agent, rules }) => [name, { ...agent, ...rules }])),
   }
-  return settings
+  return { document, settings, unused, access: [top, ...agents].map(({ written }) => written) }
 })
 
+export type FileSettings = Effect.Success<ReturnType<typeof settingsOf>>
+
 /** Lists that add up across files. Any other list is replaced by the nearer one. */
-const additive = new Set(["permission", "instructions", "allowedOrigins", "allowedHosts", "cors"])
+const additive = new Set(["instructions", "allowedOrigins", "allowedHosts", "cors"])
 
 const mergeField = (key: string, far: unknown, near: unknown): unknown => {
+  if (Array.isArray(far) && Array.isArray(near) && key === "permission") return joinRules(far, near)
   if (Array.isArray(far) && Array.isArray(near)) return additive.has(key) ? [...far, ...near] : near
   return Predicate.isObject(far) && Predicate.isObject(near) ? merge(far, near) : near
 }

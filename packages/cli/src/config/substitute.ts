@@ -10,7 +10,7 @@ import { readText } from "./text.js"
 /** The capture makes `split` keep each reference, at the odd indexes. A path may itself hold variables. */
 const reference = /(\{env:[^{}]+\}|\{file:(?:\{env:[^{}]+\}|[^{}])+\})/
 
-const fillVariables = (text: string, env: Env): string =>
+export const fillVariables = (text: string, env: Env): string =>
   text.replace(/\{env:([^{}]+)\}/g, (_, name: string) =>
     Object.hasOwn(env, name.trim()) ? (env[name.trim()] ?? "") : "",
   )
@@ -27,7 +27,7 @@ export const fillBare = (text: string, env: Env): string =>
   })
 
 const numberGroups = new Set(["limits", "limit", "cost"])
-const numberFields = new Set(["timeout", "chunkTimeout", "steps", "maxSteps", "temperature", "top_p", "attempts"])
+const numberFields = new Set(["timeout", "chunkTimeout", "steps", "temperature", "top_p", "attempts"])
 const textGroups = new Set(["headers", "environment"])
 
 const holdsNumber = (path: FieldPath): boolean => {

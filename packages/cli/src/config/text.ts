@@ -1,8 +1,9 @@
-/** Reads a text file the same way, whichever editor or shell saved it. */
+/** Reads a text file, or says why it cannot be read. */
+import { isUtf8 } from "node:buffer"
 import { readFileSync, statSync } from "node:fs"
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
-import { ConfigError } from "./document.js"
+import { ConfigError, positionAt } from "./document.js"
 
 const maxBytes = 4 * 1024 * 1024
 
@@ -25,14 +26,6 @@ export const encodingOf = ([first, second]: Uint8Array): string => {
   return "utf-8"
 }
 
-const decode = (bytes: Uint8Array): string | undefined => {
-  try {
-    return new TextDecoder(encodingOf(bytes), { fatal: true }).decode(bytes)
-  } catch {
-    return undefined
-  }
-}
-
 /** Text copied from a web page has no-break spaces, which look like spaces and match none. */
 export const plainSpaces = (text: string): string => text.replace(/\p{Zs}/gu, " ")
 
@@ -46,9 +39,10 @@ export const readText = Effect.fnUntraced(function* (file: string) {
   if (!stats.isFile()) return yield* new ConfigError({ file, reason: "it is not a regular file" })
   if (stats.size > maxBytes) return yield* new ConfigError({ file, reason: "it is larger than 4 MB" })
   const bytes = yield* attempt(() => readFileSync(file))
-  const text = decode(bytes)
-  if (text !== undefined && !text.includes("\0")) return tidy(text)
-  const lines = tidy(new TextDecoder(encodingOf(bytes)).decode(bytes)).split("\n")
-  const line = lines.findIndex((line) => line.includes("\uFFFD") || line.includes("\0")) + 1
-  return yield* new ConfigError({ file, lineNumber: line, reason: "it is not UTF-8 or UTF-16 text; save it as UTF-8" })
+  // Bun's decoder follows a byte order mark, so what Windows PowerShell writes is read too.
+  const text = tidy(yield* Effect.promise(() => new Blob([bytes]).text()))
+  const fault = text.search(isUtf8(bytes) ? /\0/ : /[\0\uFFFD]/)
+  if (fault === -1) return text
+  const lineNumber = positionAt(text, fault).line
+  return yield* new ConfigError({ file, lineNumber, reason: "it is not UTF-8 text; save it as UTF-8" })
 })

@@ -1,12 +1,12 @@
-/** Builds the `Agents` service, with the text that follows every prompt: `AGENTS.md` files and those the config names. */
+/** Builds the `Agents` service, with the text that follows every prompt: `AGENTS.md` or `CLAUDE.md`, and what the config names. */
 import { existsSync, globSync } from "node:fs"
-import { resolve } from "node:path"
+import { join, resolve } from "node:path"
 import * as Cache from "effect/Cache"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { Agents } from "keelson/engine"
 import type { Config } from "../config/config.js"
-import { expandHome, projectFolders, userFolders } from "../config/discover.js"
+import { expandHome, homeOf, projectFolders, userFolders } from "../config/discover.js"
 import type { Env } from "../config/document.js"
 import { readText } from "../config/text.js"
 import { agentsWithBackends } from "./backends.js"
@@ -21,11 +21,16 @@ const matches = (folder: string, pattern: string): ReadonlyArray<string> => {
 
 const filesFor = (patterns: ReadonlyArray<string>, env: Env, directory: string | undefined): ReadonlySet<string> => {
   const project = directory === undefined ? [] : projectFolders(directory)
-  const agentsFiles = (folders: ReadonlyArray<string>) => folders.flatMap((folder) => matches(folder, "AGENTS.md"))
+  const first = (...files: ReadonlyArray<string>) => files.filter((file) => existsSync(file)).slice(0, 1)
+  const user = first(
+    ...userFolders(env).map((folder) => join(folder, "AGENTS.md")),
+    join(homeOf(env), ".claude/CLAUDE.md"),
+  )
+  const local = project.flatMap((folder) => first(join(folder, "AGENTS.md"), join(folder, "CLAUDE.md")))
   const named = patterns.flatMap((pattern) =>
     [...userFolders(env), ...project].flatMap((folder) => matches(folder, expandHome(pattern, env))),
   )
-  return new Set([...agentsFiles(userFolders(env)).slice(0, 1), ...agentsFiles(project), ...named])
+  return new Set([...user, ...local, ...named])
 }
 
 const skip = (error: { readonly message: string }) => Effect.logWarning(`Instructions left out: ${error.message}`)

@@ -3,14 +3,14 @@ import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { Limits, Sessions } from "keelson/engine"
-import { loadConfig } from "../config/load.js"
 import { hostLayer } from "../host/host.js"
+import { loadAndWarn } from "../host/load-and-warn.js"
 import { type Connection, unlessAnswered } from "./connection.js"
 
 export const connectLocally = Effect.fnUntraced(function* (database: string | undefined) {
   const { env } = process
   const directory = process.cwd()
-  const config = yield* loadConfig({ directory, env })
+  const config = yield* loadAndWarn({ directory, env })
   const host = yield* Layer.build(hostLayer(config, { directory, env, database, autoRecover: false }))
   const sessions = Context.get(host, Sessions)
   const connection: Connection = {

@@ -3,8 +3,8 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { Models } from "keelson/engine"
 import { isLoopback, PasswordRequired, Server } from "keelson/server"
-import { loadConfig } from "../config/load.js"
 import { hostLayer } from "../host/host.js"
+import { loadAndWarn } from "../host/load-and-warn.js"
 import { listenForStop } from "../signals.js"
 import { print } from "../terminal/output.js"
 import { version } from "../version.js"
@@ -31,7 +31,7 @@ export const serve = Effect.fnUntraced(function* (options: ServeOptions) {
       message: `Listening on ${hostname} would let the network run commands here. Set KEELSON_SERVER_PASSWORD, or use 127.0.0.1`,
     })
   }
-  const config = yield* loadConfig({ directory, env })
+  const config = yield* loadAndWarn({ directory, env })
   const listen = options.clusterListen ?? (env.KEELSON_CLUSTER_LISTEN || undefined)
   const host = { directory, env, database }
   const engine =

@@ -3,7 +3,7 @@ import * as Context from "effect/Context"
 import * as Layer from "effect/Layer"
 import type { PermissionAction, PermissionRule } from "keelson/protocol"
 import type { Access } from "../ports/tool.js"
-import { actionFor, blanketAction, matchesRule } from "./rules.js"
+import { actionFor, blanketAction, matches, matchesRule } from "./rules.js"
 
 export interface Authority {
   /** For the session and each one above it: its agent's rules, then its own. Every level must allow a call. */
@@ -38,6 +38,20 @@ export class Permissions extends Context.Service<
     possible(permission: string, authority: Authority): boolean
   }
 >()("keelson/Permissions") {
+  /** Rules that deny all but these permissions, which stay as the defaults and `before` have them. */
+  static readonly only = (
+    permissions: ReadonlyArray<string>,
+    before: ReadonlyArray<PermissionRule> = [],
+  ): ReadonlyArray<PermissionRule> => [
+    { permission: "*", pattern: "*", action: "deny" },
+    ...[...defaultRules, ...before].flatMap((rule) =>
+      [...new Set(permissions)].flatMap((permission) => {
+        if (matches(rule.permission, permission)) return [{ ...rule, permission }]
+        return matches(permission, rule.permission) ? [rule] : []
+      }),
+    ),
+  ]
+
   /** The host's rules come after the defaults, and before an agent's and a session's. */
   static readonly layer = (hostRules: ReadonlyArray<PermissionRule> = []): Layer.Layer<Permissions> => {
     const base = [...defaultRules, ...hostRules]

@@ -18,7 +18,7 @@ const wildcard = (pattern: string, text: string): boolean => {
 }
 
 /** A trailing " *" also matches nothing at all, so that `git status *` covers `git status`. */
-const matches = (pattern: string, text: string): boolean =>
+export const matches = (pattern: string, text: string): boolean =>
   pattern === "*" ||
   pattern === text ||
   wildcard(pattern, text) ||

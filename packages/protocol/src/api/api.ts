@@ -10,11 +10,11 @@ import { InputQueue, InputStatus, Outcome, Prompt, QueuedInput } from "../input.
 import { Message } from "../message.js"
 import { FileDiff, Imported, SessionExport } from "../portable.js"
 import { Answers, PermissionReply, PermissionRequest, QuestionRequest } from "../request.js"
-import { Activity, SessionChanges, Status, Todo } from "../session.js"
+import { Activity, Status, Todo } from "../session.js"
 import { TimelineEntry } from "../timeline.js"
 import { AgentInfo, ConfigInfo, ProviderInfo } from "./catalog.js"
 import * as errors from "./errors.js"
-import { GlobalEvent, WireNewSession, WirePrompt, WireSession, WireSnapshot } from "./shapes.js"
+import { GlobalEvent, WireNewSession, WirePrompt, WireSession, WireSessionChanges, WireSnapshot } from "./shapes.js"
 
 const text = Schema.optional(Schema.String)
 const flag = Schema.optional(Schema.Boolean)
@@ -45,7 +45,7 @@ const session = HttpApiGroup.make("session").add(
   get("get", "/session/:sessionID", { ...inSession, success: WireSession }),
   patch("update", "/session/:sessionID", {
     ...inSession,
-    payload: SessionChanges,
+    payload: WireSessionChanges,
     success: WireSession,
     error: errors.command,
   }),
@@ -142,6 +142,12 @@ const request = HttpApiGroup.make("request").add(
   post("replyPermission", "/permission/:requestID/reply", {
     ...answer,
     payload: Schema.Struct({ reply: PermissionReply, message: text }),
+  }),
+  // The same reply, as the default entry of OpenCode's SDK sends it.
+  post("respond", "/session/:sessionID/permissions/:permissionID", {
+    ...answer,
+    params: { sessionID: Schema.String, permissionID: Schema.String },
+    payload: Schema.Struct({ response: PermissionReply }),
   }),
   get("questions", "/question", { ...pending, success: Schema.Array(QuestionRequest) }),
   post("replyQuestion", "/question/:requestID/reply", { ...answer, payload: Schema.Struct({ answers: Answers }) }),

@@ -4,7 +4,7 @@ import { Event } from "../event.js"
 import { ModelRef } from "../ids.js"
 import { Prompt, PromptPart } from "../input.js"
 import { Delegation } from "../portable.js"
-import { NewSession, SessionInfo, Snapshot } from "../session.js"
+import { NewSession, SessionChanges, SessionInfo, Snapshot } from "../session.js"
 
 /** A session with the fields that OpenCode's SDK demands. Session events carry them too. */
 export const WireSession = Schema.Struct({
@@ -24,6 +24,12 @@ export const WireNewSession = Schema.Struct({
   model: Schema.optional(Schema.Union([ModelRef, Schema.Struct({ providerID: Schema.String, id: Schema.String })])),
 })
 export type WireNewSession = typeof WireNewSession.Type
+
+/** `time.archived` is read only to be refused: an archive that did nothing would look like success. */
+export const WireSessionChanges = Schema.Struct({
+  ...SessionChanges.fields,
+  time: Schema.optional(Schema.Struct({ archived: Schema.optional(Schema.NullOr(Schema.Finite)) })),
+})
 
 export const WirePrompt = Schema.Struct({
   ...Prompt.fields,

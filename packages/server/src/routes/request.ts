@@ -14,6 +14,11 @@ export const requestRoutes = HttpApiBuilder.group(
       permissions: ({ query }) => Effect.map(sessions.requests(query.sessionID), (all) => json(all.permissions)),
       replyPermission: ({ params, payload }) =>
         Effect.as(sessions.replyPermission(params.requestID, payload.reply, payload.message), true),
+      respond: ({ params, payload }) =>
+        sessions.get(params.sessionID).pipe(
+          Effect.andThen(() => sessions.replyPermission(params.permissionID, payload.response)),
+          Effect.as(true),
+        ),
       questions: ({ query }) => Effect.map(sessions.requests(query.sessionID), (all) => json(all.questions)),
       replyQuestion: ({ params, payload }) =>
         Effect.as(sessions.replyQuestion(params.requestID, payload.answers), true),

@@ -78,7 +78,14 @@ export const sessionRoutes = (site: Site) =>
         status: () => Effect.map(sessions.statuses, json),
         activity: () => Effect.map(sessions.activity(), json),
         get: ({ params }) => Effect.map(sessions.get(params.sessionID), jsonSession),
-        update: ({ params, payload }) => Effect.map(sessions.update(params.sessionID, payload), jsonSession),
+        update: ({ params, payload: { time, ...changes } }) =>
+          time?.archived
+            ? Effect.fail(
+                new InvalidInput({
+                  message: "time.archived: keelson does not archive sessions. Export or delete this one.",
+                }),
+              )
+            : Effect.map(sessions.update(params.sessionID, changes), jsonSession),
         remove: ({ params }) => Effect.as(sessions.remove(params.sessionID), true),
         fork: ({ params, payload }) => Effect.map(sessions.fork(params.sessionID, payload ?? {}), jsonSession),
         summarize: Effect.fnUntraced(function* ({ params, payload }) {
