@@ -4,4 +4,4 @@ import type { ModelRef } from "keelson/protocol"
 export const isDemo = (model: ModelRef): boolean => model.providerID === "demo"
 
 export const realModelAdvice =
-  "For a real model, set OPENAI_API_KEY (and OPENAI_BASE_URL) or ANTHROPIC_API_KEY, or add a provider to keelson.json."
+  "For a real model, set a vendor's key, such as OPENAI_API_KEY or ANTHROPIC_API_KEY, or add a provider to keelson.json."

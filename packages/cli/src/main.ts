@@ -18,6 +18,7 @@ import { run } from "./commands/run.js"
 import { serve } from "./commands/serve.js"
 import { sessions } from "./commands/sessions.js"
 import { exitCodeOf } from "./exit.js"
+import { loopbackExemption } from "./proxy.js"
 import { version } from "./version.js"
 
 const keelson = Command.make("keelson").pipe(
@@ -49,6 +50,8 @@ const environment = Layer.mergeAll(
   }),
   Layer.succeed(Logger.LogToStderr, true),
 )
+
+Object.assign(process.env, loopbackExemption(process.env))
 
 Command.run(keelson, { version }).pipe(
   Effect.provide(environment),

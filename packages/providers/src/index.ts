@@ -1,4 +1,6 @@
 export { anthropicMessages } from "./anthropic/model.js"
+export * as Catalog from "./catalog/index.js"
+export { vendorModel } from "./catalog/model.js"
 export { chatCompletions } from "./chat-completions/model.js"
 export { demoModel } from "./demo/model.js"
 export type { ModelOptions } from "./options.js"

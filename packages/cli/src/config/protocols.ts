@@ -1,61 +1,48 @@
 /** The protocols that a provider's `npm` can name. No package is ever installed or loaded. */
+import { Catalog } from "keelson/providers"
 
-/** The export of `keelson/providers` that speaks a protocol. */
-export type Adapter = (typeof rows)[number]["adapter"]
+export type Adapter = Catalog.Adapter
 
 export interface Protocol {
   readonly npm: string
   readonly adapter: Adapter
-  /** The service that the package is made for: its provider id, and the defaults that go with it. */
-  readonly vendor?: {
-    readonly id: string
-    readonly baseURL: string
-    readonly baseURLVariable?: string
-    readonly keyVariable: string
-    readonly modelVariable?: string
-    readonly model?: string
-    /** The context, in tokens, assumed of a model that the config does not list. */
-    readonly context?: number
-  }
+  /** The vendor that the package is made for, whose address is its default. */
+  readonly vendor?: string
 }
 
-const rows = [
-  { npm: "@ai-sdk/openai-compatible", adapter: "chatCompletions" },
-  {
-    npm: "@ai-sdk/openai",
-    adapter: "openAIResponses",
-    vendor: {
-      id: "openai",
-      baseURL: "https://api.openai.com/v1",
-      baseURLVariable: "OPENAI_BASE_URL",
-      keyVariable: "OPENAI_API_KEY",
-      modelVariable: "OPENAI_MODEL",
-      model: "gpt-4.1",
-      context: 128_000,
-    },
-  },
-  {
-    npm: "@ai-sdk/anthropic",
-    adapter: "anthropicMessages",
-    vendor: {
-      id: "anthropic",
-      baseURL: "https://api.anthropic.com/v1",
-      baseURLVariable: "ANTHROPIC_BASE_URL",
-      keyVariable: "ANTHROPIC_API_KEY",
-      modelVariable: "ANTHROPIC_MODEL",
-      model: "claude-sonnet-5-5",
-      context: 200_000,
-    },
-  },
-  {
-    npm: "@openrouter/ai-sdk-provider",
-    adapter: "chatCompletions",
-    vendor: { id: "openrouter", baseURL: "https://openrouter.ai/api/v1", keyVariable: "OPENROUTER_API_KEY" },
-  },
-] as const
+/** Each adapter's usual name. */
+export const npmOf = {
+  chatCompletions: "@ai-sdk/openai-compatible",
+  openAIResponses: "@ai-sdk/openai",
+  anthropicMessages: "@ai-sdk/anthropic",
+} as const satisfies Record<Adapter, string>
 
-/** The first is the default. */
-export const protocols: readonly [Protocol, ...ReadonlyArray<Protocol>] = rows
+const chat = (npm: string, vendor: string): Protocol => ({ npm, adapter: "chatCompletions", vendor })
 
-/** The protocol of a provider id that needs no more than a key. */
-export const protocolOfVendor = (id: string): Protocol | undefined => protocols.find(({ vendor }) => vendor?.id === id)
+export const protocols: ReadonlyArray<Protocol> = [
+  { npm: npmOf.chatCompletions, adapter: "chatCompletions" },
+  { npm: npmOf.openAIResponses, adapter: "openAIResponses", vendor: "openai" },
+  { npm: npmOf.anthropicMessages, adapter: "anthropicMessages", vendor: "anthropic" },
+  ...["google", "groq", "mistral", "xai", "cerebras", "deepseek", "togetherai", "fireworks", "baseten", "moonshotai"].map(
+    (vendor) => chat(`@ai-sdk/${vendor}`, vendor),
+  ),
+  chat("@openrouter/ai-sdk-provider", "openrouter"),
+]
+
+export const protocolNamed = (npm: string): Protocol | undefined => protocols.find((row) => row.npm === npm)
+
+export const unknownProtocol = (npm: string): string =>
+  `unknown protocol "${npm}"; use one of ${protocols.map((row) => row.npm).join(", ")}`
+
+/** An address written for Gemini's own protocol has chat completions beneath it. */
+export const addressFor = ({ vendor }: Protocol, baseURL: string): string =>
+  vendor === "google" ? baseURL.replace(/\/v1beta\/*$/, "/v1beta/openai") : baseURL
+
+/** The protocol of a provider with no `npm`. Away from a vendor's own address, chat completions are the safe guess. */
+export const impliedProtocol = (id: string, baseURL: string | undefined): Protocol => {
+  const vendor = Catalog.vendorNamed(id)
+  const keepsProtocol = baseURL === undefined || id === "openai" || id === "anthropic"
+  const route = vendor?.routes.find((route) => keepsProtocol || baseURL.startsWith(route.baseURL))
+  const adapter = route?.adapter ?? "chatCompletions"
+  return { npm: npmOf[adapter], adapter, ...(vendor && { vendor: vendor.id }) }
+}

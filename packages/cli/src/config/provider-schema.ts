@@ -1,13 +1,25 @@
 /** The fields that describe a provider and its models. */
 import * as Schema from "effect/Schema"
-import { Amount, named, optional, Text, TextByName, Texts, Timeout, Whole } from "./fields.js"
+import { Amount, Flag, named, optional, Text, TextByName, Texts, Timeout, Whole } from "./fields.js"
+
+const Modality = Schema.Literals(["text", "image", "pdf", "audio", "video"])
 
 const ModelConfig = Schema.Struct({
   /** The provider's own name for the model, when the key is an alias. */
   id: Text,
   name: Text,
-  limit: optional(Schema.Struct({ context: Whole, output: Whole })),
+  limit: optional(Schema.Struct({ context: Whole, input: Whole, output: Whole })),
   cost: optional(Schema.Struct({ input: Amount, output: Amount, cache_read: Amount, cache_write: Amount })),
+  /** `output` is always text, whatever else the model could make. */
+  modalities: optional(Schema.Struct({ input: optional(Schema.Array(Modality)), output: Texts })),
+  /** Whether it takes files at all. `modalities` is more exact. */
+  attachment: Flag,
+  reasoning: Flag,
+  /** Whether it takes a temperature, and whether it takes tools. */
+  temperature: Flag,
+  tool_call: Flag,
+  /** A protocol and an address for this model alone. */
+  provider: optional(Schema.Struct({ npm: Text, api: Text })),
   /** Extra fields for each request's body. */
   options: named(Schema.Json),
   headers: TextByName,
@@ -17,6 +29,11 @@ export type ModelConfig = typeof ModelConfig.Type
 export const ProviderConfig = Schema.Struct({
   name: Text,
   npm: Text,
+  /** The address, unless `options.baseURL` gives one. */
+  api: Text,
+  /** The only model ids to allow, and those to refuse. */
+  whitelist: Texts,
+  blacklist: Texts,
   /** Variables that may hold the key. */
   env: Texts,
   options: optional(

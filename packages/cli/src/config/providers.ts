@@ -1,11 +1,16 @@
 /** Works out the providers and the default model, from the settings and the environment. */
 import * as Effect from "effect/Effect"
+import * as Record from "effect/Record"
 import { formatModelRef, type ModelRef, parseModelRef } from "keelson/protocol"
-import type { Provider } from "./config.js"
+import { Catalog } from "keelson/providers"
+import type { Provider as Connection } from "./config.js"
 import { ConfigError, type Document, type Env, fieldError, type FieldPath } from "./document.js"
-import { type Protocol, protocolOfVendor, protocols } from "./protocols.js"
+import { addressFor, impliedProtocol, npmOf, type Protocol, protocolNamed, unknownProtocol } from "./protocols.js"
 import type { ProviderConfig } from "./provider-schema.js"
 import { providerModelOf, type Settings } from "./settings.js"
+import { addressVariable, isReady, modelVariable, offeredVendors, variable } from "./vendor-variables.js"
+
+export interface Provider extends Connection, Pick<ProviderConfig, "whitelist" | "blacklist"> {}
 
 type Providers = Readonly<Record<string, Provider>>
 type Documents = ReadonlyArray<Document>
@@ -28,8 +33,15 @@ export const checkHeaders = Effect.fnUntraced(function* (
   }
 })
 
-const protocolOf = (id: string, { npm }: ProviderConfig): Protocol | undefined =>
-  npm === undefined ? (protocolOfVendor(id) ?? protocols[0]) : protocols.find((row) => row.npm === npm)
+const writtenAddress = ({ options, api }: ProviderConfig) => (options?.baseURL ?? api)?.trim()
+
+const protocolOf = (id: string, config: ProviderConfig): Protocol | undefined =>
+  config.npm === undefined ? impliedProtocol(id, writtenAddress(config)) : protocolNamed(config.npm)
+
+const defaultAddress = (id: string, { adapter, vendor = "" }: Protocol): string | undefined => {
+  const routes = (Catalog.vendorNamed(id) ?? Catalog.vendorNamed(vendor))?.routes
+  return (routes?.find((route) => route.adapter === adapter) ?? routes?.[0])?.baseURL
+}
 
 const resolveProvider = Effect.fnUntraced(function* (
   documents: Documents,
@@ -37,61 +49,58 @@ const resolveProvider = Effect.fnUntraced(function* (
   id: string,
   written: ProviderConfig,
 ) {
-  const { npm, options = {}, models = {} } = written
+  const { npm = "", options = {}, models = {}, whitelist, blacklist } = written
   const refuse = (path: FieldPath, problem: string) => fieldError(documents, ["provider", id, ...path], problem)
+  const checked = (path: FieldPath, from: { name: string } | undefined, problem: string) =>
+    from ? new ConfigError({ file: from.name, reason: problem }) : refuse(path, problem)
   const protocol = protocolOf(id, written)
-  if (!protocol) {
-    return yield* refuse(["npm"], `unknown protocol "${npm}"; use one of ${protocols.map((row) => row.npm).join(", ")}`)
-  }
-  // A vendor's variables serve its own id alone, so that its key never goes to a provider that only shares the protocol.
-  const vendor = protocolOfVendor(id)?.vendor
-  const variable = (...names: ReadonlyArray<string | undefined>) =>
-    names.flatMap((name) => (name && env[name]?.trim() ? [{ name, value: env[name].trim() }] : []))[0]
-  const checked = (field: "baseURL" | "apiKey", from: { name: string } | undefined, problem: string) =>
-    from ? new ConfigError({ file: from.name, reason: problem }) : refuse(["options", field], problem)
+  if (!protocol) return yield* refuse(["npm"], unknownProtocol(npm))
 
-  const urlVariable = options.baseURL === undefined ? variable(vendor?.baseURLVariable) : undefined
-  const baseURL = options.baseURL?.trim() ?? urlVariable?.value ?? (vendor ?? protocol.vendor)?.baseURL ?? ""
-  if (!isHttpUrl(baseURL)) return yield* checked("baseURL", urlVariable, expectedUrl)
-  const keyVariable = options.apiKey === undefined ? variable(...(written.env ?? []), vendor?.keyVariable) : undefined
+  const address = writtenAddress(written)
+  const urlVariable = address === undefined ? addressVariable(env, id) : undefined
+  const baseURL = addressFor(protocol, address ?? urlVariable?.value ?? defaultAddress(id, protocol) ?? "")
+  const urlField = options.baseURL === undefined && written.api !== undefined ? ["api"] : ["options", "baseURL"]
+  if (!isHttpUrl(baseURL)) return yield* checked(urlField, urlVariable, expectedUrl)
+  // A vendor's variables serve its own id alone, so that its key never goes to a provider that only shares the protocol.
+  const keyNames = [...(written.env ?? []), ...(Catalog.vendorNamed(id)?.keyVariables ?? [])]
+  const keyVariable = options.apiKey === undefined ? variable(env, keyNames) : undefined
   const apiKey = options.apiKey?.trim() ?? keyVariable?.value ?? ""
-  if (!isHeaderValue(apiKey)) return yield* checked("apiKey", keyVariable, expectedHeader)
+  if (!isHeaderValue(apiKey)) return yield* checked(["options", "apiKey"], keyVariable, expectedHeader)
 
   yield* checkHeaders(documents, ["provider", id, "options", "headers"], options.headers)
-  for (const [modelID, { headers }] of Object.entries(models)) {
+  for (const [modelID, { headers, provider }] of Object.entries(models)) {
     yield* checkHeaders(documents, ["provider", id, "models", modelID, "headers"], headers)
+    if (!isHttpUrl(provider?.api ?? baseURL)) return yield* refuse(["models", modelID, "provider", "api"], expectedUrl)
   }
   const { apiKey: _, ...rest } = options
-  const resolved = { ...rest, baseURL, ...(apiKey && { apiKey }) }
   return {
     name: written.name,
     npm: protocol.npm,
     adapter: protocol.adapter,
-    options: resolved,
+    options: { ...rest, baseURL, ...(apiKey && { apiKey }) },
     models,
+    ...(whitelist && { whitelist }),
+    ...(blacklist && { blacklist }),
   } satisfies Provider
 })
 
 const providersOf = (models: ReadonlyArray<string | undefined>): ReadonlyArray<string> =>
   models.flatMap((model) => parseModelRef(model?.trim() ?? "")?.providerID ?? [])
 
-/** Vendors whose variables are set count when a model names them, and two of them when no provider is configured. */
-const impliedIDs = (settings: Settings, env: Env, configured: boolean): ReadonlyArray<string> => {
-  const models = [settings.model, env.KEELSON_MODEL, ...Object.values(settings.agent ?? {}).map(providerModelOf)]
-  return [...providersOf(models), ...(configured ? [] : ["openai", "anthropic"])].filter((id) => {
-    const vendor = protocolOfVendor(id)?.vendor
-    return [vendor?.keyVariable, vendor?.baseURLVariable].some((name) => name && env[name]?.trim())
-  })
-}
+/** The providers that the default model and the agents name. */
+const namedIDs = (settings: Settings, env: Env): ReadonlyArray<string> =>
+  providersOf([settings.model, env.KEELSON_MODEL, ...Object.values(settings.agent ?? {}).map(providerModelOf)])
 
 /** OPENAI_BASE_URL may name any compatible server, and few of those speak Responses. */
-const implied = (id: string): ProviderConfig => (id === "openai" ? { npm: protocols[0].npm } : {})
+const implied = (env: Env, id: string): ProviderConfig => {
+  const baseURL = addressVariable(env, id)?.value
+  return id === "openai" && baseURL && Catalog.vendorOf({ baseURL })?.id !== id ? { npm: npmOf.chatCompletions } : {}
+}
 
 /** Whether there is a protocol to speak and an address to speak it to. */
 const isComplete = (id: string, config: ProviderConfig): boolean => {
   const protocol = protocolOf(id, config)
-  const address = config.options?.baseURL ?? (protocolOfVendor(id)?.vendor ?? protocol?.vendor)?.baseURL
-  return protocol !== undefined && Boolean(address?.trim())
+  return protocol !== undefined && Boolean(writtenAddress(config) ?? defaultAddress(id, protocol))
 }
 
 export const resolveProviders = Effect.fnUntraced(function* (documents: Documents, settings: Settings, env: Env) {
@@ -99,13 +108,17 @@ export const resolveProviders = Effect.fnUntraced(function* (documents: Document
     (settings.enabled_providers?.includes(id) ?? true) && !settings.disabled_providers?.includes(id)
   const written = new Map(Object.entries(settings.provider ?? {}).filter(([id]) => enabled(id)))
   const spoken = [...written].filter(([id, config]) => protocolOf(id, config))
-  const ids = new Set([...written.keys(), ...impliedIDs(settings, env, spoken.length > 0).filter(enabled)])
-  const all = [...ids].map((id) => ({ id, config: written.get(id) ?? implied(id) }))
+  const fallbacks = providersOf(settings.retry?.fallback ?? [])
+  const vendors = [...namedIDs(settings, env), ...offeredVendors(env), ...fallbacks].filter((id) => isReady(env, id))
+  const ids = new Set([...written.keys(), ...vendors.filter(enabled)])
+  const all = [...ids].map((id) => ({ id, config: written.get(id) ?? implied(env, id) }))
   // A config shared with OpenCode may hold providers that keelson cannot reach. Only one that is needed is an error.
   const defaultAgent = settings.agent?.[settings.default_agent ?? "build"]
   const inUse = providersOf([settings.model || env.KEELSON_MODEL, providerModelOf(defaultAgent)])
   // With no model named, the first to list one is the default. Passing over it would send its prompts elsewhere.
-  const implicit = inUse.length === 0 ? spoken.find(([, { models = {} }]) => Object.keys(models).length > 0) : undefined
+  const listsModels = spoken.find(([, { models = {} }]) => Object.keys(models).length > 0)
+  const noneComplete = !spoken.some(([id, config]) => isComplete(id, config))
+  const implicit = inUse.length === 0 ? (listsModels ?? (noneComplete ? spoken[0] : undefined)) : undefined
   const wanted = all.filter(({ id, config }) => isComplete(id, config) || inUse.includes(id) || id === implicit?.[0])
   const entries = yield* Effect.forEach(wanted.length > 0 ? wanted : all, ({ id, config }) =>
     Effect.map(resolveProvider(documents, env, id, config), (provider): [string, Provider] => [id, provider]),
@@ -113,18 +126,41 @@ export const resolveProviders = Effect.fnUntraced(function* (documents: Document
   return Object.fromEntries(entries)
 })
 
+const whyRefused = (providerID: string, { models, whitelist, blacklist }: Provider, modelID: string) => {
+  const subject = `provider "${providerID}"`
+  if (blacklist?.includes(modelID)) return `${subject} has "${modelID}" on its blacklist`
+  if (whitelist?.includes(modelID) === false) {
+    return `${subject} lacks "${modelID}" on its whitelist; it allows ${whitelist.join(", ") || "none"}`
+  }
+  const npm = models[modelID]?.provider?.npm
+  if (npm !== undefined && !protocolNamed(npm)) return `model "${modelID}" has the ${unknownProtocol(npm)}`
+  const listed = Object.keys(models)
+  const vendor = Catalog.vendorNamed(providerID)
+  // As in OpenCode, the models listed under a vendor add to those that it is known to have.
+  if (listed.length === 0 || listed.includes(modelID) || (vendor && Catalog.listing(vendor, modelID))) return undefined
+  return `${subject} has no model "${modelID}"; it lists ${listed.join(", ")}`
+}
+
 /** Why no provider serves this model, if none does. */
 export const whyMissing = (providers: Providers, { providerID, modelID }: ModelRef): string | undefined => {
   const provider = Object.hasOwn(providers, providerID) ? providers[providerID] : undefined
-  if (provider) {
-    const listed = Object.keys(provider.models)
-    if (listed.length === 0 || listed.includes(modelID)) return undefined
-    return `provider "${providerID}" has no model "${modelID}"; it lists ${listed.join(", ")}`
-  }
-  const key = protocolOfVendor(providerID)?.vendor?.keyVariable
+  if (provider) return whyRefused(providerID, provider, modelID)
+  const key = Catalog.vendorNamed(providerID)?.keyVariables[0]
   const others = Object.keys(providers).join(", ")
   const advice = `${key ? `set ${key}, or ` : ""}add it under "provider"${others && `, or use one of ${others}`}`
   return `no provider "${providerID}" is enabled; ${advice}`
+}
+
+/** OpenAI's later models refuse tools on chat completions while they reason. */
+const openAIChatModel = "gpt-5.4"
+
+/** The models that a provider offers to a client, its default first. */
+export const offeredModels = (providerID: string, provider: Provider): ReadonlyArray<string> => {
+  const onChat = providerID === "openai" && provider.adapter === "chatCompletions"
+  const usual = onChat ? openAIChatModel : Catalog.vendorNamed(providerID)?.defaultModel
+  const listed = Object.keys(provider.models)
+  const ids = [...(listed.length === 0 && usual ? [usual] : listed), ...(provider.whitelist ?? [])]
+  return [...new Set(ids)].filter((modelID) => !whyRefused(providerID, provider, modelID))
 }
 
 export const expectedModel = 'expected "provider/model"'
@@ -132,10 +168,9 @@ export const expectedModel = 'expected "provider/model"'
 /** A vendor's own variable, such as OPENAI_MODEL, yields to a provider listed first that is no vendor. */
 const vendorsModel = (providers: Providers, env: Env) => {
   for (const providerID of Object.keys(providers)) {
-    const name = protocolOfVendor(providerID)?.vendor?.modelVariable
-    if (name === undefined) break
-    const modelID = env[name]?.trim()
-    if (modelID) return { name, ref: { providerID, modelID } }
+    if (!Catalog.vendorNamed(providerID)?.defaultModel) break
+    const chosen = modelVariable(env, providerID)
+    if (chosen) return { name: chosen.name, ref: { providerID, modelID: chosen.value } }
   }
   return undefined
 }
@@ -149,11 +184,21 @@ const modelFromEnv = (providers: Providers, firstID: string, env: Env) => {
   return { name: "KEELSON_MODEL", ref: known ? ref : { providerID: firstID, modelID: text } }
 }
 
-const firstModel = (providers: Providers): ModelRef | undefined =>
-  Object.entries(providers).flatMap(([providerID, { models }]) => {
-    const modelID = Object.keys(models)[0] ?? protocolOfVendor(providerID)?.vendor?.model
-    return modelID === undefined ? [] : [{ providerID, modelID }]
-  })[0]
+/** A vendor's default model comes last if there is no key for it. */
+const firstModel = (providers: Providers): ModelRef | undefined => {
+  const entries = Object.entries(providers)
+  const usable = entries.filter(([, { options, models }]) => options.apiKey ?? Object.keys(models).length > 0)
+  return [...usable, ...entries].flatMap(([providerID, provider]) =>
+    offeredModels(providerID, provider).map((modelID) => ({ providerID, modelID })),
+  )[0]
+}
+
+/** A key that happens to be set never takes the default away from the providers that the user wrote down. */
+const candidates = (providers: Providers, settings: Settings, env: Env): Providers => {
+  const written = Object.keys(settings.provider ?? {}).filter((id) => Object.hasOwn(providers, id))
+  const chosen = [...written, ...namedIDs(settings, env)]
+  return written.length === 0 ? providers : Record.filter(providers, (_, id) => chosen.includes(id))
+}
 
 export const resolveModel = Effect.fnUntraced(function* (
   documents: Documents,
@@ -168,12 +213,13 @@ export const resolveModel = Effect.fnUntraced(function* (
   }
   const [firstID] = Object.keys(providers)
   if (firstID === undefined) return undefined
-  const chosen = modelFromEnv(providers, firstID, env)
+  const eligible = candidates(providers, settings, env)
+  const chosen = modelFromEnv(eligible, firstID, env)
   if (chosen) {
     const reason = whyMissing(providers, chosen.ref)
     return reason ? yield* new ConfigError({ file: chosen.name, reason }) : chosen.ref
   }
   const example = formatModelRef({ providerID: firstID, modelID: "NAME" })
   const problem = `there is no model to use; list one under "models", or set "model": "${example}"`
-  return firstModel(providers) ?? (yield* fieldError(documents, ["provider", firstID], problem))
+  return firstModel(eligible) ?? (yield* fieldError(documents, ["provider", firstID], problem))
 })

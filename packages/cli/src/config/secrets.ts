@@ -1,5 +1,6 @@
 /** Decides which configured values are secret. */
 import * as Predicate from "effect/Predicate"
+import { Catalog } from "keelson/providers"
 import type { Env } from "./document.js"
 import type { Settings } from "./settings.js"
 
@@ -26,8 +27,10 @@ const guarded = new RegExp(
   "i",
 )
 
+const vendorKeys = new Set(Catalog.vendors.flatMap(({ keyVariables }) => keyVariables))
+
 /** Providers' keys, the collector's headers and the server's own secrets, whether or not the config uses them. */
-export const isGuardedVariable = (name: string): boolean => guarded.test(name)
+export const isGuardedVariable = (name: string): boolean => guarded.test(name) || vendorKeys.has(name.toUpperCase())
 
 const unescape = (text: string): string => new URLSearchParams(`v=${text.replaceAll("+", "%2B")}`).get("v") ?? text
 

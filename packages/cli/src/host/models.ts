@@ -1,15 +1,19 @@
 /** Builds the `Models` service from the configured providers. */
 import * as Layer from "effect/Layer"
 import * as Predicate from "effect/Predicate"
-import { type Model, Models, type Prices, sameModel } from "keelson/engine"
-import type { ModelRef } from "keelson/protocol"
+import { type Accepts, type Model, Models, type Prices, sameModel } from "keelson/engine"
+import { formatModelRef, type ModelRef } from "keelson/protocol"
 import * as Adapters from "keelson/providers"
-import type { Config, Provider } from "../config/config.js"
-import { type Adapter, protocolOfVendor } from "../config/protocols.js"
-import { whyMissing } from "../config/providers.js"
+import { Catalog } from "keelson/providers"
+import type { Config } from "../config/config.js"
+import { type Adapter, addressFor, protocolNamed } from "../config/protocols.js"
+import { offeredModels, type Provider, whyMissing } from "../config/providers.js"
 import type { ModelConfig } from "../config/provider-schema.js"
 
 const adapters: Readonly<Record<Adapter, (options: Adapters.ModelOptions) => Model>> = Adapters
+
+/** Clients choose the ids that are looked up. */
+const mostKept = 256
 
 type Body = Readonly<Record<string, unknown>>
 
@@ -45,7 +49,8 @@ const moved = (body: Body, [from, to]: readonly [string, string]): Body => {
   return value === undefined ? body : withValue(withValue(body, from.split("."), undefined), to.split("."), value)
 }
 
-const bodyOf = (adapter: Adapter, { id, options = {} }: ModelConfig): Body => ({
+const bodyOf = (adapter: Adapter, { id, options = {}, temperature }: ModelConfig): Body => ({
+  ...(temperature === false && { temperature: undefined }),
   ...Object.entries(bodyPaths[adapter]).reduce<Body>(moved, options),
   ...(id && { model: id }),
 })
@@ -53,40 +58,65 @@ const bodyOf = (adapter: Adapter, { id, options = {} }: ModelConfig): Body => ({
 const pricesOf = ({ cost }: ModelConfig): Prices | undefined =>
   cost && { input: cost.input ?? 0, output: cost.output ?? 0, cacheRead: cost.cache_read, cacheWrite: cost.cache_write }
 
-const makeModel = ({ adapter, options }: Provider, ref: ModelRef, model: ModelConfig): Model =>
-  adapters[adapter]({
-    ...options,
-    providerID: ref.providerID,
-    modelID: ref.modelID,
-    name: model.name,
-    headers: { ...options.headers, ...model.headers },
-    // Zero is how these files say "unknown".
-    limit: model.limit && { context: model.limit.context || undefined, output: model.limit.output || undefined },
-    prices: pricesOf(model),
-    body: bodyOf(adapter, model),
-  })
+/** Zero is how these files say "unknown". A limit on the input alone is the one that a prompt meets. */
+const limitOf = ({ limit = {} }: ModelConfig): Model["limit"] => ({
+  context: limit.input || limit.context || undefined,
+  output: limit.output || undefined,
+})
 
-export const modelsLayer = (config: Config): Layer.Layer<Models> => {
-  if (config.model === undefined) return Models.layer(Adapters.demoModel())
-  const listed = Object.entries(config.provider).flatMap(([providerID, provider]) =>
-    Object.entries(provider.models).map(([modelID, model]) => makeModel(provider, { providerID, modelID }, model)),
+const acceptsOf = ({ modalities, attachment }: ModelConfig): Accepts => {
+  if (modalities?.input) return { modalities: modalities.input }
+  return attachment === undefined ? {} : { modalities: attachment ? undefined : ["text"] }
+}
+
+/** A model may have a protocol of its own, in the config or at a vendor that speaks several. */
+const routeOf = ({ adapter, options: { baseURL } }: Provider, ref: ModelRef, model: ModelConfig): Catalog.Route => {
+  const { npm = "", api } = model.provider ?? {}
+  const protocol = protocolNamed(npm)
+  const vendor = Catalog.vendorNamed(ref.providerID)
+  const usual = !api && vendor?.routes[0].baseURL === baseURL && vendor.routes[0].adapter === adapter
+  const route = (usual && Catalog.listing(vendor, model.id || ref.modelID)?.route) || { adapter, baseURL: api ?? baseURL }
+  return protocol ? { adapter: protocol.adapter, baseURL: addressFor(protocol, route.baseURL) } : route
+}
+
+const makeModel = (provider: Provider, ref: ModelRef): Model => {
+  const config = (Object.hasOwn(provider.models, ref.modelID) && provider.models[ref.modelID]) || {}
+  const { adapter, baseURL } = routeOf(provider, ref, config)
+  const model = adapters[adapter](
+    Catalog.withFacts({
+      ...provider.options,
+      baseURL,
+      providerID: ref.providerID,
+      modelID: ref.modelID,
+      id: config.id || undefined,
+      name: config.name,
+      reasoning: config.reasoning,
+      headers: { ...provider.options.headers, ...config.headers },
+      limit: limitOf(config),
+      prices: pricesOf(config),
+      accepts: acceptsOf(config),
+      body: bodyOf(adapter, config),
+    }),
   )
-  const unlisted = (ref: ModelRef): Model | undefined => {
-    const provider = config.provider[ref.providerID]
-    if (!provider || ref.modelID === "" || whyMissing(config.provider, ref)) return undefined
-    const context = protocolOfVendor(ref.providerID)?.vendor?.context
-    return makeModel(provider, ref, context === undefined ? {} : { limit: { context } })
+  return config.tool_call === false ? { ...model, stream: (request) => model.stream({ ...request, tools: [] }) } : model
+}
+
+export const modelsLayer = ({ model: chosen, provider: providers }: Config): Layer.Layer<Models> => {
+  if (chosen === undefined) return Models.layer(Adapters.demoModel())
+  const make = (ref: ModelRef): Model | undefined => {
+    const provider = providers[ref.providerID]
+    return !provider || ref.modelID === "" || whyMissing(providers, ref) ? undefined : makeModel(provider, ref)
   }
-  const among = (models: ReadonlyArray<Model>, ref: ModelRef) =>
-    models.find((model) => sameModel(model, ref)) ?? unlisted(ref)
-  const chosen = config.model
-  const first = among(listed, chosen)
-  // A vendor that lists no models still offers its default, so that a client can switch to it.
-  const standIns = Object.entries(config.provider).flatMap(([providerID, { models }]) => {
-    const modelID = protocolOfVendor(providerID)?.vendor?.model
-    const needed = modelID && providerID !== chosen.providerID && Object.keys(models).length === 0
-    return (needed && unlisted({ providerID, modelID })) || []
-  })
-  const all = [...(first ? [first] : []), ...listed.filter((model) => model !== first), ...standIns]
-  return Layer.succeed(Models, { default: config.model, all, find: (ref) => among(all, ref) })
+  const others = Object.entries(providers)
+    .flatMap(([providerID, provider]) => offeredModels(providerID, provider).map((modelID) => ({ providerID, modelID })))
+    .filter((ref) => !sameModel(ref, chosen))
+  const all = [chosen, ...others].flatMap((ref) => make(ref) ?? [])
+  // A model remembers encodings and refusals, so one that is asked for by name is kept too.
+  const made = new Map(all.map((model) => [formatModelRef(model), model]))
+  const find = (ref: ModelRef) => {
+    const model = made.get(formatModelRef(ref)) ?? make(ref)
+    if (model && made.size < mostKept) made.set(formatModelRef(ref), model)
+    return model
+  }
+  return Layer.succeed(Models, { default: chosen, all, find })
 }

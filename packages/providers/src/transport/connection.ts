@@ -23,6 +23,10 @@ const sliceBytes = 64 * 1024
 const largeBody = 4 * 1024 * 1024
 const giveWay = Effect.promise(() => new Promise((resolve) => setTimeout(resolve, 40)))
 
+/** A proxy would take such an address for its own machine, and would see the key. */
+const isLoopback = (url: string): boolean =>
+  /^((.+\.)?localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1?\])$/.test(new URL(url).hostname)
+
 /** Aborts the exchange once one wait has lasted too long. It wakes once a limit, however many chunks arrive. */
 class Watchdog {
   readonly controller = new AbortController()
@@ -93,7 +97,7 @@ export const connect = Effect.fnUntraced(function* (
   const init = { method: "POST", headers, body, signal: controller.signal, redirect: "manual", timeout: false } as const
   const response = yield* watchdog.wait(
     timeout,
-    () => fetch(url, init),
+    () => fetch(url, isLoopback(url) ? { ...init, proxy: false } : init),
     (error, timedOut) =>
       new ProviderFault({
         stage: "request",
