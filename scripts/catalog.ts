@@ -85,7 +85,12 @@ const Listed = Schema.Struct({
   headers: Schema.optionalKey(Schema.Record(Schema.String, Schema.String)),
   reasoning: Schema.Boolean,
   input: Schema.Array(Schema.String),
-  cost: Schema.Struct({ input: Schema.Finite, output: Schema.Finite, cacheRead: Schema.Finite, cacheWrite: Schema.Finite }),
+  cost: Schema.Struct({
+    input: Schema.Finite,
+    output: Schema.Finite,
+    cacheRead: Schema.Finite,
+    cacheWrite: Schema.Finite,
+  }),
   contextWindow: Schema.Int,
   maxTokens: Schema.Int,
 })
@@ -143,7 +148,12 @@ try {
   const everyVariableSet = new Proxy({}, { get: () => "set" })
   const entries = await Promise.all(
     Object.entries(choices).map(async ([id, choice]) =>
-      entryOf(id, choice, await chatModelsIn(join(dist, `providers/data/${id}.json`)), findEnvKeys(id, everyVariableSet)),
+      entryOf(
+        id,
+        choice,
+        await chatModelsIn(join(dist, `providers/data/${id}.json`)),
+        findEnvKeys(id, everyVariableSet),
+      ),
     ),
   )
   const lines = [

@@ -154,7 +154,7 @@ describe("providers", () => {
   })
 
   it.each([
-    [{}, { OPENAI_API_KEY: "k" }, "gpt-4.1"],
+    [{}, { OPENAI_API_KEY: "k" }, "gpt-6.2-sol"],
     [{}, { OPENAI_BASE_URL: "http://127.0.0.1:9", OPENAI_MODEL: "meta/llama" }, "meta/llama"],
     [{}, { OPENAI_API_KEY: "k", OPENAI_MODEL: "a", KEELSON_MODEL: "openai/b" }, "b"],
     [{ model: "{env:UNSET}" }, { OPENAI_API_KEY: "k", KEELSON_MODEL: "b" }, "b"],

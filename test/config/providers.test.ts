@@ -18,9 +18,12 @@ const callDefault = (file, env = {}) =>
 const both = { OPENAI_API_KEY: "o", ANTHROPIC_API_KEY: "a" }
 
 it.live.each([
-  [{ ANTHROPIC_API_KEY: "a" }, ["anthropic/claude-sonnet-5-5 200000"]],
-  [both, ["openai/gpt-4.1 128000", "anthropic/claude-sonnet-5-5 200000"]],
-  [{ ...both, ANTHROPIC_MODEL: "c" }, ["anthropic/c 200000", "openai/gpt-4.1 128000"]],
+  [{ ANTHROPIC_API_KEY: "a" }, ["anthropic/claude-sonnet-5-5 1000000"]],
+  [both, ["openai/gpt-6.2-sol 272000", "anthropic/claude-sonnet-5-5 1000000"]],
+  [
+    { ...both, ANTHROPIC_MODEL: "c" },
+    ["anthropic/c 200000", "openai/gpt-6.2-sol 272000", "anthropic/claude-sonnet-5-5 1000000"],
+  ],
 ])("the environment alone offers models (%#)", ([env, offered]) =>
   Effect.map(modelsOf({}, env), ({ all }) =>
     expect(all.map((model) => `${formatModelRef(model)} ${model.limit.context}`)).toEqual(offered),
@@ -28,7 +31,7 @@ it.live.each([
 )
 
 it.each([
-  [{}, ["chatCompletions", "anthropicMessages"]],
+  [{}, ["openAIResponses", "anthropicMessages"]],
   [{ provider: { openai: {}, anthropic: {} } }, ["openAIResponses", "anthropicMessages"]],
 ])("%j speaks %j", async (file, adapters) => {
   const { provider } = await load({ "keelson.json": file }, both)
@@ -63,10 +66,12 @@ it.live("a model's options reach the request in its protocol's spelling", () =>
 )
 
 it("a protocol that keelson lacks is an error only when it is in use", async () => {
-  const provider = { far: { npm: "@ai-sdk/google", models: { m: {} } }, local }
+  const provider = { far: { npm: "@ai-sdk/amazon-bedrock", models: { m: {} } }, local }
   expect((await load({ "keelson.json": { provider } })).model).toEqual({ providerID: "local", modelID: "main" })
   for (const use of [{ model: "far/m" }, { agent: { build: { model: "far/m" } } }]) {
-    expect(await refusal({ "keelson.json": { provider, ...use } })).toContain('unknown protocol "@ai-sdk/google"')
+    expect(await refusal({ "keelson.json": { provider, ...use } })).toContain(
+      'unknown protocol "@ai-sdk/amazon-bedrock"',
+    )
   }
 })
 
@@ -84,6 +89,6 @@ it.each([{}, { baseURL: "{env:UNSET}" }])(
 )
 
 it("the environment's vendor serves when every configured protocol is unknown", async () => {
-  const file = { provider: { far: { npm: "@ai-sdk/google" } } }
+  const file = { provider: { far: { npm: "@ai-sdk/amazon-bedrock" } } }
   expect((await load({ "keelson.json": file }, { ANTHROPIC_API_KEY: "a" })).model?.providerID).toBe("anthropic")
 })

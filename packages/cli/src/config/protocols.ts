@@ -23,9 +23,18 @@ export const protocols: ReadonlyArray<Protocol> = [
   { npm: npmOf.chatCompletions, adapter: "chatCompletions" },
   { npm: npmOf.openAIResponses, adapter: "openAIResponses", vendor: "openai" },
   { npm: npmOf.anthropicMessages, adapter: "anthropicMessages", vendor: "anthropic" },
-  ...["google", "groq", "mistral", "xai", "cerebras", "deepseek", "togetherai", "fireworks", "baseten", "moonshotai"].map(
-    (vendor) => chat(`@ai-sdk/${vendor}`, vendor),
-  ),
+  ...[
+    "google",
+    "groq",
+    "mistral",
+    "xai",
+    "cerebras",
+    "deepseek",
+    "togetherai",
+    "fireworks",
+    "baseten",
+    "moonshotai",
+  ].map((vendor) => chat(`@ai-sdk/${vendor}`, vendor)),
   chat("@openrouter/ai-sdk-provider", "openrouter"),
 ]
 

@@ -75,7 +75,10 @@ const routeOf = ({ adapter, options: { baseURL } }: Provider, ref: ModelRef, mod
   const protocol = protocolNamed(npm)
   const vendor = Catalog.vendorNamed(ref.providerID)
   const usual = !api && vendor?.routes[0].baseURL === baseURL && vendor.routes[0].adapter === adapter
-  const route = (usual && Catalog.listing(vendor, model.id || ref.modelID)?.route) || { adapter, baseURL: api ?? baseURL }
+  const route = (usual && Catalog.listing(vendor, model.id || ref.modelID)?.route) || {
+    adapter,
+    baseURL: api ?? baseURL,
+  }
   return protocol ? { adapter: protocol.adapter, baseURL: addressFor(protocol, route.baseURL) } : route
 }
 
@@ -98,7 +101,9 @@ const makeModel = (provider: Provider, ref: ModelRef): Model => {
       body: bodyOf(adapter, config),
     }),
   )
-  return config.tool_call === false ? { ...model, stream: (request) => model.stream({ ...request, tools: [] }) } : model
+  return config.tool_call === false
+    ? { ...model, stream: (request) => model.stream({ ...request, tools: [], toolChoice: undefined }) }
+    : model
 }
 
 export const modelsLayer = ({ model: chosen, provider: providers }: Config): Layer.Layer<Models> => {
@@ -108,7 +113,9 @@ export const modelsLayer = ({ model: chosen, provider: providers }: Config): Lay
     return !provider || ref.modelID === "" || whyMissing(providers, ref) ? undefined : makeModel(provider, ref)
   }
   const others = Object.entries(providers)
-    .flatMap(([providerID, provider]) => offeredModels(providerID, provider).map((modelID) => ({ providerID, modelID })))
+    .flatMap(([providerID, provider]) =>
+      offeredModels(providerID, provider).map((modelID) => ({ providerID, modelID })),
+    )
     .filter((ref) => !sameModel(ref, chosen))
   const all = [chosen, ...others].flatMap((ref) => make(ref) ?? [])
   // A model remembers encodings and refusals, so one that is asked for by name is kept too.
