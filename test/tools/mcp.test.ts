@@ -1,10 +1,9 @@
 import { fileURLToPath } from "node:url"
 import { describe, expect, it } from "@effect/vitest"
-import { Context, Effect, Fiber, Layer, Logger, Queue, Schedule } from "effect"
+import { Effect, Fiber, Queue } from "effect"
 import { TestClock } from "effect/testing"
-import { Tools } from "keelson/engine"
-import { mcpToolsLayer } from "keelson/tools"
 import { onTestFinished } from "vitest"
+import { host, until } from "./mcp-host.js"
 import { png, serveHttp } from "./mcp-server.js"
 
 const local = { command: [process.execPath, fileURLToPath(new URL("mcp-server.ts", import.meta.url))] }
@@ -13,21 +12,6 @@ const remote = () => {
   onTestFinished(server.stop)
   return { ...server, headers: { authorization: "Bearer right" } }
 }
-const until = (effect, holds) => Effect.repeat(effect, { until: holds, schedule: Schedule.spaced(10) })
-
-const host = Effect.fnUntraced(function* (server, screen?) {
-  const warnings = yield* Queue.unbounded()
-  const logger = Logger.layer([Logger.make(({ message }) => Queue.offerUnsafe(warnings, String(message)))])
-  const layer = Layer.provide(mcpToolsLayer({ servers: { my: server }, screen }), logger)
-  const { available } = Context.get(yield* Layer.build(layer), Tools)
-  const call = Effect.fnUntraced(function* (name, input = {}) {
-    const tool = (yield* available).find((each) => each.name === name)
-    return yield* (yield* tool.prepare(input, {})).run({})
-  })
-  const output = (name, input?) =>
-    Effect.match(call(name, input), { onSuccess: (r) => r.output, onFailure: (e) => `! ${e.message}` })
-  return { available, call, output, warnings, names: Effect.map(available, (all) => all.map(({ name }) => name)) }
-})
 
 describe.each([
   ["stdio", () => local],
@@ -94,10 +78,12 @@ describe("MCP servers that change or fail", () => {
       const pid = yield* Effect.scoped(
         Effect.gen(function* () {
           const { output, warnings } = yield* host(local)
-          process.kill(Number(yield* output("my_pid")), "SIGKILL")
+          const first = Number(yield* output("my_pid"))
+          yield* Queue.clear(warnings)
+          process.kill(first, "SIGKILL")
           expect(yield* Queue.take(warnings)).toContain('"my" is unavailable')
-          expect(yield* output("my_pid")).toContain("not connected")
-          const again = yield* until(output("my_pid"), (text) => /^\d+$/.test(text))
+          const again = yield* output("my_pid")
+          expect(again).toMatch(/^\d+$/)
           expect(yield* Queue.size(warnings)).toBe(0)
           return Number(again)
         }),

@@ -1,15 +1,19 @@
 /** Names the tools of several servers, and keeps each the same object for as long as its server describes it alike. */
 import { createHash } from "node:crypto"
-import type * as McpSchema from "effect/ai/McpSchema"
 import * as Effect from "effect/Effect"
+import * as Schema from "effect/Schema"
 import * as Scope from "effect/Scope"
-import type { Tool } from "keelson/engine"
-import { type Link, keepLinked } from "./link.js"
+import { Tool, type Tools } from "keelson/engine"
+import { type Link, keepLinked, type Offer } from "./link.js"
+import { type Descriptor, readListing } from "./listing.js"
+import { resultOf } from "./result.js"
 import type { McpOptions } from "./server.js"
-import { toolOf } from "./tool.js"
 
 const maxNameLength = 64
 const digestLength = 8
+const maxInstructionsLength = 8000
+/** A server with more oddities than this has the rest counted. */
+const maxWarnings = 20
 /** A tool of this name would share its rules with something else. */
 const reserved = ["external_directory"]
 
@@ -21,26 +25,66 @@ const freeName = (server: string, tool: string, taken: ReadonlySet<string>): str
   return `${plain.slice(0, maxNameLength - digestLength - 1)}_${digest}`
 }
 
+/** The server checks the arguments. Its hints are not trusted, so no call is repeated or run in parallel. */
+const toolOf = (name: string, descriptor: Descriptor, link: Link): Tool =>
+  Tool.make({
+    ...descriptor,
+    name,
+    input: Schema.Record(Schema.String, Schema.Json),
+    access: (input) => Effect.succeed([{ permission: name, patterns: ["*"], always: ["*"], metadata: { input } }]),
+    run: (input) => Effect.flatMap(link.call(descriptor.name, input), resultOf),
+  })
+
+/** The tags tell the model whose words these are, so the words cannot close them. */
+const instructionsOf = (server: string, text: string): string => {
+  const kept =
+    text.length > maxInstructionsLength ? `${text.slice(0, maxInstructionsLength)}\n[The rest is cut.]` : text
+  const inert = kept.toWellFormed().replace(/<(?=\s*\/?\s*mcp_instructions)/gi, "&lt;")
+  return `<mcp_instructions server=${JSON.stringify(server)}>\n${inert}\n</mcp_instructions>`
+}
+
 /** A name is never given to another tool, since a person's "always" may be tied to it. */
-const shelfFor = (link: Link, taken: Set<string>) => {
+const shelfFor = (link: Link, taken: Set<string>, screen: (text: string) => string) => {
   const known = new Map<string, { readonly described: string; readonly tool: Tool }>()
-  const adopt = (descriptor: McpSchema.Tool): Tool => {
+  const warned = new Set<string>()
+  let offer: Offer | undefined
+  let tools: ReadonlyArray<Tool> = []
+  let instructions = ""
+
+  const adopt = (descriptor: Descriptor, oddities: Array<string>): Tool => {
     const described = JSON.stringify(descriptor)
     const before = known.get(descriptor.name)
     if (before?.described === described) return before.tool
     const tool = toolOf(before?.tool.name ?? freeName(link.name, descriptor.name, taken), descriptor, link)
+    if (!tool.name.endsWith(`_${descriptor.name}`))
+      oddities.push(`${JSON.stringify(descriptor.name)} is offered as ${tool.name}.`)
     taken.add(tool.name)
     known.set(descriptor.name, { described, tool })
     return tool
   }
-  let listed: ReadonlyArray<McpSchema.Tool> = []
-  let tools: ReadonlyArray<Tool> = []
-  return () => {
-    if (listed === link.listed()) return tools
-    listed = link.listed()
-    const distinct = new Map(listed.map((descriptor) => [descriptor.name, descriptor]))
-    tools = [...distinct.values()].toSorted((a, b) => (a.name < b.name ? -1 : 1)).map(adopt)
-    return tools
+
+  /** Takes up the server's latest offer, and gives the warnings that are new. */
+  const restock = (): ReadonlyArray<string> => {
+    if (offer === link.offer()) return []
+    offer = link.offer()
+    const { descriptors, oddities } = readListing(offer.tools)
+    tools = descriptors.map((descriptor) => adopt(descriptor, oddities))
+    const text = screen(offer.instructions).trim()
+    instructions = text && instructionsOf(link.name, text)
+    const problems = oddities.map((oddity) => `lists an odd tool. ${oddity}`)
+    if (problems.length > maxWarnings)
+      problems.splice(maxWarnings, Infinity, `lists tools with ${problems.length - maxWarnings} more oddities.`)
+    if (text.length > maxInstructionsLength)
+      problems.push(`has its instructions cut to ${maxInstructionsLength} characters.`)
+    return problems.filter((problem) => !warned.has(problem) && warned.add(problem))
+  }
+
+  return {
+    tools: Effect.suspend(() => Effect.forEach(restock(), (problem) => link.warn(problem))).pipe(
+      Effect.map(() => tools),
+    ),
+    instructionsFor: (offered: ReadonlySet<string>) =>
+      tools.some(({ name }) => offered.has(name)) ? instructions : "",
   }
 }
 
@@ -52,7 +96,15 @@ export const makeCatalog = Effect.fnUntraced(function* (options: McpOptions, fix
     Scope.provide(keepLinked(name, server, screen), scope),
   )
   const taken = new Set([...reserved, ...fixed.map(({ name }) => name)])
-  const shelves = links.map((link) => shelfFor(link, taken))
+  const shelves = links.map((link) => shelfFor(link, taken, screen))
   const started = Effect.forEach(links, (link) => link.started, { discard: true })
-  return { available: Effect.map(started, () => [...fixed, ...shelves.flatMap((shelf) => shelf())]) }
+  const stocked = Effect.andThen(started, Effect.all(shelves.map((shelf) => shelf.tools)))
+  return {
+    available: Effect.map(stocked, (tools) => [...fixed, ...tools.flat()]),
+    instructions: (names) =>
+      Effect.map(stocked, () => {
+        const offered = new Set(names)
+        return shelves.flatMap((shelf) => shelf.instructionsFor(offered) || []).join("\n\n")
+      }),
+  } satisfies Tools["Service"]
 })

@@ -1,56 +1,52 @@
 /** Keeps one server connected and its list of tools fresh. An outage gives one warning, and is waited out. */
-import type { McpClient } from "effect/ai/McpClient"
-import type { McpClientError } from "effect/ai/McpClientError"
-import type * as McpSchema from "effect/ai/McpSchema"
 import * as Cause from "effect/Cause"
 import * as Clock from "effect/Clock"
 import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import * as Latch from "effect/Latch"
-import * as Queue from "effect/Queue"
 import * as Semaphore from "effect/Semaphore"
 import type { ToolError } from "keelson/engine"
 import { refusal } from "../define.js"
-import { connect, explain, type Listener } from "./connect.js"
+import { type CallResult, type Client, connect } from "./client.js"
 import type { McpServer } from "./server.js"
+import { explain, McpError } from "./transport.js"
 
 /** The longest that a step waits for a server, counted from the host's start. */
 const startMillis = 5000
-const connectMillis = 30_000
-const callMillis = 120_000
 const relistMillis = 1000
 const firstRetryMillis = 1000
 const lastRetryMillis = 60_000
 /** A server that fails again sooner than this is still in the same outage. */
 const steadyMillis = 60_000
+const warningLength = 1000
 
-type Arguments = Parameters<McpClient["callTool"]>[0]["arguments"]
+/** What a server last said of itself. It outlasts an outage, which keeps the provider's cache. */
+export interface Offer {
+  readonly tools: ReadonlyArray<unknown>
+  readonly instructions: string
+}
 
 export interface Link {
   readonly name: string
   /** Waits until the server has first answered, failed or taken too long. */
   readonly started: Effect.Effect<void>
-  /** The last list that it gave. It outlasts an outage, which keeps the provider's cache. */
-  listed(): ReadonlyArray<McpSchema.Tool>
-  call(tool: McpSchema.Tool, input: Arguments): Effect.Effect<McpSchema.CallToolResult, ToolError>
+  offer(): Offer
+  call(tool: string, input: unknown): Effect.Effect<CallResult, ToolError>
+  warn(problem: string): Effect.Effect<void>
 }
 
 interface Connection {
-  readonly client: McpClient
-  readonly relist: Effect.Effect<void, McpClientError>
-  readonly lost: Deferred.Deferred<never, McpClientError>
+  readonly client: Client
+  readonly relist: Effect.Effect<void, McpError>
+  /** Gives the connection up. From then on, calls wait for the next one. */
+  readonly drop: (error: McpError) => Effect.Effect<void>
 }
 
-const breaksConnection = ({ reason }: McpClientError) =>
-  reason._tag === "TransportError" || reason._tag === "ClosedError"
-
-const callOn = ({ client, relist, lost }: Connection, tool: McpSchema.Tool, input: Arguments, timeout: number) =>
-  client.callTool({ tool, arguments: input }, { timeout }).pipe(
-    Effect.tapError((error) => (breaksConnection(error) ? Deferred.fail(lost, error) : Effect.void)),
+const callOn = ({ client, relist, drop }: Connection, tool: string, input: unknown) =>
+  client.callTool(tool, input).pipe(
+    Effect.tapError((error) => (error.fatal ? drop(error) : Effect.void)),
     // A call may change the list, and the notice of that could come too late for the next step.
-    Effect.tap(() =>
-      client.capabilities.tools?.listChanged ? Effect.ignore(Effect.timeout(relist, relistMillis)) : Effect.void,
-    ),
+    Effect.tap(() => (client.changeable ? Effect.ignore(Effect.timeout(relist, relistMillis)) : Effect.void)),
   )
 
 export const keepLinked = Effect.fnUntraced(function* (
@@ -59,66 +55,90 @@ export const keepLinked = Effect.fnUntraced(function* (
   screen: (text: string) => string,
 ) {
   const started = yield* Latch.make()
-  let listed: ReadonlyArray<McpSchema.Tool> = []
-  let connection: Connection | undefined
+  /** Open while a call waits for a connection, which cuts the pause before the next attempt short. */
+  const wanted = yield* Latch.make()
+  /** The connection in use, or else the outcome of the next attempt. */
+  let current = Deferred.makeUnsafe<Connection, McpError>()
+  let offer: Offer = { tools: [], instructions: "" }
   let connectedAt = Infinity
   let failures = 0
   let warned = false
 
-  const warn = Effect.fnUntraced(function* (problem: string) {
+  // Warnings go to the host's logger, whichever session's step comes upon them.
+  const hostContext = yield* Effect.context()
+  const warn = (problem: string) => {
     const line = screen(`The MCP server "${name}" ${problem}`).replace(/[\p{Cc}\s]+/gu, " ")
-    if (!warned) yield* Effect.logWarning(line.trim().slice(0, 1000))
+    return Effect.provideContext(Effect.logWarning(line.trim().slice(0, warningLength)), hostContext)
+  }
+  const warnOfOutage = Effect.fnUntraced(function* (problem: string) {
+    if (!warned) yield* warn(problem)
     warned = true
     yield* started.open
   })
+  const retire = (outcome: typeof current) => {
+    if (current !== outcome) return
+    current = Deferred.makeUnsafe()
+    wanted.closeUnsafe()
+  }
 
-  const serve = Effect.fnUntraced(function* (listener: Listener, changes: Queue.Dequeue<void>) {
-    const client = yield* connect(server, server.timeout ?? connectMillis, listener)
+  const serve = Effect.fnUntraced(function* (outcome: typeof current) {
+    const client = yield* connect(server)
+    const lost = yield* Deferred.make<never, McpError>()
+    const drop = (error: McpError) => Effect.suspend(() => (retire(outcome), Effect.asVoid(Deferred.fail(lost, error))))
+    yield* Effect.forkScoped(Effect.catch(client.watch, drop))
     const turn = yield* Semaphore.make(1)
-    const relist = turn.withPermit(Effect.map(client.listTools(), (tools) => void (listed = tools)))
+    const { listTools, instructions } = client
+    const relist = turn.withPermit(Effect.map(listTools, (tools) => void (offer = { tools, instructions })))
     yield* relist
-    connection = { client, relist, lost: listener.lost }
     connectedAt = yield* Clock.currentTimeMillis
+    yield* Deferred.succeed(outcome, { client, relist, drop })
     yield* started.open
-    yield* Queue.take(changes).pipe(Effect.andThen(Effect.ignore(relist)), Effect.forever, Effect.forkScoped)
-    return yield* Deferred.await(listener.lost)
+    const keepList = (error: McpError) =>
+      error.fatal ? drop(error) : warn(`did not list its changed tools, so the old ones stay: ${error.message}`)
+    yield* client.changed.pipe(Effect.andThen(Effect.catch(relist, keepList)), Effect.forever, Effect.forkScoped)
+    return yield* Deferred.await(lost)
   })
 
-  const noteOutage = Effect.fnUntraced(function* (why: string) {
+  const noteOutage = Effect.fnUntraced(function* (outcome: typeof current, why: string) {
+    retire(outcome)
     if ((yield* Clock.currentTimeMillis) - connectedAt > steadyMillis) [failures, warned] = [0, false]
-    connection = undefined
     connectedAt = Infinity
-    yield* warn(`is unavailable, and will be tried again: ${why}`)
+    yield* warnOfOutage(`is unavailable, and will be tried again: ${why}`)
+    yield* Deferred.fail(outcome, new McpError({ message: `it is not connected just now. ${why}` }))
   })
 
   const attempt = Effect.gen(function* () {
-    const changes = yield* Queue.sliding<void>(1)
-    const lost = yield* Deferred.make<never, McpClientError>()
-    const listener: Listener = { lost, changed: Queue.offer(changes, undefined), complaint: "" }
-    yield* serve(listener, changes).pipe(
-      Effect.catchCause((cause) => noteOutage(`${explain(Cause.squash(cause))} ${listener.complaint}`)),
-      Effect.scoped,
+    const outcome = current
+    yield* Effect.scoped(
+      Effect.catchCause(serve(outcome), (cause) => noteOutage(outcome, explain(Cause.squash(cause)))),
     )
-    yield* Effect.sleep(Math.min(firstRetryMillis * 2 ** failures++, lastRetryMillis))
+    yield* Effect.timeoutOption(wanted.await, Math.min(firstRetryMillis * 2 ** failures++, lastRetryMillis))
   })
 
+  // A call that outlives the link must not wait for an attempt that will never come.
+  yield* Effect.addFinalizer(() => Deferred.fail(current, new McpError({ message: "it has been shut down." })))
   yield* Effect.forkScoped(Effect.forever(attempt))
-  const late = () => warn("is slow to start. Its tools will be offered once it answers.")
+  const late = () => warnOfOutage("is slow to start. Its tools will be offered once it answers.")
   yield* Effect.forkScoped(Effect.timeoutOrElse(started.await, { duration: startMillis, orElse: late }))
 
-  const failed = (why: string) => refusal(screen(`The call to the MCP server "${name}" failed: ${why}`))
+  const connection = Effect.suspend(() => {
+    const outcome = current
+    return Effect.andThen(wanted.open, Deferred.await(outcome))
+  })
+  const failed = ({ message, acted }: McpError) => {
+    const doubt = acted === "perhaps" ? "\nThe call may have had its effect, so it was not sent again." : ""
+    return refusal(screen(`The call to the MCP server "${name}" failed: ${message}${doubt}`))
+  }
   const link: Link = {
     name,
     started: started.await,
-    listed: () => listed,
+    offer: () => offer,
     call: (tool, input) =>
-      Effect.suspend(() =>
-        connection
-          ? Effect.mapError(callOn(connection, tool, input, server.timeout ?? callMillis), (error) =>
-              failed(explain(error)),
-            )
-          : Effect.fail(failed("it is not connected just now.")),
+      Effect.flatMap(connection, (open) => callOn(open, tool, input)).pipe(
+        Effect.retry({ times: 1, while: ({ acted }) => acted === "no" }),
+        Effect.mapError(failed),
       ),
+    warn,
   }
   return link
 })

@@ -1,6 +1,6 @@
 /** How a host describes its MCP servers. */
 interface Timed {
-  /** Milliseconds allowed for connecting (default 30 s), and for each call (default two minutes). */
+  /** Milliseconds allowed for connecting (default 30 s), and for a call to answer or report progress (default two minutes). */
   readonly timeout?: number | undefined
 }
 
