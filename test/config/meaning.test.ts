@@ -22,6 +22,17 @@ const user = (permission) => ({ "../.config/opencode/opencode.json": { permissio
 
 describe("rules", () => {
   it.each([
+    [
+      "no rules",
+      {},
+      {
+        "read .env": "ask",
+        "edit app/.env.local": "ask",
+        "read prod.env": "ask",
+        "read .env.example": "allow",
+        "read env.ts": "allow",
+      },
+    ],
     ["a blanket allow", json({ permission: "allow" }), { "read .env": "allow" }],
     [
       "a list",
@@ -56,6 +67,7 @@ describe("rules", () => {
       markdown("tools: Read, Bash, mcp__git__log"),
       {
         "read x": "allow",
+        "read .env": "ask",
         "bash ls": "ask",
         "edit x": "deny",
         "git_log *": "allow",

@@ -16,6 +16,11 @@ const defaultRules: ReadonlyArray<PermissionRule> = [
   { permission: "*", pattern: "*", action: "allow" },
   { permission: "bash", pattern: "*", action: "ask" },
   { permission: "external_directory", pattern: "*", action: "ask" },
+  ...["read", "edit"].flatMap((permission): ReadonlyArray<PermissionRule> => [
+    { permission, pattern: "*.env", action: "ask" },
+    { permission, pattern: "*.env.*", action: "ask" },
+    { permission, pattern: "*.env.example", action: "allow" },
+  ]),
 ]
 
 const strictest = (actions: ReadonlyArray<PermissionAction>): PermissionAction =>
