@@ -25,7 +25,7 @@ const sent = Effect.fnUntraced(function* (request, options = {}) {
 
 it.effect("sends the key, the settings, the tools and each call with its result", () =>
   Effect.gen(function* () {
-    const read = { name: "read", description: "Reads.", parameters: { type: "object" } }
+    const read = { name: "read", description: "Reads.", parameters: { type: "object", properties: {} } }
     const messages = [user("go"), assistant(own, { type: "text", text: "Reading." }, exchange())]
     const { url, headers, body } = yield* sent(
       { system: "Be brief.", messages, tools: [read], temperature: 0 },

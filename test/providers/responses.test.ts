@@ -82,7 +82,7 @@ it.effect.each([
 
 it.effect("a model gets back its reasoning, its phase and each call's result", () =>
   Effect.gen(function* () {
-    const read = { name: "read", description: "Reads.", parameters: { type: "object" } }
+    const read = { name: "read", description: "Reads.", parameters: { type: "object", properties: {} } }
     const messages = [user("go"), assistant(own, thought, said, exchange())]
     expect(yield* sent({ system: "Be brief.", messages, tools: [read], temperature: 0 })).toEqual({
       model: "gpt-5",

@@ -5,13 +5,20 @@ import type { ModelMessage } from "keelson/engine"
 type Assistant = Extract<ModelMessage, { role: "assistant" }>
 type History = ReadonlyArray<ModelMessage>
 
-const derive = (id: string): string => `call_${createHash("sha1").update(id).digest("hex").slice(0, 24)}`
+/** The ids that a provider takes, and how to make one. */
+export interface IDForm {
+  readonly pattern: RegExp
+  readonly fromHash: (hex: string) => string
+}
+
+export const plainIDs = (pattern: RegExp): IDForm => ({ pattern, fromHash: (hex) => `call_${hex.slice(0, 24)}` })
 
 /** Deriving from a repeat's count keeps this linear for a server that gives every call one id. */
-const claim = (uses: Map<string, number>, id: string, acceptable: boolean): string => {
+const claim = (form: IDForm, uses: Map<string, number>, id: string, acceptable: boolean): string => {
   const count = uses.get(id) ?? 0
   uses.set(id, count + 1)
-  return acceptable && count === 0 ? id : claim(uses, derive(`${count}:${id}`), true)
+  if (acceptable && count === 0) return id
+  return claim(form, uses, form.fromHash(createHash("sha1").update(`${count}:${id}`).digest("hex")), true)
 }
 
 const withIDs = (message: Assistant, ids: ReadonlyArray<string>): Assistant => {
@@ -22,13 +29,17 @@ const withIDs = (message: Assistant, ids: ReadonlyArray<string>): Assistant => {
 
 /**
  * A new id depends only on what came before it, so a longer history keeps its prefix and the provider's prompt cache.
- * A renamed message is the same object each time, and so keeps its cached encoding.
+ * A renamed message is the same object each time, and so keeps its cached encoding. `exempt` marks the messages whose
+ * ids need not have the form.
  */
-export const callRenamer = (accepts: (id: string, message: Assistant) => boolean): ((history: History) => History) => {
+export const callRenamer = (
+  form: IDForm,
+  exempt?: (message: Assistant) => boolean,
+): ((history: History) => History) => {
   const copies = new WeakMap<Assistant, { readonly key: string; readonly copy: Assistant }>()
   const rename = (message: Assistant, uses: Map<string, number>): Assistant => {
     const calls = message.content.filter((part) => part.type === "tool")
-    const ids = calls.map(({ callID }) => claim(uses, callID, accepts(callID, message)))
+    const ids = calls.map(({ callID }) => claim(form, uses, callID, exempt?.(message) || form.pattern.test(callID)))
     if (calls.every(({ callID }, index) => callID === ids[index])) return message
     const key = ids.join()
     let known = copies.get(message)

@@ -23,13 +23,16 @@ export const parseJson = (text: string): unknown => {
   }
 }
 
-const mendSurrogates = (_key: string, value: unknown): unknown =>
-  typeof value === "string" ? value.replace(/\p{Surrogate}/gu, "\uFFFD") : value
+/** `JSON.stringify` escapes a surrogate only when it is alone. An escaped backslash is matched to be stepped over. */
+const refusedEscape = /\\(?:\\|u0000|ud[89a-f]..)/g
 
-/** Providers refuse half of a surrogate pair, so one cut emoji in the history would fail every later request. */
+/**
+ * Every byte of a request is written here. Providers refuse NUL and half of a surrogate pair, so one cut emoji in the
+ * history would fail every later request.
+ */
 export const toJson = (value: unknown): string => {
   const json = JSON.stringify(value)
-  return json.includes("\\ud") ? JSON.stringify(value, mendSurrogates) : json
+  return json.includes("\\u") ? json.replace(refusedEscape, (found) => (found === "\\\\" ? found : "\uFFFD")) : json
 }
 
 /** Encodes each object once, for as long as it lives. */

@@ -1,21 +1,11 @@
 /** Reads an Anthropic message, streamed or whole. Its terminal event is the one with a `stop_reason`. */
-import type { ModelEvent } from "keelson/engine"
 import type { Tokens } from "keelson/protocol"
 import { countOf, type Fields, fieldsOf, isFields, itemsOf, parseJson, stringOf } from "../json.js"
+import { argumentText, CallArguments, sameArguments } from "../transport/call-arguments.js"
 import { isErrorFrame } from "../transport/error-frames.js"
 import { bodyOf, type Facts } from "../transport/faults.js"
+import { finalReason, isIncomplete, type Reason, reasonOf } from "../transport/finish-reasons.js"
 import type { Decoder, Reply } from "../transport/reply.js"
-
-type Reason = Extract<ModelEvent, { type: "finish" }>["reason"]
-
-/** Any other, such as `pause_turn`, is "other". */
-const reasons = new Map<string, Reason>([
-  ["end_turn", "stop"],
-  ["stop_sequence", "stop"],
-  ["tool_use", "tool-calls"],
-  ["max_tokens", "length"],
-  ["model_context_window_exceeded", "length"],
-])
 
 const refused = (details: Fields): Facts => ({
   body: { error: { code: "content_filter", message: stringOf(details.explanation) || "The model refused to reply." } },
@@ -34,7 +24,7 @@ const tokensOf = (usage: Fields): Tokens => {
 
 interface Block {
   readonly start: Fields
-  json: string
+  readonly json: CallArguments
   signature: string
 }
 
@@ -43,7 +33,7 @@ export class MessageDecoder implements Decoder {
   readonly #open = new Map<unknown, Block>()
   /** A call waits for what follows it, which tells no arguments from arguments that were cut off. */
   #heldCall: Block | undefined
-  #calledTools = false
+  readonly #calls: Array<{ readonly start: Fields; readonly text: string }> = []
   #reason: Reason | undefined
   #usage: Record<string, unknown> | undefined
 
@@ -82,8 +72,8 @@ export class MessageDecoder implements Decoder {
   finish(): void {
     for (const index of this.#open.keys()) this.#stopBlock(index)
     const stated = this.#reason ?? "stop"
-    this.#releaseCall(stated === "length")
-    const reason = this.#calledTools && stated !== "length" ? "tool-calls" : stated
+    this.#releaseCall(isIncomplete(stated))
+    const reason = finalReason(stated, this.#calls.length > 0)
     this.#reply.emit({ type: "finish", reason, ...(this.#usage && { tokens: tokensOf(this.#usage) }) })
   }
 
@@ -121,21 +111,25 @@ export class MessageDecoder implements Decoder {
 
   #stop({ stop_reason, stop_details }: Fields): void {
     if (stop_reason === "refusal") this.#fail(refused(fieldsOf(stop_details)))
-    else if (stop_reason) this.#reason = reasons.get(stringOf(stop_reason)) ?? "other"
+    else if (stop_reason && !isIncomplete(this.#reason ?? "stop")) this.#reason = reasonOf(stringOf(stop_reason))
   }
 
   #startBlock(index: unknown, start: Fields): void {
+    const open = this.#open.get(index)
+    // Gateways give several blocks one index, and announce a call again when they send it whole.
+    if (open?.start.id && open.start.id === start.id && !open.json.whole) this.#open.delete(index)
+    else if (open !== undefined) this.#stopBlock(index)
     this.#releaseCall(false)
-    this.#open.set(index, { start, json: "", signature: "" })
+    this.#open.set(index, { start, json: new CallArguments(), signature: "" })
     this.#extendBlock(index, start)
   }
 
   #extendBlock(index: unknown, { text, thinking, partial_json, signature }: Fields): void {
     if (text) this.#reply.delta("text", stringOf(text))
     if (thinking) this.#reply.delta("reasoning", stringOf(thinking))
-    const block = this.#open.get(index)
+    const block = this.#open.get(index) ?? [...this.#open.values()].at(-1)
     if (block === undefined) return
-    block.json += stringOf(partial_json)
+    block.json.add(argumentText(partial_json))
     block.signature += stringOf(signature)
   }
 
@@ -157,12 +151,18 @@ export class MessageDecoder implements Decoder {
     if (this.#heldCall === undefined) return
     const { start, json } = this.#heldCall
     this.#heldCall = undefined
-    this.#calledTools = true
+    const given = argumentText(start.input) || "{}"
+    const text = json.text || (cutShort && given === "{}" ? "" : given)
+    const resent = this.#calls.some(
+      (call) => call.start.id === start.id && call.start.name === start.name && sameArguments(call.text, text),
+    )
+    if (resent && start.id) return
+    this.#calls.push({ start, text })
     this.#reply.emit({
       type: "tool-call",
       callID: stringOf(start.id) || `toolu_${crypto.randomUUID().replaceAll("-", "")}`,
       name: stringOf(start.name),
-      arguments: json || (cutShort ? "" : JSON.stringify(fieldsOf(start.input))),
+      arguments: text,
     })
   }
 }

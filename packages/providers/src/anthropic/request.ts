@@ -2,15 +2,15 @@
 import type { ModelRequest, ToolDefinition } from "keelson/engine"
 import type { ModelRef } from "keelson/protocol"
 import { callName } from "../call-ids.js"
-import { countOf, encodeOnce, type Fields, fieldsOf, itemsOf, stringOf, toJson } from "../json.js"
+import { families, sentName } from "../families.js"
+import { countOf, encodeOnce, type Fields, fieldsOf, itemsOf, toJson } from "../json.js"
 import type { ModelOptions } from "../options.js"
+import { outputLimit, usualOutput } from "../output-limit.js"
+import { portableSchema } from "../schemas/portable.js"
 import { isThinking, type Turn, turnEncoder } from "./turns.js"
 
-/** The protocol has no default for `max_tokens`. */
-const defaultOutput = 32_000
-
 const encodeTool = encodeOnce(({ name, description, parameters }: ToolDefinition) =>
-  toJson({ name, description, input_schema: parameters }),
+  toJson({ name, description, input_schema: portableSchema(parameters) }),
 )
 
 /** A history with calls needs tools to be defined, even when none is on offer. */
@@ -28,7 +28,15 @@ const loopLacksThinking = (turns: ReadonlyArray<Turn>): boolean => {
   return opening !== undefined && !isThinking(opening.opensWith)
 }
 
-const fixedSampling = /claude-[a-z]+-([5-9]|4[.-][7-9])\b/
+const isOn = ({ type }: Fields): boolean => type === "enabled" || type === "adaptive"
+
+/** Newer models write their notes between calls as thinking, which comes empty unless `display` asks for it. */
+const thinkingFor = (name: string, body: Fields): unknown => {
+  const byDefault = families.claudeSince5.test(name) ? { type: "adaptive" } : undefined
+  const thinking = "thinking" in body ? body.thinking : byDefault
+  const hidden = isOn(fieldsOf(thinking)) && families.claudeSince47.test(name)
+  return hidden ? { display: "summarized", ...fieldsOf(thinking) } : thinking
+}
 
 /** Thinking allows neither setting, nor does Claude from 4.7 on. No model since Opus 4.1 takes both. */
 const sampling = ({ temperature, topP }: ModelRequest, fixed: boolean): Fields => {
@@ -36,10 +44,15 @@ const sampling = ({ temperature, topP }: ModelRequest, fixed: boolean): Fields =
   return temperature === undefined ? { top_p: topP } : { temperature: Math.min(temperature, 1) }
 }
 
-export const requestEncoder = (model: ModelRef, { body = {}, limit }: ModelOptions) => {
+export const requestEncoder = (model: ModelRef, options: ModelOptions) => {
+  const name = sentName(options)
+  const body: Fields = { ...options.body, thinking: thinkingFor(name, options.body ?? {}) }
   const encodeTurns = turnEncoder(model)
   const thinking = fieldsOf(body.thinking)
-  const thinks = thinking.type === "enabled" || thinking.type === "adaptive"
+  // The protocol has no default for `max_tokens`, so an unknown ceiling has to be guessed.
+  const budget = countOf(thinking.budget_tokens)
+  const limit = { ...options.limit, output: options.limit?.output || usualOutput + budget }
+  const limitFor = outputLimit({ ...options, limit }, budget)
   const cacheControl = "cache_control" in body ? body.cache_control : { type: "ephemeral" }
   /** Makes a breakpoint of the last object in some JSON. */
   const cached = (json: string): string =>
@@ -50,13 +63,15 @@ export const requestEncoder = (model: ModelRef, { body = {}, limit }: ModelOptio
     const offered = [...request.tools.map(encodeTool), ...itemsOf(body.tools).map(toJson)]
     const tools = offered.length > 0 ? offered : retiredTools(request)
     const settings = toJson({
-      model: model.modelID,
+      model: name,
       stream: true,
-      max_tokens: limit?.output ?? defaultOutput + countOf(thinking.budget_tokens),
-      ...sampling(request, thinks || fixedSampling.test(stringOf(body.model) || model.modelID)),
+      max_tokens: limitFor(request),
+      ...sampling(request, isOn(thinking) || families.claudeSince47.test(name)),
       ...body,
       ...(thinking.type === "enabled" && loopLacksThinking(turns) && { thinking: undefined }),
-      ...(offered.length === 0 && { tool_choice: tools.length > 0 ? { type: "none" } : undefined }),
+      ...((offered.length === 0 || request.toolChoice === "none") && {
+        tool_choice: tools.length > 0 ? { type: "none" } : undefined,
+      }),
       // Written below.
       cache_control: undefined,
       system: undefined,

@@ -1,7 +1,7 @@
 /** Lays a history out as Anthropic's alternating turns. Each message is encoded once. */
 import { type ModelMessage, sameModel } from "keelson/engine"
 import type { ModelRef } from "keelson/protocol"
-import { callRenamer } from "../call-ids.js"
+import { callRenamer, plainIDs } from "../call-ids.js"
 import { encodeOnce, type Fields, stringOf, toJson } from "../json.js"
 import { assistantBlocks, resultBlock, userBlocks } from "./blocks.js"
 
@@ -49,7 +49,7 @@ const append = (turns: Array<Turn>, next: Turn): void => {
 }
 
 export const turnEncoder = (model: ModelRef): ((history: ReadonlyArray<ModelMessage>) => ReadonlyArray<Turn>) => {
-  const rename = callRenamer((id) => /^[\w-]{1,64}$/.test(id))
+  const rename = callRenamer(plainIDs(/^[\w-]{1,64}$/))
   const encode = encodeOnce((message: ModelMessage) => turnsOf(message, model))
   return (history) => {
     const turns: Array<Turn> = []

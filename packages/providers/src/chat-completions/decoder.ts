@@ -1,47 +1,44 @@
 /** Reads a chat completion, streamed or whole. Its terminal event is the choice's `finish_reason`. */
-import type { ModelEvent } from "keelson/engine"
+import type { ToolDefinition } from "keelson/engine"
 import { type Fields, fieldsOf, isFields, itemsOf, parseJson, stringOf } from "../json.js"
 import { holdsError, isErrorFrame } from "../transport/error-frames.js"
 import { bodyOf, type Facts } from "../transport/faults.js"
+import { finalReason, isIncomplete, type Reason, reasonOf } from "../transport/finish-reasons.js"
 import type { Decoder, Reply } from "../transport/reply.js"
 import { Reasoning } from "./reasoning.js"
 import { ToolCalls } from "./tool-calls.js"
 import { tokensOf } from "./usage.js"
 
-type Reason = Extract<ModelEvent, { type: "finish" }>["reason"]
-
-const reasons = new Map<string, Reason>([
-  ["stop", "stop"],
-  ["end_turn", "stop"],
-  ["eos", "stop"],
-  ["tool_calls", "tool-calls"],
-  ["function_call", "tool-calls"],
-  ["length", "length"],
-  ["max_tokens", "length"],
-  ["model_length", "length"],
-])
 const failedReason = /error|^abort$|^timeout$|^insufficient_system_resource$/i
-const filteredReason = /^(content_filter|sensitive$|safety$|prohibited_content$)/i
+const filteredReason = /^(content_filter|(sensitive|safety|prohibited_content|recitation|blocklist|spii|refusal)$)/i
 
 const filtered: Facts = {
   body: { error: { code: "content_filter", message: "The provider's content filter stopped the reply." } },
 }
 
+/** OpenRouter reports a malformed call as "stop" or "error", and keeps the vendor's word in `native_finish_reason`. */
+const nativeReason = (choice: Fields): Reason | undefined => {
+  const reason = choice.native_finish_reason ? reasonOf(stringOf(choice.native_finish_reason)) : "other"
+  return isIncomplete(reason) ? reason : undefined
+}
+
 const choiceFailed = (choice: Fields): boolean =>
-  holdsError(choice.error) ||
-  (Boolean(choice.finish_reason) && failedReason.test(stringOf(choice.finish_reason))) ||
-  (Boolean(choice.native_finish_reason) && failedReason.test(stringOf(choice.native_finish_reason)))
+  nativeReason(choice) !== "malformed" &&
+  (holdsError(choice.error) ||
+    (Boolean(choice.finish_reason) && failedReason.test(stringOf(choice.finish_reason))) ||
+    (Boolean(choice.native_finish_reason) && failedReason.test(stringOf(choice.native_finish_reason))))
 
 export class ChatDecoder implements Decoder {
   readonly #reply: Reply
   readonly #reasoning: Reasoning
-  readonly #calls = new ToolCalls()
+  readonly #calls: ToolCalls
   #reason: Reason | undefined
   #usage: Fields | undefined
   /** Whether this server writes `finish_reason` at all. Unknown until a choice has come. */
   #statesReasons: boolean | undefined
 
-  constructor(reply: Reply) {
+  constructor(reply: Reply, tools: ReadonlyArray<ToolDefinition>) {
+    this.#calls = new ToolCalls(tools)
     this.#reply = reply
     this.#reasoning = new Reasoning(reply)
   }
@@ -69,10 +66,9 @@ export class ChatDecoder implements Decoder {
   }
 
   finish(): void {
-    const stated = this.#reason ?? "stop"
-    const reason = this.#calls.any && stated !== "length" ? "tool-calls" : stated
+    const reason = finalReason(this.#reason ?? "stop", this.#calls.any)
     this.#reasoning.finish(this.#calls.any)
-    for (const call of this.#calls.events(reason === "length")) this.#reply.emit(call)
+    for (const call of this.#calls.events(isIncomplete(reason))) this.#reply.emit(call)
     this.#reply.emit({ type: "finish", reason, ...(this.#usage && { tokens: tokensOf(this.#usage) }) })
   }
 
@@ -103,11 +99,13 @@ export class ChatDecoder implements Decoder {
     this.#text(stringOf(delta.content) || stringOf(delta.refusal))
     for (const block of itemsOf(delta.content)) this.#readBlock(fieldsOf(block))
     for (const fragment of itemsOf(delta.tool_calls)) this.#calls.add(fieldsOf(fragment))
+    if (isFields(delta.function_call)) this.#calls.add({ function: delta.function_call })
 
     const reason = stringOf(choice.finish_reason)
     if (reason === "") return
     if (filteredReason.test(reason)) this.#fail(filtered)
-    else this.#reason = reasons.get(reason.toLowerCase()) ?? "other"
+    // A gateway's closing frame may say "stop" after the vendor's said "length".
+    else if (!isIncomplete(this.#reason ?? "stop")) this.#reason = nativeReason(choice) ?? reasonOf(reason)
   }
 
   /** Mistral sends content as blocks when its model thinks. */

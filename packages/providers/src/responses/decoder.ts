@@ -3,6 +3,7 @@ import type { Tokens } from "keelson/protocol"
 import { countOf, type Fields, fieldsOf, isFields, itemsOf, parseJson, stringOf } from "../json.js"
 import { holdsError, isErrorFrame } from "../transport/error-frames.js"
 import { bodyOf, type Facts } from "../transport/faults.js"
+import { finalReason, reasonOf } from "../transport/finish-reasons.js"
 import type { Decoder, Reply } from "../transport/reply.js"
 import { Output } from "./output.js"
 
@@ -59,10 +60,10 @@ export class ResponsesDecoder implements Decoder {
 
   finish(): void {
     const { status, incomplete_details, output, usage } = this.#response ?? {}
-    const cutShort = status === "incomplete"
+    const cause = stringOf(fieldsOf(incomplete_details).reason)
+    const cutShort = status === "incomplete" || cause !== ""
     this.#output.finish(itemsOf(output), cutShort)
-    const atLimit = cutShort && /max_\w*tokens|length/.test(stringOf(fieldsOf(incomplete_details).reason) || "length")
-    const reason = atLimit ? "length" : this.#output.calledTools ? "tool-calls" : cutShort ? "other" : "stop"
+    const reason = finalReason(cutShort ? reasonOf(cause || "length") : "stop", this.#output.calledTools)
     this.#reply.emit({ type: "finish", reason, ...(isFields(usage) && { tokens: tokensOf(usage) }) })
   }
 
@@ -76,7 +77,9 @@ export class ResponsesDecoder implements Decoder {
       case "response.reasoning_summary_text.delta":
         return this.#output.summaryDelta(frame.summary_index, stringOf(frame.delta))
       case "response.function_call_arguments.delta":
-        return this.#output.argumentsDelta(frame.output_index, stringOf(frame.delta))
+        return this.#output.argumentsDelta(frame, frame.delta)
+      case "response.function_call_arguments.done":
+        return this.#output.argumentsDelta(frame, frame.arguments)
       case "response.output_item.added":
         return this.#output.added(frame.output_index, fieldsOf(frame.item))
       case "response.output_item.done":

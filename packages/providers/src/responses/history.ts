@@ -2,10 +2,8 @@
 import { type AssistantContent, type ModelMessage, sameModel, type ToolExchange } from "keelson/engine"
 import type { Attachment, ModelRef } from "keelson/protocol"
 import { toSendable } from "../attachments.js"
-import { callName, callRenamer } from "../call-ids.js"
+import { callName, callRenamer, plainIDs } from "../call-ids.js"
 import { encodeOnce, type Fields, toJson } from "../json.js"
-
-const longestCallID = 64
 
 const inputText = (text: string): Fields => ({ type: "input_text", text })
 
@@ -76,7 +74,7 @@ const inputItems = (message: ModelMessage, model: ModelRef): ReadonlyArray<Field
 }
 
 export const historyEncoder = (model: ModelRef): ((messages: ReadonlyArray<ModelMessage>) => string) => {
-  const renameCalls = callRenamer((id) => id !== "" && id.length <= longestCallID)
+  const renameCalls = callRenamer(plainIDs(/^.{1,64}$/s))
   const encode = encodeOnce((message: ModelMessage) => inputItems(message, model).map(toJson).join(","))
   return (messages) =>
     renameCalls(messages)

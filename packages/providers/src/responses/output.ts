@@ -1,5 +1,6 @@
 /** Turns a response's output items into events, whether they come as deltas, whole, or both. */
-import { type Fields, fieldsOf, isFields, itemsOf, stringOf } from "../json.js"
+import { type Fields, fieldsOf, itemsOf, stringOf } from "../json.js"
+import { argumentText, CallArguments, sameArguments } from "../transport/call-arguments.js"
 import type { Reply } from "../transport/reply.js"
 
 type Kind = "text" | "reasoning"
@@ -17,14 +18,19 @@ const keep = (fields: Fields): { readonly metadata?: Record<string, string> } =>
   return entries.length === 0 ? {} : { metadata: Object.fromEntries(entries) }
 }
 
+interface OpenCall {
+  readonly index: unknown
+  readonly item: Fields
+  readonly arguments: CallArguments
+}
+
 export class Output {
   readonly #reply: Reply
   /** What the open item of each kind has streamed. */
   readonly #streamed = { text: "", reasoning: "" }
-  /** Calls that have begun, by `output_index`. Some gateways change an item's id in every frame. */
-  readonly #openCalls = new Map<unknown, { readonly item: Fields; arguments: string }>()
+  readonly #openCalls = new Set<OpenCall>()
   readonly #doneTypes: Array<unknown> = []
-  readonly #doneCalls = new Set<string>()
+  readonly #doneCalls: Array<{ readonly callID: string; readonly name: string; readonly text: string }> = []
   #summaryIndex: unknown
   #lastReasoningID: unknown
 
@@ -33,7 +39,7 @@ export class Output {
   }
 
   get calledTools(): boolean {
-    return this.#doneCalls.size > 0
+    return this.#doneCalls.length > 0
   }
 
   delta(kind: Kind, text: string): void {
@@ -49,19 +55,19 @@ export class Output {
     this.delta("reasoning", text)
   }
 
-  argumentsDelta(index: unknown, text: string): void {
-    const call = this.#openCalls.get(index)
-    if (call !== undefined) call.arguments += text
+  argumentsDelta({ output_index, item_id }: Fields, piece: unknown): void {
+    const call = this.#openCall(output_index, { id: item_id }) ?? [...this.#openCalls].at(-1)
+    call?.arguments.add(argumentText(piece))
   }
 
   added(index: unknown, item: Fields): void {
-    if (item.type === "function_call") this.#openCalls.set(index, { item, arguments: "" })
+    if (item.type === "function_call") this.#openCalls.add({ index, item, arguments: new CallArguments() })
   }
 
   done(index: unknown, item: Fields, cutShort = false): void {
     if (item.type === "message") this.#message(item)
     else if (item.type === "reasoning") this.#reasoning(item)
-    else if (item.type === "function_call") this.#call(index, item, cutShort || item.status === "incomplete")
+    else if (item.type === "function_call" && !this.#call(this.#openCall(index, item), item, cutShort)) return
     this.#doneTypes.push(item.type)
     this.#lastReasoningID = item.type === "reasoning" ? item.id : undefined
   }
@@ -74,7 +80,17 @@ export class Output {
       if (at === -1) this.done(index, item, cutShort)
       else repeated.splice(at, 1)
     }
-    for (const [index, { item }] of this.#openCalls) this.done(index, item, cutShort)
+    for (const open of this.#openCalls) {
+      const finished = this.#doneCalls.some(({ callID }) => callID === open.item.call_id)
+      if (!finished || open.arguments.whole) this.#call(open, open.item, cutShort)
+    }
+  }
+
+  /** Some gateways change an item's id in every frame, and others give every item one index, or none. */
+  #openCall(index: unknown, { id, call_id }: Fields): OpenCall | undefined {
+    const open = [...this.#openCalls]
+    const named = open.filter(({ item }) => (id && item.id === id) || (call_id && item.call_id === call_id))
+    return named.findLast((call) => call.index === index) ?? named[0] ?? open.findLast((call) => call.index === index)
   }
 
   /** Sends whatever the deltas left out, and gives all of the item's text. */
@@ -97,22 +113,26 @@ export class Output {
     this.#reply.emit({ type: "part-end", kind: "reasoning", ...keep(kept) })
   }
 
-  /** No arguments mean `{}`, unless the reply ran out of tokens before they began. */
-  #call(index: unknown, item: Fields, cutShort: boolean): void {
-    const open = this.#openCalls.get(index)
-    this.#openCalls.delete(index)
+  /** Tells whether the call was new. No arguments mean `{}`, unless the reply was cut short before they began. */
+  #call(open: OpenCall | undefined, item: Fields, cutShort: boolean): boolean {
+    if (open !== undefined) this.#openCalls.delete(open)
     const callID = stringOf(item.call_id) || stringOf(open?.item.call_id) || `call_${crypto.randomUUID()}`
-    // The terminal event may have finished this call under another index.
-    if (item === open?.item && this.#doneCalls.has(callID)) return
-    this.#doneCalls.add(callID)
-    const text = isFields(item.arguments) ? JSON.stringify(item.arguments) : stringOf(item.arguments)
+    const name = stringOf(item.name) || stringOf(open?.item.name)
+    const given = item === open?.item ? "" : argumentText(item.arguments)
+    const text = given || open?.arguments.text || argumentText(open?.item.arguments)
+    const resent = this.#doneCalls.some(
+      (call) => call.callID === callID && call.name === name && (text === "" || sameArguments(call.text, text)),
+    )
+    if (resent) return false
+    this.#doneCalls.push({ callID, name, text })
     const after = this.#lastReasoningID
     this.#reply.emit({
       type: "tool-call",
       callID,
-      name: stringOf(item.name) || stringOf(open?.item.name),
-      arguments: text || open?.arguments || (cutShort ? "" : "{}"),
+      name,
+      arguments: text || (cutShort || item.status === "incomplete" ? "" : "{}"),
       ...keep({ id: after && item.id, after }),
     })
+    return true
   }
 }

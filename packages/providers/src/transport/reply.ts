@@ -1,6 +1,7 @@
 /** What a protocol's decoder and the transport say to each other. */
 import type { ModelEvent } from "keelson/engine"
 import type { Facts } from "./faults.js"
+import { ThinkBlock } from "./think-block.js"
 
 /** Collects what one network chunk decodes to. */
 export class Reply {
@@ -8,14 +9,25 @@ export class Reply {
   /** Once set, later frames are not read. */
   ending: "finished" | Facts | undefined
 
-  /** Deltas that arrive together leave as one, so that everything downstream works once a chunk. */
+  readonly #think = new ThinkBlock({
+    write: (type, text) => this.#write(type, text),
+    endReasoning: () => this.#events.push({ type: "part-end", kind: "reasoning" }),
+  })
+
   delta(type: "text" | "reasoning", text: string): void {
+    if (type === "text") this.#think.add(text)
+    else this.#write(type, text)
+  }
+
+  /** Deltas that arrive together leave as one, so that everything downstream works once a chunk. */
+  #write(type: "text" | "reasoning", text: string): void {
     const last = this.#events.at(-1)
     if (last?.type === type) this.#events[this.#events.length - 1] = { type, text: last.text + text }
     else this.#events.push({ type, text })
   }
 
   emit(event: ModelEvent): void {
+    if (event.type !== "part-end" || event.kind === "text") this.#think.end()
     this.#events.push(event)
     if (event.type === "finish") this.ending = "finished"
   }

@@ -1,0 +1,38 @@
+/** What every protocol shares: the address, the key, and one streamed request a call. */
+import * as Result from "effect/Result"
+import * as Stream from "effect/Stream"
+import type { Model, ModelRequest } from "keelson/engine"
+import type { ModelRef } from "keelson/protocol"
+import type { ModelOptions } from "../options.js"
+import { makeEndpoint, type Route } from "./endpoint.js"
+import type { Decoder, Reply } from "./reply.js"
+import { StaleReasoning } from "./stale-reasoning.js"
+import { streamReply } from "./stream-reply.js"
+
+interface Protocol {
+  /** The default `providerID`. */
+  readonly maker: string
+  readonly route: Route
+  readonly encoder: (model: ModelRef, options: ModelOptions) => (request: ModelRequest) => string
+  readonly decoder: (reply: Reply, request: ModelRequest) => Decoder
+}
+
+export const openAIRoute = (path: string): Route => ({
+  defaultBaseURL: "https://api.openai.com/v1",
+  path,
+  headers: (apiKey) => (apiKey === undefined ? {} : { authorization: `Bearer ${apiKey}` }),
+})
+
+export const httpModel = (options: ModelOptions, { maker, route, encoder, decoder }: Protocol): Model => {
+  const { modelID, providerID = maker, name, limit, prices, accepts } = options
+  const endpoint = makeEndpoint(options, route)
+  const encode = encoder({ providerID, modelID }, options)
+  const stale = new StaleReasoning()
+
+  const stream: Model["stream"] = (request) => {
+    if (Result.isFailure(endpoint)) return Stream.fail(endpoint.failure)
+    const send = () => streamReply(endpoint.success, encode(stale.strip(request)), (reply) => decoder(reply, request))
+    return Stream.catch(send(), (fault) => (stale.learn(fault, request) ? send() : Stream.fail(fault)))
+  }
+  return { providerID, modelID, name, limit, prices, accepts, stream }
+}
