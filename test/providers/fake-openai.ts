@@ -6,7 +6,17 @@ import { Effect, Queue, Stream } from "effect"
 import { chatCompletions } from "keelson/providers"
 
 const fields = {
-  request: ["model", "messages", "stream", "stream_options", "tools", "temperature", "top_p", "max_tokens", "max_completion_tokens"],
+  request: [
+    "model",
+    "messages",
+    "stream",
+    "stream_options",
+    "tools",
+    "temperature",
+    "top_p",
+    "max_tokens",
+    "max_completion_tokens",
+  ],
   system: ["role", "content"],
   user: ["role", "content"],
   assistant: ["role", "content", "tool_calls"],

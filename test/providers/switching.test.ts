@@ -1,6 +1,8 @@
 import { expect, it } from "@effect/vitest"
 import { Effect, Schema } from "effect"
 import { Engine, Sessions, Tool } from "keelson/engine"
+import { anthropicMessages, chatCompletions, openAIResponses } from "keelson/providers"
+import { call, FakeProvider, say, think } from "keelson/testing"
 import * as Anthropic from "./fake-anthropic.js"
 import * as Chat from "./fake-openai.js"
 import * as Responses from "./fake-responses.js"
@@ -68,5 +70,38 @@ it.live("one session goes from chat to Anthropic to Responses and back, with cal
     const results = chat.requests.at(-1).body.messages.filter(({ role }) => role === "tool")
     expect(results.map(({ content }) => content)).toEqual(["chat", "claude", "gpt", "chat"])
     expect(new Set(results.map((result) => result.tool_call_id)).size).toBe(4)
+  }),
+)
+
+it.live("one session goes twice round every vendor, and none refuses a request", () =>
+  Effect.gen(function* () {
+    const turn = [
+      [think("hm"), call("echo", { text: "a" }), call("echo", { text: "b" })],
+      [think("so"), say("Done.")],
+    ]
+    const vendors = yield* Effect.forEach(
+      [
+        ["openai", "gpt-6-sol", openAIResponses],
+        ["google", "gemini-3-pro", chatCompletions],
+        ["deepseek", "deepseek-v4-pro", chatCompletions],
+        ["anthropic", "claude-sonnet-5-5", anthropicMessages],
+        ["mistral", "devstral-latest", chatCompletions],
+        ["groq", "openai/gpt-oss-120b", chatCompletions],
+        ["openrouter", "anthropic/claude-sonnet-5.5", chatCompletions],
+      ],
+      ([vendor, modelID, protocol]) =>
+        Effect.map(FakeProvider.make([...turn, ...turn], { vendor }), ({ baseURL, refusals }) => ({
+          refusals,
+          model: protocol({ providerID: vendor, modelID, baseURL }),
+        })),
+    )
+    yield* Effect.gen(function* () {
+      const sessions = yield* Sessions
+      const { id } = yield* sessions.create({ directory: "/project" })
+      for (const { model } of [...vendors, ...vendors]) {
+        yield* sessions.prompt(id, { text: "go", model: { providerID: model.providerID, modelID: model.modelID } })
+      }
+    }).pipe(Effect.provide(Engine.layer({ models: vendors.map(({ model }) => model), tools: [echo] })))
+    expect(vendors.flatMap(({ refusals }) => refusals)).toEqual([])
   }),
 )

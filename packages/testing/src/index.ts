@@ -5,6 +5,7 @@ export {
   type StartedProvider,
 } from "./http/fake-provider.js"
 export type { ProviderCall } from "./http/routes.js"
+export { type FakeVendor, fakeVendors } from "./http/vendors/vendors.js"
 export { fastForward } from "./script/fast-forward.js"
 export { type ModelCall, ScriptedModel, type ScriptedModelOptions } from "./script/model.js"
 export { type ScriptControls, ScriptViolation } from "./script/player.js"
@@ -20,6 +21,7 @@ export {
   flawInStep,
   gate,
   hang,
+  malformedCall,
   outOfTokens,
   providerFailures,
   say,

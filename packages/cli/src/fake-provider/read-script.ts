@@ -59,6 +59,7 @@ const verbs = new Map(Object.entries({
   gate: verb(Name, "a gate's name", Kit.gate),
   hang: verb(Yes, "true", Kit.hang),
   outOfTokens: verb(Yes, "true", Kit.outOfTokens),
+  malformedCall: verb(Yes, "true", Kit.malformedCall),
   cut: verb(Schema.Literals([true, "reset", "truncated"]), 'true, "reset" or "truncated"', (how) => Kit.cut(how === true ? "reset" : how)),
   fail: verb(Union([Tag, Failure]), `a tag, or {"tag", "message"?, "retryAfter"? in milliseconds}; the tags are ${Kit.providerFailures.join(", ")}`, (failure) => typeof failure === "string" ? Kit.fail(failure) : Kit.fail(failure.tag, failure)),
   failWith: verb(Raw, '{"status"? from 200 to 599, "headers"? of one-line ASCII text, "body"?}', Kit.failWith),
@@ -87,17 +88,33 @@ const stepsOf = (value: unknown, path: FieldPath): Read<ReadonlyArray<Kit.Step>>
     ? Result.all(value.map((step, index) => stepOf(step, [...path, index])))
     : wrong(path, "expected a list of steps")
 
-const scriptOf = ({ steps, subagents = {}, ...others }: Readonly<Record<string, unknown>>): Read<Kit.Script> => {
+type ScriptFile = Kit.Script & Pick<Kit.FakeProviderOptions, "vendor">
+
+const vendorOf = (value: unknown): Read<Kit.FakeVendor | undefined> =>
+  value === undefined || Schema.is(Schema.Literals(Kit.fakeVendors))(value)
+    ? Result.succeed(value)
+    : wrong(["vendor"], `expected one of ${Kit.fakeVendors.join(", ")}`)
+
+const scriptOf = ({
+  steps,
+  subagents = {},
+  vendor,
+  ...others
+}: Readonly<Record<string, unknown>>): Read<ScriptFile> => {
   const [unknown] = Object.keys(others)
-  if (unknown !== undefined) return wrong([unknown], 'unknown field; a script has "steps" and "subagents"')
+  if (unknown !== undefined) return wrong([unknown], 'unknown field; a script has "steps", "subagents" and "vendor"')
   if (!Predicate.isObject(subagents)) return wrong(["subagents"], "expected an object of lists of steps")
   const lanes = Object.entries(subagents).map(([cue, lane]) =>
     Result.map(stepsOf(lane, ["subagents", cue]), (read) => [cue, read] as const),
   )
-  return Result.all({ steps: stepsOf(steps, ["steps"]), subagents: Result.map(Result.all(lanes), Object.fromEntries) })
+  return Result.all({
+    vendor: vendorOf(vendor),
+    steps: stepsOf(steps, ["steps"]),
+    subagents: Result.map(Result.all(lanes), Object.fromEntries),
+  })
 }
 
-export const readScript = Effect.fnUntraced(function* (file: string): Effect.fn.Return<Kit.Script, ConfigError> {
+export const readScript = Effect.fnUntraced(function* (file: string): Effect.fn.Return<ScriptFile, ConfigError> {
   const document = yield* parseJsonc(file, yield* readText(file))
   const script = Result.mapError(scriptOf(document.value), ({ path, problem }) => fieldError([document], path, problem))
   return yield* Effect.fromResult(script)

@@ -15,9 +15,11 @@ interface Options {
 
 export const serveScript = Effect.fnUntraced(function* ({ script, hostname, port }: Options) {
   const stopped = yield* listenForStop
-  const provider = yield* FakeProvider.make(yield* readScript(script), { hostname, port, strict: false })
+  const file = yield* readScript(script)
+  const provider = yield* FakeProvider.make(file, { hostname, port, vendor: file.vendor, strict: false })
   yield* print(`keelson fake-provider listening on ${provider.baseURL}`)
   yield* stopped
+  for (const refusal of provider.refusals) yield* printError(plainLine(`Refused: ${refusal}`))
   const problems = provider.problems()
   for (const problem of problems) yield* printError(plainLine(problem))
   if (problems.length > 0) yield* new CommandFailed({ message: `The calls did not follow ${script}` })

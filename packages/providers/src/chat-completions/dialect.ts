@@ -82,5 +82,6 @@ export const dialectOf = (options: ModelOptions): Dialect => {
     atOpenAI: /(^|\.)(api\.openai|openai\.azure)\.com$/.test(host),
     by: (...vendors) => vendors.some((vendor) => vendor === providerID || vendor === host.split(".").at(-2)),
   }
-  return rules.reduce((dialect, [when, then]) => (when(served) ? { ...dialect, ...then } : dialect), usual)
+  const dialect = rules.reduce((known, [when, then]) => (when(served) ? { ...known, ...then } : known), usual)
+  return { ...dialect, strictRoles: options.accepts?.strictRoles ?? dialect.strictRoles }
 }

@@ -8,7 +8,7 @@ import { requestEncoder } from "./request.js"
 
 export const chatCompletions = (options: ModelOptions): Model => {
   const dialect = dialectOf(options)
-  const strictRoles = options.accepts?.strictRoles ?? dialect.strictRoles
+  const { strictRoles } = dialect
   return httpModel(strictRoles ? { ...options, accepts: { ...options.accepts, strictRoles } } : options, {
     maker: "openai",
     route: openAIRoute("/chat/completions"),

@@ -4,9 +4,14 @@ import type { ScriptedMessage } from "../script/request.js"
 import { anthropicError } from "./errors.js"
 import type { Draft, Fields, Item, Protocol } from "./protocol.js"
 import { fieldsOf, listOf, namedEvent, stringOf, textIn } from "./protocol.js"
+import { signThinking } from "./vendors/claude.js"
 
-const reasons = { stop: "end_turn", "tool-calls": "tool_use", length: "max_tokens" }
-const signature = "c2NyaXB0ZWQ="
+const reasons = {
+  stop: "end_turn",
+  "tool-calls": "tool_use",
+  length: "max_tokens",
+  malformed: "malformed_function_call",
+}
 
 const messagesOf = ({ role, content }: Fields): ReadonlyArray<ScriptedMessage> => {
   const text = textIn(content)
@@ -22,9 +27,9 @@ const messagesOf = ({ role, content }: Fields): ReadonlyArray<ScriptedMessage> =
   return results.length > 0 && text === "" ? results : [...results, { role: "user", text }]
 }
 
-const blockOf = ({ type, id, name, text }: Item): Fields => {
+const blockOf = ({ type, id, name, text }: Item, { request }: Draft): Fields => {
   if (type === "text") return { type, text }
-  if (type === "reasoning") return { type: "thinking", thinking: text, signature: text && signature }
+  if (type === "reasoning") return { type: "thinking", thinking: text, signature: signThinking(request, text) }
   // A whole message has no place for arguments that are not JSON.
   const input = fieldsOf(Result.getOrUndefined(Result.try((): unknown => JSON.parse(text))))
   return { type: "tool_use", id, name, input }
@@ -49,7 +54,7 @@ const whole = (draft: Draft) => ({
   type: "message",
   role: "assistant",
   model: draft.model,
-  content: draft.items.map(blockOf),
+  content: draft.items.map((item) => blockOf(item, draft)),
   stop_reason: reasons[draft.reason],
   stop_sequence: null,
   usage: usageOf(draft),
@@ -65,11 +70,20 @@ export const anthropic: Protocol = {
     const usage = { ...usageOf(draft), output_tokens: 0, output_tokens_details: undefined }
     return [{ type: "message_start", message: { ...whole(draft), stop_reason: null, usage } }, { type: "ping" }]
   },
-  openItem: (item) => [{ type: "content_block_start", index: item.index, content_block: blockOf(item) }],
+  openItem: (item, draft) => {
+    const content_block = { ...blockOf(item, draft), ...(item.type === "reasoning" && { signature: "" }) }
+    return [{ type: "content_block_start", index: item.index, content_block }]
+  },
   extendItem: ({ type, index }, piece) => [{ type: "content_block_delta", index, delta: deltas[type](piece) }],
-  closeItem: ({ type, index }) => [
+  closeItem: ({ type, index, text }, { request }) => [
     ...(type === "reasoning"
-      ? [{ type: "content_block_delta", index, delta: { type: "signature_delta", signature } }]
+      ? [
+          {
+            type: "content_block_delta",
+            index,
+            delta: { type: "signature_delta", signature: signThinking(request, text) },
+          },
+        ]
       : []),
     { type: "content_block_stop", index },
   ],

@@ -1,5 +1,5 @@
 /** How OpenAI and Anthropic report each failure. */
-import type { ProviderFailure } from "../script/script.js"
+import type { ProviderFailure, RawReply } from "../script/script.js"
 
 /** The other two are failures of the connection, and have no words. */
 type Reported = Exclude<ProviderFailure, "NetworkError" | "StreamInterrupted">
@@ -37,6 +37,19 @@ const anthropic: Record<Reported, Row> = {
   ContentFiltered: [400, "invalid_request_error", "Output blocked by content filtering policy"],
   ContextOverflow: [400, "invalid_request_error", "prompt is too long: 210000 tokens > 200000 maximum"],
   UnknownFailure: [200, null, "The reply was abandoned."],
+}
+
+/** Groq reports a call that it cannot parse as the client's fault. */
+export const toolUseFailed: RawReply = {
+  status: 400,
+  body: {
+    error: {
+      message: "Failed to call a function. Please adjust your prompt. See 'failed_generation' for more details.",
+      type: "invalid_request_error",
+      code: "tool_use_failed",
+      failed_generation: "<function=",
+    },
+  },
 }
 
 /** Some failures are known by their words alone, so a script's message joins them instead of replacing them. */

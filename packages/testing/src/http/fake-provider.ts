@@ -7,7 +7,8 @@ import * as FiberSet from "effect/FiberSet"
 import * as Scope from "effect/Scope"
 import { Player, type ScriptControls } from "../script/player.js"
 import type { Script } from "../script/script.js"
-import { answer, type ProviderCall } from "./routes.js"
+import { answer, type ProviderCall, type Stage } from "./routes.js"
+import type { FakeVendor } from "./vendors/vendors.js"
 
 export interface FakeProviderOptions {
   /** Defaults to a free one. */
@@ -16,6 +17,8 @@ export interface FakeProviderOptions {
   readonly hostname?: string | undefined
   /** With `false`, closing never fails, and it is for the caller to read `problems()`. */
   readonly strict?: boolean | undefined
+  /** Refuses what this vendor refuses, and replies in its manner. */
+  readonly vendor?: FakeVendor | undefined
 }
 
 export interface FakeProvider extends ScriptControls<ProviderCall> {
@@ -23,6 +26,8 @@ export interface FakeProvider extends ScriptControls<ProviderCall> {
   readonly url: string
   /** `url` and `/v1`. */
   readonly baseURL: string
+  /** Why the vendor refused each request that it did. Those take no step, and are not among `requests`. */
+  readonly refusals: ReadonlyArray<string>
 }
 
 export interface StartedProvider extends Omit<FakeProvider, "called" | "cancelled" | "open">, AsyncDisposable {
@@ -56,9 +61,10 @@ const close = (server: Server) =>
 /** Closing the scope cuts every connection, and fails if the script was broken or has steps left. */
 const make = Effect.fnUntraced(function* (
   script: Script,
-  { port = 0, hostname = "127.0.0.1", strict = true }: FakeProviderOptions = {},
+  { port = 0, hostname = "127.0.0.1", strict = true, vendor }: FakeProviderOptions = {},
 ): Effect.fn.Return<FakeProvider, ProviderCannotListen, Scope.Scope> {
   const player = new Player<ProviderCall>(script)
+  const stage: Stage = { player, vendor, refusals: [] }
   yield* player.supervise(strict)
   const run = yield* FiberSet.makeRuntime()
   // Loaded late, so that the rest of the kit runs where there is no Node API.
@@ -71,12 +77,12 @@ const make = Effect.fnUntraced(function* (
         Effect.logError("The fake provider could not write a reply.", defect),
         Effect.sync(() => void response.destroy()),
       )
-    const fiber = run(Effect.catchDefect(answer(player, request, response), giveUp))
+    const fiber = run(Effect.catchDefect(answer(stage, request, response), giveUp))
     response.on("close", () => fiber.interruptUnsafe())
   })
   const bound = yield* Effect.acquireRelease(listen(server, port, hostname), () => close(server))
   const url = `http://${hostname.includes(":") ? `[${hostname}]` : hostname}:${bound}`
-  return { ...player.controls, url, baseURL: `${url}/v1` }
+  return { ...player.controls, url, baseURL: `${url}/v1`, refusals: stage.refusals }
 })
 
 /** `make`, for tests that do not use Effect. */

@@ -3,6 +3,7 @@ import * as Predicate from "effect/Predicate"
 import type { Tokens } from "keelson/protocol"
 import type { ScriptedMessage } from "../script/request.js"
 import type { WireError } from "./errors.js"
+import type { FakeVendor } from "./vendors/vendors.js"
 
 export type Fields = Readonly<Record<string, unknown>>
 
@@ -22,9 +23,10 @@ export interface Draft {
   /** In epoch seconds. */
   readonly created: number
   readonly request: Fields
+  readonly vendor: FakeVendor | undefined
   readonly items: Array<Item>
   readonly tokens: Tokens
-  readonly reason: "stop" | "tool-calls" | "length"
+  readonly reason: "stop" | "tool-calls" | "length" | "malformed"
 }
 
 export type Frames = ReadonlyArray<Fields | string>
@@ -40,7 +42,7 @@ export interface Protocol {
   start(draft: Draft): Frames
   openItem(item: Item, draft: Draft): Frames
   extendItem(item: Item, piece: string, draft: Draft): Frames
-  closeItem(item: Item): Frames
+  closeItem(item: Item, draft: Draft): Frames
   finish(draft: Draft): Frames
   whole(draft: Draft): Fields
   error(error: WireError): { readonly status: number; readonly body: Fields }

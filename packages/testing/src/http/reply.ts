@@ -3,8 +3,10 @@ import type { ServerResponse } from "node:http"
 import * as Predicate from "effect/Predicate"
 import { noTokens } from "keelson/protocol"
 import type { Performance } from "../script/player.js"
-import type { Beat, RawReply } from "../script/script.js"
-import { type Draft, type Fields, type Frames, type Item, type Protocol, stringOf } from "./protocol.js"
+import { type Beat, finishReason, type RawReply } from "../script/script.js"
+import { toolUseFailed } from "./errors.js"
+import { type Draft, type Frames, type Item, type Protocol, stringOf } from "./protocol.js"
+import { hidesThinking } from "./vendors/claude.js"
 
 const encode = (body: unknown): string => (typeof body === "string" ? body : (JSON.stringify(body) ?? ""))
 
@@ -27,20 +29,26 @@ export class Reply {
   #begun = false
   #sequence = 0
 
-  constructor(response: ServerResponse, protocol: Protocol, request: Fields, { n, beats }: Performance, now: number) {
+  constructor(
+    response: ServerResponse,
+    protocol: Protocol,
+    { request, vendor }: Pick<Draft, "request" | "vendor">,
+    { n, beats }: Performance,
+    now: number,
+  ) {
     this.#response = response
     this.#protocol = protocol
     this.#last = beats.at(-1)
     this.#streams = request.stream === true
-    const calls = beats.some(({ type }) => type === "call")
     this.#draft = {
       n,
       request,
+      vendor,
       model: stringOf(request.model),
       created: Math.floor(now / 1000),
       items: [],
       tokens: beats.findLast((beat) => beat.type === "usage")?.tokens ?? noTokens,
-      reason: this.#last?.type === "out-of-tokens" ? "length" : calls ? "tool-calls" : "stop",
+      reason: finishReason(beats),
     }
     response.setHeader(protocol.requestIDHeader, `req_${n}`)
   }
@@ -48,10 +56,12 @@ export class Reply {
   add(beat: Beat, position: number): void {
     const id = `${this.#draft.n}_${position + 1}`
     if (beat.type === "call") {
-      this.#extend(this.#openItem("call", beat.id ?? `call_${id}`, beat.name), beat.arguments)
+      this.#extend(this.#openItem("call", beat.id ?? this.#callID(position), beat.name), beat.arguments)
       this.#closeItem()
     } else if (beat.type === "text" || beat.type === "reasoning") {
       const item = this.#open?.type === beat.type ? this.#open : this.#openItem(beat.type, id, "")
+      const { vendor, request } = this.#draft
+      if (beat.type === "reasoning" && vendor === "anthropic" && hidesThinking(request)) return
       for (const piece of beat.pieces) this.#extend(item, piece)
     }
   }
@@ -61,10 +71,16 @@ export class Reply {
     if (last?.type === "cut") return this.#cut(last.how)
     if (last?.type === "fail") return this.#fail(last)
     if (last?.type === "raw") return this.#raw(last)
+    if (last?.type === "malformed-call" && this.#draft.vendor === "groq") return this.#raw(toolUseFailed)
     if (!this.#streams) return send(this.#response, { body: this.#protocol.whole(this.#draft) })
     this.#closeItem()
     this.#write(this.#protocol.finish(this.#draft))
     this.#response.end()
+  }
+
+  #callID(position: number): string {
+    const { n, vendor } = this.#draft
+    return vendor === "mistral" ? `${n}c${position + 1}`.padStart(9, "0") : `call_${n}_${position + 1}`
   }
 
   #fail({ tag, message, retryAfterMs }: Extract<Beat, { type: "fail" }>): void {
@@ -110,7 +126,7 @@ export class Reply {
 
   #closeItem(): void {
     this.#begin()
-    if (this.#open) this.#write(this.#protocol.closeItem(this.#open))
+    if (this.#open) this.#write(this.#protocol.closeItem(this.#open, this.#draft))
     this.#open = undefined
   }
 

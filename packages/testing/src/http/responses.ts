@@ -59,13 +59,18 @@ const responseOf = ({ n, created, model }: Draft, status: string) => ({
   output: [],
 })
 
+const incomplete: Partial<Record<Draft["reason"], string>> = {
+  length: "max_output_tokens",
+  malformed: "malformed_function_call",
+}
+
 const whole = (draft: Draft) => {
   const { read, written, cached, thought } = totalsOf(draft.tokens)
   const counts = { input_tokens: read, output_tokens: written, total_tokens: read + written }
-  const atLimit = draft.reason === "length"
+  const reason = incomplete[draft.reason]
   return {
-    ...responseOf(draft, atLimit ? "incomplete" : "completed"),
-    incomplete_details: atLimit ? { reason: "max_output_tokens" } : null,
+    ...responseOf(draft, reason ? "incomplete" : "completed"),
+    incomplete_details: reason ? { reason } : null,
     output: draft.items.map((item) => outputOf(item, "completed")),
     usage: { ...counts, input_tokens_details: cached, output_tokens_details: thought },
   }

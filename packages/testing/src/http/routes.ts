@@ -12,6 +12,7 @@ import { chatCompletions } from "./chat-completions.js"
 import { type Fields, fieldsOf, listOf, type Protocol, stringOf } from "./protocol.js"
 import { Reply, send } from "./reply.js"
 import { responses } from "./responses.js"
+import { complaintOf, type FakeVendor } from "./vendors/vendors.js"
 
 export interface ProviderCall extends ScriptedRequest {
   readonly protocol: Protocol["name"]
@@ -19,6 +20,13 @@ export interface ProviderCall extends ScriptedRequest {
   readonly headers: Readonly<Record<string, string>>
   /** The request's body. */
   readonly raw: Fields
+}
+
+/** What one fake provider plays, as whom, and what it has refused. */
+export interface Stage {
+  readonly player: Player<ProviderCall>
+  readonly vendor: FakeVendor | undefined
+  readonly refusals: Array<string>
 }
 
 const protocols = [chatCompletions, responses, anthropic]
@@ -60,14 +68,25 @@ const callOf = (protocol: Protocol, request: IncomingMessage, path: string, raw:
 }
 
 const play = Effect.fnUntraced(function* (
-  player: Player<ProviderCall>,
+  { player, vendor, refusals }: Stage,
   protocol: Protocol,
   call: ProviderCall,
   response: ServerResponse,
 ) {
+  const complaint = vendor && complaintOf(vendor, call.raw, protocol.name)
+  if (complaint !== undefined) {
+    refusals.push(complaint)
+    return send(response, protocol.error({ tag: "InvalidRequest", message: complaint }))
+  }
   const performance = player.begin(call, { continued: Boolean(call.raw.previous_response_id ?? call.raw.conversation) })
   yield* Effect.addFinalizer(() => Effect.sync(() => performance.end("cancelled")))
-  const reply = new Reply(response, protocol, call.raw, performance, yield* Clock.currentTimeMillis)
+  const reply = new Reply(
+    response,
+    protocol,
+    { request: call.raw, vendor },
+    performance,
+    yield* Clock.currentTimeMillis,
+  )
   for (const [position, beat] of performance.beats.entries()) {
     yield* player.wait(beat)
     reply.add(beat, position)
@@ -84,11 +103,12 @@ const withoutKeys = (call: ProviderCall): ProviderCall => ({
   ),
 })
 
-const control = (player: Player<ProviderCall>, method: string, path: string): Effect.Effect<RawReply> => {
+const control = ({ player, refusals }: Stage, method: string, path: string): Effect.Effect<RawReply> => {
   const { requests } = player.controls
   const route = `${method} ${path}`
   if (route === "GET /script/requests") return Effect.succeed({ body: requests.map(withoutKeys) })
   if (route === "GET /script/problems") return Effect.succeed({ body: player.controls.problems() })
+  if (route === "GET /script/refusals") return Effect.succeed({ body: refusals })
   const [, encoded] = /^POST \/script\/gates\/(.+)$/.exec(route) ?? []
   if (encoded === undefined) {
     const paths = protocols.map((protocol) => `/v1${protocol.path}`).join(", ")
@@ -100,19 +120,15 @@ const control = (player: Player<ProviderCall>, method: string, path: string): Ef
     : Effect.succeed(refusal(404, `The script has no gate named ${JSON.stringify(gate)}.`))
 }
 
-export const answer = (
-  player: Player<ProviderCall>,
-  request: IncomingMessage,
-  response: ServerResponse,
-): Effect.Effect<void> => {
+export const answer = (stage: Stage, request: IncomingMessage, response: ServerResponse): Effect.Effect<void> => {
   const { method = "GET", url = "/" } = request
   const path = url.replace(/\?.*/s, "").replace(/\/$/, "")
   const reply = (raw: RawReply) => Effect.sync(() => send(response, raw))
   const modelCall = method === "POST" && !path.startsWith("/script/")
   const protocol = modelCall ? protocols.find((protocol) => path.endsWith(protocol.path)) : undefined
-  if (protocol === undefined) return Effect.flatMap(control(player, method, path), reply)
+  if (protocol === undefined) return Effect.flatMap(control(stage, method, path), reply)
   return Effect.matchEffect(readBody(request), {
     onFailure: reply,
-    onSuccess: (body) => play(player, protocol, callOf(protocol, request, path, body), response),
+    onSuccess: (body) => play(stage, protocol, callOf(protocol, request, path, body), response),
   })
 }

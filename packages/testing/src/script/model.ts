@@ -6,7 +6,7 @@ import { type Model, type ModelEvent, type ModelMessage, type ModelRequest, Prov
 import type { Failure } from "keelson/protocol"
 import { type Performance, Player, type ScriptControls } from "./player.js"
 import type { ScriptedMessage, ScriptedRequest } from "./request.js"
-import { type Beat, isOutput, type Script } from "./script.js"
+import { type Beat, finishReason, isOutput, type Script } from "./script.js"
 
 export interface ModelCall extends ScriptedRequest {
   readonly raw: ModelRequest
@@ -56,9 +56,7 @@ const endingOf = (beats: ReadonlyArray<Beat>): Effect.Effect<ModelEvent, Provide
     return Effect.fail({ _tag: tag, message, stage, ...(retryAfterMs !== undefined && { retryAfterMs }) })
   }
   const tokens = beats.findLast((beat) => beat.type === "usage")?.tokens
-  const calls = beats.some(({ type }) => type === "call")
-  const reason = last?.type === "out-of-tokens" ? "length" : calls ? "tool-calls" : "stop"
-  return Effect.succeed({ type: "finish", reason, ...(tokens && { tokens }) })
+  return Effect.succeed({ type: "finish", reason: finishReason(beats), ...(tokens && { tokens }) })
 }
 
 const perform = (player: Player<ModelCall>, { n, beats, end }: Performance) => {

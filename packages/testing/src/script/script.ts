@@ -35,6 +35,7 @@ export type Beat =
   | { readonly type: "gate"; readonly name: string }
   | { readonly type: "hang" }
   | { readonly type: "out-of-tokens" }
+  | { readonly type: "malformed-call" }
   | { readonly type: "cut"; readonly how: "reset" | "truncated" }
   | { readonly type: "fail"; readonly tag: ProviderFailure; readonly message?: string; readonly retryAfterMs?: number }
   | ({ readonly type: "raw" } & RawReply)
@@ -88,6 +89,9 @@ export const hang = (): Beat => ({ type: "hang" })
 /** Ends the reply at the output limit. */
 export const outOfTokens = (): Beat => ({ type: "out-of-tokens" })
 
+/** Ends the reply as a provider does when it cannot parse the model's call. */
+export const malformedCall = (): Beat => ({ type: "malformed-call" })
+
 /** `reset` breaks the connection; `truncated` closes it tidily, with no terminal event. */
 export const cut = (how: "reset" | "truncated" = "reset"): Beat => ({ type: "cut", how })
 
@@ -104,9 +108,16 @@ export const fail = (
 /** Fails with exactly this reply, and leaves the judging to the caller. */
 export const failWith = (reply: RawReply): Beat => ({ ...reply, type: "raw" })
 
-const endings = new Set<Beat["type"]>(["hang", "out-of-tokens", "cut", "fail", "raw"])
+const endings = new Set<Beat["type"]>(["hang", "out-of-tokens", "malformed-call", "cut", "fail", "raw"])
 
 export const isOutput = ({ type }: Beat): boolean => type === "text" || type === "reasoning" || type === "call"
+
+export const finishReason = (beats: ReadonlyArray<Beat>): "stop" | "tool-calls" | "length" | "malformed" => {
+  const last = beats.at(-1)?.type
+  if (last === "out-of-tokens") return "length"
+  if (last === "malformed-call") return "malformed"
+  return beats.some(({ type }) => type === "call") ? "tool-calls" : "stop"
+}
 
 export const beatsOf = (step: Beat | ReadonlyArray<Beat>): ReadonlyArray<Beat> => ("type" in step ? [step] : step)
 
@@ -124,6 +135,8 @@ const describeBeat = (beat: Beat): string => {
       return `failWith(${beat.status ?? "a frame"})`
     case "out-of-tokens":
       return "outOfTokens()"
+    case "malformed-call":
+      return "malformedCall()"
     default:
       return `${beat.type}()`
   }

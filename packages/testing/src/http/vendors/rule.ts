@@ -1,0 +1,32 @@
+/** The form of a vendor's rules, and ways to look through a request. */
+import * as Predicate from "effect/Predicate"
+import { type Fields, type Protocol, stringOf } from "../protocol.js"
+
+/** Gives the vendor's complaint about a request's body, if it has one. */
+export type Rule = (body: Fields, protocol: Protocol["name"]) => string | false | undefined
+
+export const firstComplaint = <A>(
+  items: Iterable<A>,
+  check: (item: A, index: number) => string | false | undefined,
+): string | undefined => [...items].map(check).find((complaint) => typeof complaint === "string")
+
+export const allOf =
+  (...rules: ReadonlyArray<Rule>): Rule =>
+  (body, protocol) =>
+    firstComplaint(rules, (rule) => rule(body, protocol))
+
+export const inProtocol =
+  (name: Protocol["name"], ...rules: ReadonlyArray<Rule>): Rule =>
+  (body, protocol) =>
+    protocol === name && allOf(...rules)(body, protocol)
+
+export const forModels =
+  (names: RegExp, ...rules: ReadonlyArray<Rule>): Rule =>
+  (body, protocol) =>
+    names.test(stringOf(body.model)) && allOf(...rules)(body, protocol)
+
+/** Every object within a value, at any depth. */
+export function* objectsIn(value: unknown): Generator<Fields> {
+  if (Predicate.isObject(value)) yield value
+  if (Predicate.isObjectOrArray(value)) for (const inner of Object.values(value)) yield* objectsIn(inner)
+}
