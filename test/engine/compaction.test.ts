@@ -1,7 +1,7 @@
 import { expect, it } from "@effect/vitest"
 import { Effect, Fiber } from "effect"
 import { Compactor } from "keelson/engine"
-import { httpFault, makeWorld, other, refusal, todo } from "./world.js"
+import { httpFault, makeWorld, other, refusal, spentQuota, todo } from "./world.js"
 
 const tooLong = () =>
   httpFault(400, { message: "The maximum context length is 8192 tokens.", code: "context_length_exceeded" })
@@ -70,12 +70,14 @@ it.effect(
             { type: "finish", reason: "stop", tokens: used(95_000) },
           ),
         )
+      yield* w.call(["echo", { text: "older" }])
       yield* callTool("todowrite", { todos: [todo("OPEN")] })
       expect((yield* w.say("SUMMARY")).last).toContain("migrate the schema")
       expect((yield* callTool("echo", { text: "a" })).texts).toEqual([
         expect.stringContaining("SUMMARY"),
-        expect.stringContaining("OPEN"),
         "migrate the schema",
+        "todowrite → noted",
+        expect.stringContaining("OPEN"),
       ])
       expect((yield* w.nextCall).last).toBe("echo → a")
     }),
@@ -96,19 +98,19 @@ it.effect("a crash in the summary writes it again, and an input that arrives mea
   }),
 )
 
-it.effect("compaction on request outlives a restart, and a failed or empty one loses nothing", () =>
+it.effect("compaction on request outlives a restart, and a failed one loses nothing", () =>
   Effect.gen(function* () {
     const w = yield* makeWorld()
     yield* oldTurn(w)
-    for (const [text, ending] of [
-      [" ", "Failed"],
-      ["SUMMARY", "Finished"],
+    for (const [answer, ending] of [
+      [(call) => call.fail(spentQuota()), "Failed"],
+      [(call) => call.say("SUMMARY"), "Finished"],
     ]) {
       const compacting = yield* Effect.forkChild(w.sessions.compact(w.id))
       const call = yield* w.nextCall
       expect(yield* refusal(w.sessions.compact(w.id))).toBe("SessionBusy")
       expect(call.last).toContain("old answer")
-      yield* call.say(text)
+      yield* answer(call)
       expect((yield* Fiber.join(compacting))._tag).toBe(ending)
     }
     yield* w.shutDown
@@ -120,6 +122,25 @@ it.effect("compaction on request outlives a restart, and a failed or empty one l
     ])
   }),
 )
+
+it.effect("results that the model has not seen outlast one summary, and go whole into the next if they still overflow", () =>
+  Effect.gen(function* () {
+    const w = yield* makeWorld()
+    yield* oldTurn(w)
+    yield* w.send("compare")
+    yield* w.call(["echo", { text: `${"a ".repeat(5_000)}NEEDLE${" b".repeat(5_000)}` }])
+    yield* w.fail(tooLong())
+    expect((yield* w.say("FIRST")).last).not.toContain("NEEDLE")
+    expect((yield* w.fail(tooLong())).last).toContain("NEEDLE")
+    expect((yield* w.say("SECOND")).last).toContain("NEEDLE")
+    expect((yield* w.nextCall).texts).toEqual([expect.stringContaining("SECOND"), "compare"])
+  }),
+)
+
+it("a model with no stated limit compacts in time", () => {
+  const due = (tokens) => Compactor.defaults.due({ reason: "ahead", tokens })
+  expect([due(100_000), due(120_000)]).toEqual([false, true])
+})
 
 it.effect("with auto off, an overflow is a failure", () =>
   Effect.gen(function* () {

@@ -1,7 +1,8 @@
 /** Stories that the simulator found. Each is played under several interleavings. */
 import { it } from "@effect/vitest"
 import { Effect } from "effect"
-import { playStory, simulate } from "keelson/testing"
+import { playStory } from "keelson/testing"
+import reminderAfterRedirect from "./stories/reminder-after-redirect.json"
 
 const prompt = { do: "prompt", intent: "new_request" }
 
@@ -21,5 +22,5 @@ for (const [name, story] of Object.entries(stories)) {
 }
 
 it.effect("a cancelled step cannot pair its reminder with the redirect that cancelled it", () =>
-  simulate({ seed: 29_816 }),
+  playStory(reminderAfterRedirect, { seed: 29_816 }),
 )

@@ -12,7 +12,21 @@ export { type Agent, Agents, builtinAgents } from "./ports/agents.js"
 export * from "./ports/backend.js"
 export * from "./ports/journal.js"
 export { MemoryJournal } from "./ports/memory-journal.js"
-export * from "./ports/models.js"
+export {
+  type Accepts,
+  type AssistantContent,
+  type Model,
+  type ModelEvent,
+  type ModelMessage,
+  type ModelRequest,
+  Models,
+  type Prices,
+  ProviderFault,
+  sameModel,
+  type ToolDefinition,
+  type ToolExchange,
+  type UserContent,
+} from "./ports/models.js"
 export * from "./ports/presence.js"
 export * from "./ports/relay.js"
 export * from "./ports/tool.js"

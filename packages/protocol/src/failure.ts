@@ -12,6 +12,7 @@ export const FailureTag = Schema.Literals([
   "InvalidRequest",
   "ContentFiltered",
   "ContextOverflow",
+  "IncompleteReply",
   "UnknownFailure",
   // The engine's own reasons to end a run.
   "LoopDetected",
@@ -58,6 +59,33 @@ const details = {
 export const Failure = Schema.Struct({ _tag: FailureTag, ...details })
 export type Failure = typeof Failure.Type
 
+const Names = Schema.Array(Schema.String)
+
+/** A change to the requests for one model, made because it refused what the history or the tools put in them. */
+export const Mend = Schema.Union([
+  Schema.TaggedStruct("OmitAttachments", { messageIDs: Names }),
+  Schema.TaggedStruct("OmitMessages", { messageIDs: Names }),
+  Schema.TaggedStruct("AlternateRoles", {}),
+  Schema.TaggedStruct("SimplifyTools", { tools: Names }),
+  Schema.TaggedStruct("OmitTools", { tools: Names }),
+])
+export type Mend = typeof Mend.Type
+
+export const describeMend = (mend: Mend): string => {
+  switch (mend._tag) {
+    case "OmitAttachments":
+      return `left out the attachments of ${mend.messageIDs.join(", ")}`
+    case "OmitMessages":
+      return `left out ${mend.messageIDs.join(", ")}`
+    case "AlternateRoles":
+      return "made the roles take turns"
+    case "SimplifyTools":
+      return `simplified the schema of ${mend.tools.join(", ")}`
+    case "OmitTools":
+      return `stopped offering ${mend.tools.join(", ")}`
+  }
+}
+
 /** A failure or an abort as it shows on a message, in the shape that OpenCode's clients read. */
 export const SavedError = Schema.Struct({
   name: Schema.Literals([
@@ -89,6 +117,7 @@ const errorNames: Record<FailureTag, SavedError["name"]> = {
   ContentFiltered: "ContentFilterError",
   ContextOverflow: "ContextOverflowError",
   UnknownFailure: "UnknownError",
+  IncompleteReply: "UnknownError",
   LoopDetected: "UnknownError",
   StepLimitReached: "UnknownError",
   Interrupted: "UnknownError",

@@ -41,6 +41,11 @@ export const Prompt = Schema.Struct({
   noReply: Schema.optional(Schema.Boolean),
   /** Added to the agent's system prompt for this turn. */
   system: Schema.optional(Schema.String),
+  /**
+   * `false` withholds a tool from this turn and its subagents. A key is a tool's name or its permission, and may hold
+   * wildcards. The last match wins, and `true` allows nothing that the rules do not.
+   */
+  tools: Schema.optional(Schema.Record(Schema.String, Schema.Boolean)),
 })
 export type Prompt = typeof Prompt.Type
 

@@ -52,6 +52,15 @@ export type Attachment = typeof Attachment.Type
 export const FilePart = Schema.Struct({ ...partOf, type: Schema.Literal("file"), ...Attachment.fields })
 export type FilePart = typeof FilePart.Type
 
+/** A tool's attachment has a file part's other fields too, unless it was imported without them. */
+const ToolAttachment = Schema.Struct({
+  ...Attachment.fields,
+  id: Schema.optional(Schema.String),
+  sessionID: Schema.optional(Schema.String),
+  messageID: Schema.optional(Schema.String),
+  type: Schema.optional(Schema.Literal("file")),
+})
+
 export const ToolState = Schema.Union([
   Schema.Struct({ status: Schema.Literal("pending"), input: Metadata, raw: Schema.String }),
   Schema.Struct({
@@ -67,7 +76,7 @@ export const ToolState = Schema.Union([
     output: Schema.String,
     title: Schema.String,
     metadata: Metadata,
-    attachments: Schema.optional(Schema.Array(Attachment)),
+    attachments: Schema.optional(Schema.Array(ToolAttachment)),
     time: Span,
   }),
   Schema.Struct({

@@ -1,6 +1,6 @@
 /** What happened in a session and why: its inputs, runs, attempts and recoveries, in order. */
 import * as Schema from "effect/Schema"
-import { Failure } from "./failure.js"
+import { Failure, Mend } from "./failure.js"
 import { ModelRef } from "./ids.js"
 import { InputStatus } from "./input.js"
 
@@ -24,7 +24,7 @@ export const TimelineEntry = Schema.Union([
     summary: Schema.Boolean,
     tools: Schema.Array(Schema.String),
   }),
-  Schema.TaggedStruct("AttemptFailed", { ...moment, failure: Failure, next: Schema.Finite }),
+  Schema.TaggedStruct("AttemptFailed", { ...moment, failure: Failure, next: Schema.Finite, mend: Schema.optional(Mend) }),
   /** `after` says how the earlier owner went. */
   Schema.TaggedStruct("Recovered", { ...moment, owner: Schema.String, after: Schema.Literals(["crash", "shutdown"]) }),
   Schema.TaggedStruct("RunEnded", { ...moment, ending: Ending }),

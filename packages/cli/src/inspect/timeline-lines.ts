@@ -1,5 +1,5 @@
 /** A timeline in words: a dated headline for each entry, with its details below. */
-import { type Failure, formatModelRef, type Settlement, type TimelineEntry } from "keelson/protocol"
+import { describeMend, type Failure, formatModelRef, type Settlement, type TimelineEntry } from "keelson/protocol"
 import { plainLine } from "../terminal/plain-text.js"
 import { formatTime } from "./stored.js"
 
@@ -64,6 +64,7 @@ const describe = (entry: TimelineEntry): readonly [headline: string, ...details:
       return [
         `Attempt failed: ${entry.failure._tag}`,
         ...failureDetails(entry.failure),
+        ["mended", entry.mend && describeMend(entry.mend)],
         ["next attempt", formatTime(entry.next)],
       ]
     case "Recovered":

@@ -1,6 +1,6 @@
 /** What happened and why: inputs, runs, attempts and recoveries. */
 import type { OpenSession } from "keelson/client"
-import type * as P from "keelson/protocol"
+import * as P from "keelson/protocol"
 import type { ComponentChildren } from "preact"
 import { memo } from "preact/compat"
 import { useState } from "preact/hooks"
@@ -28,7 +28,8 @@ const describe = (
         "Attempt failed",
         <>
           <p>
-            {entry.failure._tag}, with a wait of {duration(entry.next - entry.at)}
+            {entry.failure._tag},{" "}
+            {entry.mend ? `so keelson ${P.describeMend(entry.mend)}` : `with a wait of ${duration(entry.next - entry.at)}`}
           </p>
           {facts(entry.failure)}
         </>,

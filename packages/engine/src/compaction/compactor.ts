@@ -1,7 +1,7 @@
 /** The layer that says when to summarise a session's history, and how to ask for the summary. */
 import * as Context from "effect/Context"
 import * as Layer from "effect/Layer"
-import type { Model, ModelRequest } from "../ports/models.js"
+import { contextOf, type Model, type ModelRequest } from "../ports/models.js"
 import { type History, summaryRequest } from "./summary-request.js"
 
 export interface CompactionFacts {
@@ -16,9 +16,9 @@ export interface CompactionFacts {
 
 const due = ({ reason, tokens, tokensAfterLast = 0, limit }: CompactionFacts): boolean => {
   if (reason === "overflow") return true
-  if (!limit?.context) return false
-  const roomForReply = Math.min(Math.max(limit.output ?? 0, limit.context / 10), limit.context / 4)
-  const threshold = limit.context - roomForReply
+  const context = contextOf(limit)
+  const roomForReply = Math.min(Math.max(limit?.output ?? 0, context / 10), context / 4)
+  const threshold = context - roomForReply
   // If the last summary made no room, neither will another.
   return tokens > threshold && tokensAfterLast < threshold * 0.9
 }

@@ -1,6 +1,7 @@
 /** The request for a summary. The history goes as one text, which can be cut to fit where a conversation could not. */
 import type { Todo } from "keelson/protocol"
 import { clip } from "../json.js"
+import { contextOf } from "../ports/models.js"
 import type { AssistantContent, Model, ModelMessage, ModelRequest, UserContent } from "../ports/models.js"
 
 export interface History {
@@ -9,6 +10,8 @@ export interface History {
   readonly limit: Model["limit"]
   /** How many times the provider has refused this summary's request as too long. */
   readonly overflows: number
+  /** How many tries at this summary came back empty or cut off. */
+  readonly incomplete?: number | undefined
 }
 
 const system =
@@ -24,20 +27,25 @@ const toolBytes = 2_000
 /** Low enough for dense text, and it leaves room for the summary. */
 const bytesPerToken = 2
 
-const lineOf = (role: string, part: UserContent | AssistantContent): string => {
+const lineOf = (role: string, part: UserContent | AssistantContent, resultBytes: number): string => {
   if (part.type === "file") return `[${role} attached ${part.filename ?? part.mime}]`
   if (part.type !== "tool") return part.type === "text" ? `[${role}]\n${part.text}` : ""
-  const result = `[${part.isError ? "error" : "result"}]\n${clip(part.output, toolBytes)}`
+  const result = `[${part.isError ? "error" : "result"}]\n${clip(part.output, resultBytes)}`
   return `[${role} called ${part.name}]\n${clip(JSON.stringify(part.input), toolBytes)}\n${result}`
 }
 
 export const summaryRequest = (history: History): Pick<ModelRequest, "system" | "messages"> => {
-  const { messages, openTodos, limit, overflows } = history
-  const lines = messages.flatMap(({ role, content }) => content.map((part) => lineOf(role, part)))
+  const { messages, openTodos, limit, overflows, incomplete = 0 } = history
+  // The model has said nothing of the newest results yet, so they are all that there is of what they hold.
+  const newest = messages.findLast(({ role }) => role === "assistant")
+  const lines = messages.flatMap((message) =>
+    message.content.map((part) => lineOf(message.role, part, message === newest ? Infinity : toolBytes)),
+  )
   const whole = lines.filter(Boolean).join("\n\n")
-  const room = Math.min(new TextEncoder().encode(whole).length, (limit?.context || Infinity) * bytesPerToken)
+  const room = Math.min(new TextEncoder().encode(whole).length, contextOf(limit) * bytesPerToken)
   const conversation = clip(whole, Math.ceil(room / 2 ** overflows))
   const todos = openTodos.map(({ content }) => `\n- ${content}`).join("")
-  const text = `<conversation>\n${conversation}\n</conversation>\n\n${instruction}${todos && ` These todos are open:${todos}`}`
+  const length = incomplete > 0 ? ` Use at most ${Math.ceil(600 / incomplete)} words.` : ""
+  const text = `<conversation>\n${conversation}\n</conversation>\n\n${instruction}${length}${todos && ` These todos are open:${todos}`}`
   return { system, messages: [{ role: "user", content: [{ type: "text", text }] }] }
 }

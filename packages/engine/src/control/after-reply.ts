@@ -34,16 +34,18 @@ const stop = (_tag: Failure["_tag"], message: string, advice: string): Next => (
   failure: { _tag, message, advice, stage: "run" },
 })
 
+const outOfSteps = (stepLimit: number): Next => {
+  const message = `The agent reached its limit of ${stepLimit} steps in one turn.`
+  return stop("StepLimitReached", message, 'Send "continue", or raise the agent\'s steps.')
+}
+
 const afterTools = ({ rounds, steps, stepLimit }: ReplyFacts): Next => {
   const loop = loopStage(rounds)
   if (loop === "stop") {
     const message = "The model repeated the same tool calls five times with the same results."
     return stop("LoopDetected", message, "Tell it what to try instead.")
   }
-  if (steps >= stepLimit) {
-    const message = `The agent reached its limit of ${stepLimit} steps in one turn.`
-    return stop("StepLimitReached", message, 'Send "continue", or raise the agent\'s steps.')
-  }
+  if (steps >= stepLimit) return outOfSteps(stepLimit)
   if (loop !== "warn") return { _tag: "Continue" }
   const reminder = "You have repeated the same tool calls three times with the same results. Try another way, or stop."
   return { _tag: "Continue", reminder }
@@ -53,7 +55,8 @@ export const afterReply = (facts: ReplyFacts): Next => {
   if (facts.inputWaiting) return { _tag: "Continue" }
   if (facts.calledTools) return afterTools(facts)
   const mayRemind = facts.reminders === 0 || (facts.todosChangedSinceReminder && facts.reminders < mostReminders)
-  if (facts.openTodos.length === 0 || !mayRemind || facts.steps >= facts.stepLimit) return { _tag: "Exit" }
+  if (facts.openTodos.length === 0 || !mayRemind) return { _tag: "Exit" }
+  if (facts.steps >= facts.stepLimit) return outOfSteps(facts.stepLimit)
   const reminder = `You stopped with todos open. Finish them, update the list, or say what blocks you:\n${list(facts.openTodos)}`
   return { _tag: "Reconcile", reminder }
 }

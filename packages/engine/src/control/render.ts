@@ -8,11 +8,13 @@ export interface View {
   /** The messages above the step, oldest first. */
   readonly messages: ReadonlyArray<Message>
   readonly reminder: string | undefined
+  /** The reminders of the turn's earlier steps. Each stays where it was, so that a request extends the one before. */
+  readonly earlierReminders?: ReadonlyArray<{ readonly stepID: string; readonly text: string }> | undefined
   /** Objectives numbered below this are retired. */
   readonly retiredBelow: number
 }
 
-const isText = /^text\/|[/+](?:json|xml|yaml|javascript)\b/
+export const isText = /^text\/|[/+](?:json|xml|yaml|javascript)\b/
 
 /** Providers take few kinds of file, so text is inlined, and a local file is named for the model to read itself. */
 const fileContent = ({ mime, url, filename }: FilePart): UserContent => {
@@ -81,11 +83,20 @@ const rendered = (message: Message): Rendered => {
   return rendering
 }
 
+const remind = (text: string): ModelMessage => ({
+  role: "user",
+  content: [{ type: "text", text: `<system-reminder>\n${text}\n</system-reminder>` }],
+})
+
 /** Between two replies, a person's messages go after the reports and the reminder, so that theirs is the last word. */
-export const render = ({ messages, reminder, retiredBelow }: View): ReadonlyArray<ModelMessage> => {
+export const render = (view: View): ReadonlyArray<ModelMessage> => {
+  const { messages, reminder, earlierReminders = [], retiredBelow } = view
   const shown: Array<ModelMessage> = []
   const persons: Array<ModelMessage> = []
+  const reminders = new Map(earlierReminders.map(({ stepID, text }) => [stepID, text]))
   for (const source of messages) {
+    const earlier = reminders.size > 0 ? reminders.get(source.info.id) : undefined
+    if (earlier !== undefined) shown.push(remind(earlier))
     if (source.info.role === "user" && source.info.report && source.info.report.objective < retiredBelow) continue
     const { message, fromPerson } = rendered(source)
     if (!message) continue
@@ -93,11 +104,6 @@ export const render = ({ messages, reminder, retiredBelow }: View): ReadonlyArra
     if (fromPerson) persons.push(message)
     else shown.push(message)
   }
-  if (reminder !== undefined) {
-    shown.push({
-      role: "user",
-      content: [{ type: "text", text: `<system-reminder>\n${reminder}\n</system-reminder>` }],
-    })
-  }
+  if (reminder !== undefined) shown.push(remind(reminder))
   return shown.concat(persons)
 }

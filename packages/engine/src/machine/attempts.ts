@@ -1,11 +1,11 @@
 /** Decisions about a step's model call: its reply, its failures and the waits between them. */
-import type { Failure, ModelRef } from "keelson/protocol"
+import type { FailureTag, Mend, ModelRef } from "keelson/protocol"
 import { sameModel } from "../ports/models.js"
-import { compactionIsDue, startCompaction } from "./compaction.js"
+import { dueCompaction, startCompaction } from "./compaction.js"
 import type { Draft } from "./draft.js"
 import type { EventOf } from "./events.js"
 import { hasUnseenInput, type Run } from "./state.js"
-import { beginStep, failCall, failRun, finishStepIfDone, restartStep } from "./steps.js"
+import { beginStep, cutOff, failCall, failRun, finishStepIfDone, restartStep } from "./steps.js"
 
 export interface Reply {
   readonly event: EventOf<"Replied">
@@ -13,60 +13,68 @@ export interface Reply {
   readonly unusable: ReadonlyMap<string, string>
 }
 
-const summarised = (draft: Draft, event: EventOf<"Replied">): void => {
-  if (!event.parts.some((part) => part.type === "text" && /\S/.test(part.text))) {
-    const advice = "Try again, or choose another model."
-    return failRun(draft, { _tag: "ContextOverflow", stage: "run", message: "The model's summary was empty.", advice })
-  }
-  draft.emit({ ...event, parts: event.parts.filter(({ type }) => type !== "tool") })
-  finishStepIfDone(draft)
-}
-
 export const replied = (draft: Draft, { event, unusable }: Reply): void => {
-  if (draft.state.run?.step?.kept) return summarised(draft, event)
-  draft.emit(event)
-  for (const [id, reason] of unusable) failCall(draft, id, reason)
+  const step = draft.state.run?.step
+  if (step?.kept) {
+    draft.emit({ ...event, parts: event.parts.filter(({ type }) => type !== "tool") })
+    return finishStepIfDone(draft)
+  }
+  const calls = event.parts.filter(({ type }) => type === "tool")
+  const isCut = event.finish === "length" && calls.length === 0
+  draft.emit(step?.last && !isCut ? { ...event, finish: "step-limit" } : event)
+  if (isCut) return failRun(draft, cutOff)
+  for (const { id } of calls) {
+    const reason = step?.last ? "Not run. The step limit allows no more tool calls." : unusable.get(id)
+    if (reason !== undefined) failCall(draft, id, reason)
+  }
   finishStepIfDone(draft)
 }
 
-export type Verdict =
-  | { readonly _tag: "Stop" }
-  | { readonly _tag: "Retry"; readonly delayMs: number; readonly parked?: boolean; readonly model?: ModelRef }
+interface Retry {
+  readonly delayMs: number
+  readonly parked?: boolean
+  readonly model?: ModelRef
+  readonly mend?: Mend
+}
 
-const recordFailure = (
-  draft: Draft,
-  failure: Failure,
-  retry: Omit<Extract<Verdict, { _tag: "Retry" }>, "_tag">,
-): void => {
+export type Verdict = { readonly _tag: "Stop" } | ({ readonly _tag: "Retry" } & Retry)
+
+/** A failed attempt, with what its reply cost if it had one. */
+export type Attempt = Pick<EventOf<"AttemptFailed">, "failure" | "spent">
+
+const recordFailure = (draft: Draft, attempt: Attempt, { delayMs, parked, model, mend }: Retry): void => {
   const discarded = draft.streamed.length > 0 ? draft.streamed.map(({ id }) => id) : undefined
-  const { delayMs, parked, model } = retry
-  draft.emit({ _tag: "AttemptFailed", failure, next: draft.moment.at + Math.ceil(delayMs), discarded, parked, model })
+  const next = draft.moment.at + Math.ceil(delayMs)
+  draft.emit({ _tag: "AttemptFailed", ...attempt, next, discarded, parked, model, mend })
 }
 
 /** Each try at a summary halves its request, so this many reach a sixty-fourth of it. */
 const mostSummaryOverflows = 6
 
-export const overflowsOf = (run: Run): number =>
-  run.failures.filter(({ failure }) => failure._tag === "ContextOverflow").length
+export const countFailures = (run: Run, tag: FailureTag): number =>
+  run.failures.filter(({ failure }) => failure._tag === tag).length
 
-const overflowed = (draft: Draft, failure: Failure): void => {
+const overflowed = (draft: Draft, attempt: Attempt): void => {
   const { run } = draft.state
   if (!run?.step) return
   const { kept, agent, model } = run.step
-  if (kept ? overflowsOf(run) >= mostSummaryOverflows : !compactionIsDue(draft, "overflow"))
-    return failRun(draft, failure)
-  recordFailure(draft, failure, { delayMs: 0 })
+  const due = kept ? undefined : dueCompaction(draft, "overflow")
+  if (kept ? countFailures(run, "ContextOverflow") >= mostSummaryOverflows : !due)
+    return failRun(draft, attempt.failure)
+  recordFailure(draft, attempt, { delayMs: 0 })
   draft.emit({ _tag: "StepDropped" })
-  if (!kept) startCompaction(draft, "overflow", agent, model)
+  if (due) startCompaction(draft, due, agent, model)
   beginStep(draft)
 }
 
-export const attemptFailed = (draft: Draft, failure: Failure, verdict: Verdict): void => {
-  if (verdict._tag === "Stop") return (failure._tag === "ContextOverflow" ? overflowed : failRun)(draft, failure)
+export const attemptFailed = (draft: Draft, attempt: Attempt, verdict: Verdict): void => {
+  const { failure, spent } = attempt
+  if (verdict._tag === "Stop")
+    return failure._tag === "ContextOverflow" ? overflowed(draft, attempt) : failRun(draft, failure, spent)
   const { run } = draft.state
   // A model that a person has just named outranks a fallback.
   const renamed = run?.turn && run.step && !sameModel(run.turn.model, run.step.model)
-  recordFailure(draft, failure, renamed ? { delayMs: 0 } : verdict)
+  recordFailure(draft, attempt, renamed ? { delayMs: 0 } : verdict)
   endWaitForAnotherModel(draft)
 }
 

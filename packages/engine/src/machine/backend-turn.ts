@@ -5,7 +5,7 @@ import { finishCall } from "./calls.js"
 import type { Draft } from "./draft.js"
 import type { CallResult } from "./events.js"
 import type { Call, SessionState } from "./state.js"
-import { abortRun, failCall, failRun, finishStepIfDone } from "./steps.js"
+import { abortRun, cutOff, failCall, failRun, finishStepIfDone } from "./steps.js"
 
 export const findBackendCall = ({ run }: SessionState, callID: string): Call | undefined =>
   run?.step?.calls.find((call) => call.callID === callID)
@@ -31,6 +31,7 @@ export const backendTurnEnded = (draft: Draft, { reason, tokens = noTokens }: Tu
     if (status !== "finished") failCall(draft, id, "The agent ended its turn without reporting a result.")
   }
   draft.emit({ _tag: "Replied", parts: draft.streamed, finish: reason, tokens, cost: 0 })
+  if (reason === "length") return failRun(draft, cutOff)
   if (reason !== "refusal") return finishStepIfDone(draft)
   failRun(draft, {
     _tag: "ContentFiltered",

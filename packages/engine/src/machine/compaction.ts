@@ -1,33 +1,43 @@
 /** Decisions about when a summary takes the place of the history. */
 import type { ModelRef } from "keelson/protocol"
+import { contextOf } from "../ports/models.js"
 import type { Draft } from "./draft.js"
 import type { EventOf } from "./events.js"
 import type { SessionState } from "./state.js"
 
-/** What stays word for word: the inputs that are still owed an answer, and the newest instruction. */
-export const keptMessages = ({ run, context }: SessionState): ReadonlyArray<string> => [
-  ...new Set([...(context.instruction ? [context.instruction] : []), ...(run?.inputs ?? []).map(({ id }) => id)]),
-]
+/** What stays word for word: the newest instruction, results that the model has not seen, and inputs owed an answer. */
+export const keptMessages = ({ run, context }: SessionState): ReadonlyArray<string> => {
+  const ids = [context.instruction, context.unseen?.id, ...(run?.inputs ?? []).map(({ id }) => id)]
+  return [...new Set(ids.filter((id) => id !== undefined))]
+}
 
-/** False straight after a summary, so two compactions always have a reply or a new input between them. */
+/** False straight after a summary, so that compactions cannot follow each other for ever. */
 export const hasSomethingToSummarise = (state: SessionState): boolean =>
   state.context.messages > keptMessages(state).length
 
 export const startCompaction = (
   draft: Draft,
-  reason: EventOf<"CompactionStarted">["reason"],
+  plan: Pick<EventOf<"CompactionStarted">, "reason" | "withResults">,
   agent: string,
   model: ModelRef,
 ): void => {
   const [id, partID] = [draft.host.nextID("msg"), draft.host.nextID("prt")]
-  draft.emit({ _tag: "CompactionStarted", id, partID, reason, agent, model, time: draft.messageTime })
+  draft.emit({ _tag: "CompactionStarted", id, partID, ...plan, agent, model, time: draft.messageTime })
 }
 
-export const compactionIsDue = ({ state, host }: Draft, reason: "ahead" | "overflow"): boolean => {
+/** The estimate of tokens runs about this much above the truth. */
+const overestimate = 4 / 3
+
+/** Gives the compaction that is due, if one is. Unseen results are given up only when nothing else can make room. */
+export const dueCompaction = ({ state, host }: Draft, reason: "ahead" | "overflow") => {
   const { run, context } = state
-  if (!run?.turn || run.compaction || run.turn.input.external) return false
-  const { tokens, floor } = context
+  if (!run?.turn || run.compaction || run.turn.input.external) return undefined
+  const { tokens, floor, unseen } = context
   const limit = host.models.find(run.turn.model)?.limit
   const facts = { reason, tokens, limit, tokensAfterLast: floor === "unknown" ? undefined : floor }
-  return host.compactor.due(facts) && hasSomethingToSummarise(state)
+  if (!host.compactor.due(facts)) return undefined
+  const hasOlder = hasSomethingToSummarise(state)
+  if (unseen && (unseen.tokens > contextOf(limit) * overestimate || (reason === "overflow" && !hasOlder)))
+    return { reason, withResults: true }
+  return hasOlder ? { reason } : undefined
 }

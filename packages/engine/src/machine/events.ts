@@ -21,6 +21,7 @@ export const Input = Schema.Struct({
   rule: String,
   delivery: optional(P.Delivery),
   system: optional(String),
+  tools: P.Prompt.fields.tools,
   synthetic: optional(Boolean),
   report: P.UserInfo.fields.report,
   /** Sent by the parent's `task` call. */
@@ -56,6 +57,9 @@ export type ReplyCall = typeof ReplyCall.Type
 export const ReplyPart = Schema.Union([ReplyText, ReplyCall])
 export type ReplyPart = typeof ReplyPart.Type
 
+export const hasText = (parts: ReadonlyArray<ReplyPart>): boolean =>
+  parts.some((part) => part.type === "text" && /\S/.test(part.text))
+
 export const CallResult = Schema.Union([
   Schema.TaggedStruct("Completed", {
     output: String,
@@ -79,6 +83,9 @@ export const Answer = Schema.Union([
   Schema.TaggedStruct("Refused", {}),
 ])
 export type Answer = typeof Answer.Type
+
+/** What a reply that was of no use cost. */
+const spent = optional(Schema.Struct({ tokens: P.Tokens, cost: Finite }))
 
 const event = Schema.TaggedStruct
 
@@ -122,8 +129,12 @@ export const SessionEvent = Schema.Union([
     agent: String,
     model: P.ModelRef,
     time: Finite,
-    /** Shown to the model in this step alone. */
+    /** Shown to the model from this step to the end of the turn. */
     reminder: optional(String),
+    /** Set when its request holds any reminder, its own or an earlier step's. */
+    reminded: optional(Boolean),
+    /** Set on the last step that the limit allows, which may call no tool. */
+    last: optional(Boolean),
     /** Set when the reminder asks the model to reconcile open todos. */
     reconcile: optional(Boolean),
     /** Set when the step writes a summary: the messages that stay word for word beside it. */
@@ -138,6 +149,9 @@ export const SessionEvent = Schema.Union([
     discarded: optional(Schema.Array(String)),
     parked: optional(Boolean),
     model: optional(P.ModelRef),
+    /** How the next attempt's request differs. It is kept for good once a reply has come. */
+    mend: optional(P.Mend),
+    spent,
   }),
   event("AttemptStarted", {}),
   event("Replied", { parts: Schema.Array(ReplyPart), finish: String, tokens: P.Tokens, cost: Finite }),
@@ -145,6 +159,7 @@ export const SessionEvent = Schema.Union([
   event("StepEnded", {
     error: optional(P.SavedError),
     partial: optional(Schema.Array(ReplyText)),
+    spent,
     discarded: optional(Schema.Array(String)),
   }),
   /** The step had nothing to keep, and its message is removed. Its failed attempts still count. */
@@ -155,6 +170,8 @@ export const SessionEvent = Schema.Union([
     id: String,
     partID: String,
     reason: Schema.Literals(["ahead", "overflow", "request"]),
+    /** Set when the tool results that the model has not seen are too large to stay, and go into the summary. */
+    withResults: optional(Boolean),
     agent: String,
     model: P.ModelRef,
     time: Finite,

@@ -3,8 +3,14 @@ import type { Message, Tokens } from "keelson/protocol"
 import type { Input, SessionEvent } from "./events.js"
 import type { ContextUse, SessionState } from "./state.js"
 
-/** On the high side for English and code. A provider's own count replaces the estimates at the next reply. */
-const tokensIn = (text: string): number => Math.ceil(text.length / 3)
+/**
+ * On the high side: a third of a token for a character of English or code, and a whole one for a character of
+ * Chinese, Japanese or Korean. A provider's own count replaces the estimates at the next reply.
+ */
+const tokensIn = (text: string): number => {
+  const wide = /[\u2e80-\uffff]/.test(text) ? text.replace(/[^\u2e80-\uffff]+/g, "").length : 0
+  return Math.ceil((text.length - wide) / 3) + wide
+}
 const tokensInFile = 1500
 
 const promptTokens = ({ input, cache }: Tokens): number => input + cache.read + cache.write
@@ -15,6 +21,7 @@ const withInput = (context: ContextUse, { id, parts, synthetic }: Input, instruc
     context.tokens,
   ),
   messages: context.messages + 1,
+  unseen: context.unseen,
   ...(instructs && !synthetic ? { instruction: id } : { instruction: context.instruction, floor: context.floor }),
 })
 
@@ -30,8 +37,15 @@ const withImported = (context: ContextUse, { info, parts }: Message): ContextUse
 
 export const evolveContext = ({ context, run }: SessionState, event: SessionEvent): ContextUse => {
   switch (event._tag) {
-    case "InputAccepted":
-      return event.outcome === "Queued" ? context : withInput(context, event.input, event.outcome !== "Recorded")
+    case "InputAccepted": {
+      if (event.outcome === "Queued") return context
+      const next = withInput(context, event.input, event.outcome !== "Recorded")
+      return event.outcome === "Redirected" ? { ...next, unseen: undefined } : next
+    }
+    case "CompactionStarted":
+      return event.withResults ? { ...context, unseen: undefined } : context
+    case "RunEnded":
+      return context.unseen ? { ...context, unseen: undefined } : context
     case "InputDelivered":
       return withInput(context, event.input, true)
     case "Imported":
@@ -43,23 +57,30 @@ export const evolveContext = ({ context, run }: SessionState, event: SessionEven
       const kept = run?.step?.kept
       if (kept) {
         const arrivedSince = run.inputs.filter(({ id }) => !kept.includes(id)).length
+        const unseen = context.unseen && kept.includes(context.unseen.id) ? context.unseen : undefined
         return {
           instruction: context.instruction,
-          tokens: said,
+          unseen,
+          tokens: said + (unseen?.tokens ?? 0),
           messages: kept.length + arrivedSince,
           floor: "unknown",
         }
       }
       const shown = promptTokens(event.tokens) || context.tokens
       const floor = context.floor === "unknown" ? shown : context.floor
-      return { ...context, tokens: shown + (event.tokens.output || said), messages: context.messages + 1, floor }
+      const calls = run?.step && !run.step.external && event.parts.some(({ type }) => type === "tool")
+      const unseen = calls ? { id: run.step.id, tokens: said } : undefined
+      const tokens = shown + (event.tokens.output || said)
+      return { ...context, tokens, messages: context.messages + 1, floor, unseen }
     }
     case "ToolFinished": {
       const { result } = event
-      return {
-        ...context,
-        tokens: context.tokens + tokensIn(result._tag === "Completed" ? result.output : result.error),
-      }
+      const size =
+        result._tag === "Completed"
+          ? tokensIn(result.output) + tokensInFile * (result.attachments?.length ?? 0)
+          : tokensIn(result.error)
+      const unseen = context.unseen && { id: context.unseen.id, tokens: context.unseen.tokens + size }
+      return { ...context, tokens: context.tokens + size, unseen }
     }
     default:
       return context

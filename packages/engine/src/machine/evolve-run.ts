@@ -1,6 +1,6 @@
 /** How an event changes the run, its turn and its open step. */
 import type { Commit } from "../ports/journal.js"
-import type { EventOf, Input, ReplyPart, SessionEvent } from "./events.js"
+import { type EventOf, hasText, type Input, type ReplyPart, type SessionEvent } from "./events.js"
 import type { Call, Run, SessionState, Step, Turn } from "./state.js"
 
 /** Five rounds of a cycle of two. */
@@ -13,13 +13,20 @@ const newTurn = (input: Turn["input"]): Turn => {
 const startCompaction = (run: Run, { id, agent, model }: EventOf<"CompactionStarted">): Run => {
   // A compaction on request has no input to take its turn from.
   const turn = run.turn ?? newTurn({ id, agent, model, intent: "mixed_continue", rule: "synthetic", synthetic: true })
-  return { ...run, turn, compaction: id, failures: [] }
+  return { ...run, turn, compaction: id, failures: [], reminders: [] }
 }
 
-const deliver = (run: Run, { parts: _parts, partIDs: _partIDs, ...input }: Input): Run => {
-  // A report joins the turn that is under way. Anything else begins one.
-  const turn = input.report && run.turn ? { ...run.turn, input: { ...run.turn.input, id: input.id } } : newTurn(input)
-  return { ...run, turn, inputs: [...run.inputs, { id: input.id, seen: false }] }
+/** A report joins the turn that is under way. A steer begins one, under the same terms unless it states its own. */
+const turnFor = (input: Turn["input"], joined: Turn | undefined): Turn => {
+  if (!joined) return newTurn(input)
+  if (input.report) return { ...joined, input: { ...joined.input, id: input.id } }
+  return newTurn({ ...input, system: input.system ?? joined.input.system, tools: input.tools ?? joined.input.tools })
+}
+
+const deliver = (run: Run, { parts: _parts, partIDs: _partIDs, ...input }: Input, steers: boolean): Run => {
+  const inputs = [...run.inputs, { id: input.id, seen: false }]
+  const joins = steers || input.report !== undefined
+  return { ...run, inputs, turn: turnFor(input, joins ? run.turn : undefined), reminders: joins ? run.reminders : [] }
 }
 
 const startStep = (
@@ -28,14 +35,16 @@ const startStep = (
   { objectives, told }: SessionState,
   startedAt: number,
 ): Run => {
-  const { id, agent, model, reminder, kept } = event
+  const { id, agent, model, reminder, kept, last } = event
   const { turn } = run
   return {
     ...run,
     inputs: kept ? run.inputs : run.inputs.map((input) => ({ id: input.id, seen: true })),
     turn: turn && event.reconcile ? { ...turn, reminders: turn.reminders + 1, todosChangedSinceReminder: false } : turn,
+    reminders: reminder === undefined ? run.reminders : [...run.reminders, { stepID: id, text: reminder }],
     step: {
       id,
+      last,
       agent,
       model,
       objective: objectives.current,
@@ -87,9 +96,10 @@ const evolveStep = (run: Run, step: Step, event: SessionEvent, at: number): Run 
   switch (event._tag) {
     case "AttemptFailed": {
       const phase = { _tag: "Waiting", next: event.next, parked: event.parked === true } as const
+      const { failure, parked, mend } = event
       return {
         ...run,
-        failures: [...run.failures, { failure: event.failure, model: step.model, at, parked: event.parked }],
+        failures: [...run.failures, { failure, model: step.model, at, parked, mend }],
         turn: run.turn && event.model ? { ...run.turn, model: event.model } : run.turn,
         step: { ...step, phase, model: event.model ?? step.model },
       }
@@ -102,7 +112,8 @@ const evolveStep = (run: Run, step: Step, event: SessionEvent, at: number): Run 
       return { ...run, step: { ...step, calls: withCalls(step, event.parts) } }
     case "Replied": {
       const calls = withCalls(step, event.parts)
-      const turn = run.turn && !step.kept ? { ...run.turn, steps: run.turn.steps + 1 } : run.turn
+      const spoke = run.turn?.spoke || hasText(event.parts)
+      const turn = run.turn && !step.kept ? { ...run.turn, steps: run.turn.steps + 1, spoke } : run.turn
       return { ...run, turn, crashes: 0, failures: [], step: { ...step, phase: { _tag: "Replied" }, calls } }
     }
     case "ToolStarted":
@@ -118,7 +129,7 @@ const evolveStep = (run: Run, step: Step, event: SessionEvent, at: number): Run 
     case "StepEnded":
       return { ...run, step: undefined, compaction: undefined, failures: [] }
     case "StepDropped":
-      return { ...run, step: undefined }
+      return { ...run, step: undefined, reminders: run.reminders.filter(({ stepID }) => stepID !== step.id) }
     default:
       return run
   }
@@ -130,7 +141,8 @@ export const evolveRun = (
   { seq, at }: Pick<Commit, "seq" | "at">,
 ): Run | undefined => {
   if (event._tag === "RunStarted") {
-    return { owner: event.owner, workspace: event.workspace, epoch: seq, crashes: 0, inputs: [], failures: [] }
+    const { owner, workspace } = event
+    return { owner, workspace, epoch: seq, crashes: 0, inputs: [], reminders: [], failures: [] }
   }
   const { run } = state
   if (!run) return undefined
@@ -143,9 +155,12 @@ export const evolveRun = (
     case "RunClaimed":
       return { ...run, owner: event.owner, epoch: seq, crashes: run.crashes + (event.counted ? 1 : 0) }
     case "InputAccepted":
-      return event.outcome === "Queued" || event.outcome === "Recorded" ? run : deliver(run, event.input)
+      if (event.outcome === "Queued" || event.outcome === "Recorded") return run
+      return deliver(run, event.input, event.outcome === "Steered")
     case "InputDelivered":
-      return deliver(run, event.input)
+      return deliver(run, event.input, false)
+    case "ObjectiveChanged":
+      return { ...run, reminders: [] }
     case "InputSettled":
       return { ...run, inputs: run.inputs.filter(({ id }) => id !== event.id) }
     case "TodosWritten":

@@ -5,7 +5,7 @@ import type { EventOf, SessionEvent } from "./events.js"
 import { evolveContext } from "./evolve-context.js"
 import { evolveRun } from "./evolve-run.js"
 import { evolveTold } from "./evolve-told.js"
-import { type Delegation, type Objectives, openTodos, type SessionState } from "./state.js"
+import { type Delegation, mendsInForce, type Objectives, openTodos, type SessionState } from "./state.js"
 
 export type Moment = Pick<Commit, "seq" | "at">
 
@@ -55,6 +55,9 @@ const infoChanges = (info: SessionInfo, event: SessionEvent, at: number): Partia
       const spent = event.message.info
       return spent.role === "user" ? {} : { cost: info.cost + spent.cost, tokens: addTokens(info.tokens, spent.tokens) }
     }
+    case "AttemptFailed":
+    case "StepEnded":
+      return event.spent && { cost: info.cost + event.spent.cost, tokens: addTokens(info.tokens, event.spent.tokens) }
     case "Replied":
       return { cost: info.cost + event.cost, tokens: addTokens(info.tokens, event.tokens) }
     default:
@@ -63,8 +66,10 @@ const infoChanges = (info: SessionInfo, event: SessionEvent, at: number): Partia
 }
 
 /** The events after which a session's info differs, and so is published again. */
-export const changesInfo = ({ _tag }: SessionEvent): boolean =>
-  _tag === "Updated" || _tag === "InputAccepted" || _tag === "Replied"
+export const changesInfo = (event: SessionEvent): boolean =>
+  event._tag === "AttemptFailed" || event._tag === "StepEnded"
+    ? event.spent !== undefined
+    : event._tag === "Updated" || event._tag === "InputAccepted" || event._tag === "Replied"
 
 const evolveInfo = (info: SessionInfo, event: SessionEvent, { seq, at }: Moment): SessionInfo => {
   const changes = infoChanges(info, event, at)
@@ -121,6 +126,8 @@ const sessionChanges = (state: SessionState, event: SessionEvent, seq: number): 
       return { lastMessageTime: event.time }
     case "StatusChanged":
       return { status: event.status }
+    case "Replied":
+      return run?.failures.length ? { mends: mendsInForce(state) } : undefined
     case "Granted":
       return { grants: [...state.grants, ...event.rules] }
     default:

@@ -1,6 +1,6 @@
 /** What a session's journal adds up to, apart from its transcript. */
 import { type Failure, type ModelRef, noTokens, type PermissionRule } from "keelson/protocol"
-import type { Metadata, SessionInfo, Status, Todo } from "keelson/protocol"
+import type { Mend, Metadata, SessionInfo, Status, Todo } from "keelson/protocol"
 import type { Answer, Input, Request } from "./events.js"
 
 export interface Call {
@@ -29,6 +29,8 @@ export interface Step {
   /** The objective under which it began. */
   readonly objective: number
   readonly reminder?: string | undefined
+  /** Set when the step limit allows no other after it. */
+  readonly last?: boolean | undefined
   /** Set when it writes a summary. */
   readonly kept?: ReadonlyArray<string> | undefined
   /** Set when it is a turn of an outside agent. */
@@ -49,6 +51,7 @@ export interface FailedAttempt {
   readonly model: ModelRef
   readonly at: number
   readonly parked?: boolean | undefined
+  readonly mend?: Mend | undefined
 }
 
 /** One step's tool calls with their results. */
@@ -63,6 +66,8 @@ export interface Turn {
   /** The input's model, or the fallback that replaced it. */
   readonly model: ModelRef
   readonly steps: number
+  /** Whether any of its replies has had text. */
+  readonly spoke?: boolean | undefined
   readonly reminders: number
   readonly todosChangedSinceReminder: boolean
   /** The latest few, oldest first. */
@@ -82,6 +87,8 @@ export interface Run {
   readonly turn?: Turn | undefined
   /** The id of the message that marks the compaction under way. */
   readonly compaction?: string | undefined
+  /** What stays in each request until the turn ends, with the step that it goes before. */
+  readonly reminders: ReadonlyArray<{ readonly stepID: string; readonly text: string }>
   /** Since the last complete reply. */
   readonly failures: ReadonlyArray<FailedAttempt>
   /** Absent only in the middle of a commit. */
@@ -121,6 +128,8 @@ export interface ContextUse {
   readonly messages: number
   /** The id of a person's newest message that asked for a reply. */
   readonly instruction?: string | undefined
+  /** The newest reply, if the model has yet to see the results of its calls. */
+  readonly unseen?: { readonly id: string; readonly tokens: number } | undefined
   /** The tokens in the first request after a summary in this turn, once that has been answered. */
   readonly floor?: number | "unknown" | undefined
 }
@@ -148,6 +157,8 @@ export interface SessionState {
   readonly grants: ReadonlyArray<PermissionRule>
   readonly delegations: ReadonlyArray<Delegation>
   readonly context: ContextUse
+  /** Those that were followed by a reply. */
+  readonly mends: ReadonlyArray<{ readonly model: ModelRef; readonly mend: Mend }>
   readonly told: Told
   readonly run: Run | undefined
 }
@@ -167,12 +178,19 @@ export const emptyState = (id: string): SessionState => ({
   grants: [],
   delegations: [],
   context: { tokens: 0, messages: 0 },
+  mends: [],
   told: { sessions: {}, untold: [] },
   run: undefined,
 })
 
 export const openTodos = (todos: ReadonlyArray<Todo>): ReadonlyArray<Todo> =>
   todos.filter(({ status }) => status === "pending" || status === "in_progress")
+
+/** The remembered mends, and those that the open step is trying. */
+export const mendsInForce = ({ mends, run }: SessionState): SessionState["mends"] => [
+  ...mends,
+  ...(run?.failures ?? []).flatMap(({ model, mend }) => (mend ? [{ model, mend }] : [])),
+]
 
 export const rootOf = (state: SessionState): string => state.ancestors[0] ?? state.info.id
 

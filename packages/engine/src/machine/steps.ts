@@ -2,9 +2,9 @@
 import { type Ending, type Failure, type Notice, type SavedError, type Settlement } from "keelson/protocol"
 import { toSavedError } from "keelson/protocol"
 import type { Next } from "../control/after-reply.js"
-import { compactionIsDue, keptMessages, startCompaction } from "./compaction.js"
+import { dueCompaction, keptMessages, startCompaction } from "./compaction.js"
 import type { Draft } from "./draft.js"
-import type { Input } from "./events.js"
+import type { EventOf, Input } from "./events.js"
 import { hasUnseenInput, openRequests, openTodos, rootOf } from "./state.js"
 
 export const notify = (draft: Draft, kind: Notice["kind"], message?: string): void => {
@@ -17,12 +17,19 @@ interface Nudge {
   readonly reconcile?: boolean
 }
 
+const stepLimitOf = ({ host }: Draft, agent: string): number =>
+  host.agents.find(({ name }) => name === agent)?.steps ?? host.limits.stepsPerTurn
+
+const askForReport =
+  "This is the last step that you may take, so call no tool. Answer now: say what you found, what you did, and what remains."
+
 /** Begins the next step, or first the summary that makes room for it. */
 export const beginStep = (draft: Draft, nudge: Nudge = {}): void => {
   const turn = draft.state.run?.turn
   if (!turn) return
   const { input, model } = turn
-  if (compactionIsDue(draft, "ahead")) startCompaction(draft, "ahead", input.agent, model)
+  const due = dueCompaction(draft, "ahead")
+  if (due) startCompaction(draft, due, input.agent, model)
   const { run, objectives } = draft.state
   const step = {
     _tag: "StepStarted",
@@ -35,7 +42,10 @@ export const beginStep = (draft: Draft, nudge: Nudge = {}): void => {
   if (input.external) return draft.emit({ ...step, parentID: input.id, external: true })
   const opens = run && hasUnseenInput(run) && !input.synthetic
   const opening = opens ? draft.host.control.openingReminder(input.intent, openTodos(objectives.todos)) : undefined
-  draft.emit({ ...step, parentID: input.id, reminder: opening ?? nudge.reminder, reconcile: nudge.reconcile })
+  const last = turn.steps + 1 >= stepLimitOf(draft, input.agent) || undefined
+  const reminder = last ? askForReport : (opening ?? nudge.reminder)
+  const reminded = reminder !== undefined || Boolean(run?.reminders.length) || undefined
+  draft.emit({ ...step, parentID: input.id, reminder, reminded, last, reconcile: nudge.reconcile })
 }
 
 /** Replaces a step that has nothing to keep by one below the newest input, so that no answer sits above its question. */
@@ -89,8 +99,10 @@ export const closeRequestsOf = (draft: Draft, callID: string): void => {
   }
 }
 
+type Spent = EventOf<"StepEnded">["spent"]
+
 /** Ends the open step where it stands. Every call gets its one result. A failed attempt's text is not kept. */
-export const cutStep = (draft: Draft, error: SavedError): void => {
+export const cutStep = (draft: Draft, error: SavedError, spent?: Spent): void => {
   const step = draft.state.run?.step
   if (!step) return
   for (const { id, status } of step.calls) {
@@ -98,9 +110,9 @@ export const cutStep = (draft: Draft, error: SavedError): void => {
     if (status === "running") failCall(draft, id, `Stopped before it finished. ${error.data.message}`)
   }
   const streamed = step.phase._tag === "Calling" ? draft.streamed : []
-  if (streamed.length === 0) draft.emit({ _tag: "StepEnded", error })
+  if (streamed.length === 0) draft.emit({ _tag: "StepEnded", error, spent })
   else if (error.name === "MessageAbortedError") draft.emit({ _tag: "StepEnded", error, partial: streamed })
-  else draft.emit({ _tag: "StepEnded", error, discarded: streamed.map(({ id }) => id) })
+  else draft.emit({ _tag: "StepEnded", error, spent, discarded: streamed.map(({ id }) => id) })
 }
 
 export const stopped = (tag: "Aborted" | "Superseded", message: string): SavedError => ({
@@ -125,14 +137,23 @@ const endRun = (draft: Draft, ending: Ending): void => {
   if (ending._tag === "Failed") notify(draft, "failed", ending.failure.message)
 }
 
-export const failRun = (draft: Draft, cause: Failure): void => {
+/** The text stays, and is no answer. */
+export const cutOff: Failure = {
+  _tag: "IncompleteReply",
+  stage: "run",
+  rule: "output-limit",
+  message: "The reply reached the output limit before it was complete.",
+  advice: 'Send "continue", or raise the model\'s output limit.',
+}
+
+export const failRun = (draft: Draft, cause: Failure, spent?: Spent): void => {
   const { run } = draft.state
   if (!run?.step) return
   const attempts = run.failures.map(({ failure: { _tag, message, status, code }, at }) => {
     return { tag: _tag, message, at, status, code }
   })
   const failure = attempts.length > 0 ? { ...cause, attempts } : cause
-  cutStep(draft, toSavedError(failure))
+  cutStep(draft, toSavedError(failure), spent)
   settleDelivered(draft, { _tag: "Failed", failure, replyID: run.step.id })
   endRun(draft, { _tag: "Failed", failure })
 }
@@ -187,7 +208,7 @@ export const finishStepIfDone = (draft: Draft): void => {
   const { step, turn } = run
   if (step.kept) return finishSummary(draft)
   if (step.calls.some(({ status }) => status !== "finished")) return
-  const { agents, limits, control } = draft.host
+  const { control } = draft.host
   // An outside agent has had its own loop, and its reply is final.
   const next: Next = step.external
     ? { _tag: "Exit" }
@@ -195,7 +216,7 @@ export const finishStepIfDone = (draft: Draft): void => {
         calledTools: step.calls.length > 0,
         inputWaiting: hasUnseenInput(run),
         openTodos: openTodos(objectives.todos),
-        stepLimit: agents.find(({ name }) => name === step.agent)?.steps ?? limits.stepsPerTurn,
+        stepLimit: stepLimitOf(draft, step.agent),
         ...turn,
       })
   if (next._tag === "Stop") return failRun(draft, next.failure)

@@ -142,4 +142,7 @@ export class Models extends Context.Service<
   }
 }
 
+/** A model that states no limit is taken to have the smallest that is common today, so that it still compacts in time. */
+export const contextOf = (limit: Model["limit"]): number => limit?.context || 128_000
+
 export const sameModel = (a: ModelRef, b: ModelRef): boolean => a.providerID === b.providerID && a.modelID === b.modelID

@@ -88,6 +88,7 @@ const alibabaThrottle = all(
 
 const certificateAdvice =
   "Check the provider's address. Behind a proxy with its own certificate, set NODE_EXTRA_CA_CERTS."
+export const fewerToolsAdvice = "Turn off an MCP server, or deny some of its tools, so that fewer are offered."
 const notFoundAdvice = "Check the model's name and the provider's base URL."
 
 // Four-digit codes are Zhipu's (11xx to 13xx) and MiniMax's (10xx, 20xx).
@@ -107,7 +108,11 @@ export const failureRules: ReadonlyArray<FailureRule> = [
   { name: "payment-status", when: all(hasStatus(402), not(liftsSoon)), is: "QuotaExhausted" },
   { name: "allocation-throttle", when: all(alibabaThrottle, not(longWait)), is: "RateLimited" },
 
+  // The model's own call could not be parsed or did not fit its schema. Another try samples another.
+  { name: "call-unparsed", when: either(hasCode("tool_use_failed", "output_parse_failed"), says(/error parsing tool call|malformed function call/)), is: "IncompleteReply" },
+
   // The request itself cannot pass.
+  { name: "too-many-tools", when: says(Wording.tooManyTools), is: "InvalidRequest", advice: fewerToolsAdvice },
   { name: "filter-code", when: hasCode("1301", "1026", "1027"), is: "ContentFiltered" },
   { name: "filter-wording", when: all(says(Wording.refusedContent), not(says(/no endpoints/))), is: "ContentFiltered" },
   { name: "context-code", when: hasCode("context_length_exceeded", "1261"), is: "ContextOverflow" },

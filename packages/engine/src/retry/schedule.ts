@@ -20,6 +20,7 @@ const allowance: Record<FailureTag, number> = {
   ServerError: Infinity,
   StreamInterrupted: Infinity,
   NetworkError: Infinity,
+  IncompleteReply: 2,
   UnknownFailure: 1,
   // The same request cannot fit a second time: the engine compacts instead.
   ContextOverflow: 0,

@@ -30,6 +30,11 @@ export const contextTooLong = anyOf(
   /(上下文|输入|prompt|提示词|消息).{0,12}(超长|过长|太长)|(上下文|输入|prompt).{0,8}(长度|tokens?|窗口).{0,8}超|超[过出].{0,12}(上下文|最大长度)/,
 )
 
+export const tooManyTools = anyOf(
+  /\btools\b.{0,20}(array too long|maximum number of items)|too many (tools|functions)|maximum tools limit/,
+  /(at most|more than|maximum of) \d+ (tools|function)/,
+)
+
 export const replyLimitTooHigh = anyOf(
   /max (completion |output |new )?tokens.{0,60}(output|completion) tokens/,
   /range of max tokens|invalid max tokens|max tokens.{0,40}less than or equal/,

@@ -4,67 +4,24 @@ import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
 import * as Stream from "effect/Stream"
 import { type Failure, formatModelRef } from "keelson/protocol"
-import { attemptFailed, overflowsOf, replied } from "../machine/attempts.js"
-import { openTodos, type Step } from "../machine/state.js"
+import { type Attempt, attemptFailed, replied, type Verdict } from "../machine/attempts.js"
+import type { Run, Step } from "../machine/state.js"
 import { type Model, ProviderFault } from "../ports/models.js"
-import { authorityOf } from "./authority.js"
+import { whyIncomplete } from "../retry/incomplete.js"
+import { mendFor, mostMendsInStep } from "../retry/mends.js"
+import { buildRequest, type Built, mendsFor } from "./build-request.js"
 import { noLongerConfigured, screenFailure } from "./failures.js"
 import { describeDefect, type Job } from "./job.js"
-import type { LiveSession } from "./live-session.js"
 import type { Services } from "./services.js"
 import { hear } from "./streaming.js"
 import { verdictOn } from "./verdict.js"
 
-/** The inputs that no reply has followed yet are left out: they come after the summary, word for word. */
-const buildSummaryRequest = ({ host }: Services, session: LiveSession, kept: ReadonlyArray<string>, model: Model) => {
-  const { run, objectives } = session.state
-  const above = session.transcript.aboveOpenStep()
-  const lastReply = above.findLastIndex(
-    ({ info, parts }) => info.role === "assistant" && !info.summary && parts.length > 0,
-  )
-  const older = above.filter(({ info }, index) => index < lastReply || !kept.includes(info.id))
-  const messages = host.control.render({ messages: older, reminder: undefined, retiredBelow: objectives.retiredBelow })
-  const history = {
-    messages,
-    openTodos: openTodos(objectives.todos),
-    limit: model.limit,
-    overflows: run ? overflowsOf(run) : 0,
-  }
-  return { sessionID: session.id, ...host.compactor.request(history), tools: [] }
-}
-
-const buildRequest = Effect.fnUntraced(function* (services: Services, session: LiveSession, step: Step) {
-  const { host, permissions, registry } = services
-  const { state } = session
-  const agent = host.agents.find(({ name }) => name === step.agent)
-  if (!agent) return yield* Effect.fail(noLongerConfigured(`The agent ${step.agent}`))
-  const { directory } = state.info
-  const authority = yield* authorityOf(registry, host.agents, state)
-  const tools = (yield* services.tools(state)).filter((tool) =>
-    permissions.possible(tool.permission ?? tool.name, authority),
-  )
-  const where = directory === undefined ? "" : `The working directory is ${directory}`
-  const system = [agent.prompt, where, yield* services.agents.instructions(directory), state.run?.turn?.input.system]
-  const view = { reminder: step.reminder, retiredBelow: state.objectives.retiredBelow }
-  return {
-    sessionID: session.id,
-    system: system.filter(Boolean).join("\n\n"),
-    messages: host.control.render({ messages: session.transcript.aboveOpenStep(), ...view }),
-    tools,
-    temperature: agent.temperature,
-    topP: agent.topP,
-  }
-})
-
-const streamReply = Effect.fnUntraced(function* (services: Services, job: Job, step: Step, model: Model) {
+const streamReply = Effect.fnUntraced(function* (services: Services, job: Job, { request, tools }: Built, model: Model) {
   const { session } = job
-  const request = step.kept
-    ? buildSummaryRequest(services, session, step.kept, model)
-    : yield* buildRequest(services, session, step)
   const streamed = yield* Effect.result(
     Stream.runForEachArray(model.stream(request), (events) => hear(services, job, events)),
   )
-  const reply = session.reply?.whole(request.tools, model.prices)
+  const reply = session.reply?.whole(tools, model.prices)
   if (reply) return reply
   const truncated = () => new ProviderFault({ stage: "stream", transport: "truncated" })
   return yield* Effect.fail(Result.isFailure(streamed) ? streamed.failure : truncated())
@@ -82,23 +39,40 @@ const failureOf = (services: Services, cause: Cause.Cause<ProviderFault | Failur
   return screenFailure(secrets, error)
 }
 
-export const callModel = (services: Services, job: Job): Effect.Effect<void> => {
-  const { session } = job
-  const { run } = session.state
-  if (!run?.step) return Effect.void
-  const { step } = run
-  const model = services.models.find(step.model)
-  const attempt = model
-    ? streamReply(services, job, step, model)
-    : Effect.fail(noLongerConfigured(`The model ${formatModelRef(step.model)}`))
-  return Effect.matchCauseEffect(attempt, {
-    onSuccess: (reply) => job.commit((draft) => replied(draft, reply)),
+const giveUpOrRetry = (services: Services, job: Job, run: Run, step: Step, attempt: Attempt, mended?: Verdict) => {
+  const latest = { failure: attempt.failure, model: step.model, at: services.clock.currentTimeMillisUnsafe() }
+  return Effect.flatMap(mended ? Effect.succeed(mended) : verdictOn(services, run.failures, latest), (verdict) =>
+    job.commit((draft) => attemptFailed(draft, attempt, verdict)),
+  )
+}
+
+const attempt = (services: Services, job: Job, run: Run, step: Step, model: Model, built: Built) =>
+  Effect.matchCauseEffect(streamReply(services, job, built, model), {
+    onSuccess: (reply) => {
+      const { tokens, cost } = reply.event
+      const need = { isSummary: step.kept !== undefined, turnHasSpoken: run.turn?.spoke === true }
+      const failure = whyIncomplete(reply.event, need)
+      if (!failure) return job.commit((draft) => replied(draft, reply))
+      return giveUpOrRetry(services, job, run, step, { failure, spent: { tokens, cost } })
+    },
     onFailure: (cause) => {
       const failure = failureOf(services, cause)
-      const latest = { failure, model: step.model, at: services.clock.currentTimeMillisUnsafe() }
-      return Effect.flatMap(verdictOn(services, run.failures, latest), (verdict) =>
-        job.commit((draft) => attemptFailed(draft, failure, verdict)),
-      )
+      const mayMend = !step.kept && run.failures.filter(({ mend }) => mend).length < mostMendsInStep
+      const sent = { messages: built.history, tools: built.request.tools.map(({ name }) => name) }
+      const mend = mayMend ? mendFor({ failure, model, ...sent, mends: mendsFor(job.session.state, model) }) : undefined
+      return giveUpOrRetry(services, job, run, step, { failure }, mend && { _tag: "Retry", delayMs: 0, mend })
     },
+  })
+
+export const callModel = (services: Services, job: Job): Effect.Effect<void> => {
+  const { run } = job.session.state
+  if (!run?.step) return Effect.void
+  const { step } = run
+  const fail = (failure: Failure) => giveUpOrRetry(services, job, run, step, { failure })
+  const model = services.models.find(step.model)
+  if (!model) return fail(noLongerConfigured(`The model ${formatModelRef(step.model)}`))
+  return Effect.matchCauseEffect(buildRequest(services, job.session, run, step, model), {
+    onSuccess: (built) => attempt(services, job, run, step, model, built),
+    onFailure: (cause) => fail(failureOf(services, cause)),
   })
 }

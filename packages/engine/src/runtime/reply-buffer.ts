@@ -27,6 +27,8 @@ const parseArguments = (text: string, depth: number): Result.Result<Metadata, st
   return Result.succeed(parsed.success)
 }
 
+const cutByLimit = "Not run. The reply reached the output limit before this call was complete. Send less at a time."
+
 export class ReplyBuffer {
   readonly sessionID: string
   readonly messageID: string
@@ -35,6 +37,7 @@ export class ReplyBuffer {
   private readonly parts: Array<Growing | ReplyCall> = []
   private readonly unusable = new Map<string, string>()
   private open: Growing | undefined
+  private lastCall: { readonly id: string; readonly blank: boolean } | undefined
   private finish: Extract<ModelEvent, { type: "finish" }> | undefined
 
   constructor(sessionID: string, step: Step, host: Host) {
@@ -104,6 +107,8 @@ export class ReplyBuffer {
     const parts = this.parts.map((part) =>
       part.type === "tool" ? { ...part, parallel: tools.find(({ name }) => name === part.tool)?.parallel } : part,
     )
+    const cutCall = reason === "length" && this.lastCall && (this.lastCall.blank || this.unusable.has(this.lastCall.id))
+    if (cutCall && this.lastCall) this.unusable.set(this.lastCall.id, cutByLimit)
     const finish = reason === "stop" && parts.some(({ type }) => type === "tool") ? "tool-calls" : reason
     return { event: { _tag: "Replied", parts, finish, tokens, cost: costOf(tokens, prices) }, unusable: this.unusable }
   }
@@ -122,6 +127,7 @@ export class ReplyBuffer {
     const id = this.host.nextID("prt")
     const parsed = parseArguments(call.arguments, this.host.limits.jsonDepth)
     if (Result.isFailure(parsed)) this.unusable.set(id, parsed.failure)
+    this.lastCall = { id, blank: call.arguments.trim() === "" }
     // Results are paired by call id, so a missing or repeated one is replaced.
     const taken = call.callID === "" || this.parts.some((part) => part.type === "tool" && part.callID === call.callID)
     const input = Result.isSuccess(parsed) ? parsed.success : {}

@@ -5,10 +5,12 @@ import * as Result from "effect/Result"
 import { finishCall, startCall, writeTodos } from "../machine/calls.js"
 import type { Call } from "../machine/state.js"
 import { type CallSite, type ToolContext, ToolError } from "../ports/tool.js"
+import { readArguments } from "../request/arguments.js"
 import { askPerson, authorize, judge } from "./authorize.js"
 import { describeDefect, type Job } from "./job.js"
 import { completed, errored, shown, storable } from "./results.js"
 import type { Services } from "./services.js"
+import { allowedBy } from "./toolbox.js"
 
 const contextFor = (services: Services, job: Job, site: CallSite): ToolContext => {
   let questionsAsked = 0
@@ -33,14 +35,15 @@ const contextFor = (services: Services, job: Job, site: CallSite): ToolContext =
 
 const perform = Effect.fnUntraced(function* (services: Services, job: Job, call: Call) {
   const { session } = job
-  const tools = yield* services.tools(session.state)
+  // A steer may have withheld more since the call was made.
+  const tools = allowedBy(session.state.run?.turn?.input.tools, yield* services.tools(session.state))
   const tool = tools.find(({ name }) => name === call.tool)
   if (!tool) {
     const known = tools.map(({ name }) => name).join(", ")
     return yield* new ToolError({ message: `There is no tool named ${call.tool}. The tools are: ${known}.` })
   }
   const site = { sessionID: session.id, id: call.id, directory: session.state.info.directory }
-  const prepared = yield* tool.prepare(call.input, site)
+  const prepared = yield* tool.prepare(readArguments(call.input, tool.parameters), site)
   // A command that was cancelled must be dead before the next one looks at the files.
   yield* services.supervisor.quiet(session)
   yield* authorize(services, job, call.id, yield* prepared.access)

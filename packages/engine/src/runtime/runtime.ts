@@ -111,6 +111,7 @@ export const startRuntime = Effect.fnUntraced(function* ({ workspace, autoRecove
     models,
     tend,
     tools: makeToolbox(yield* Tools, task),
+    toolInstructions: (yield* Tools).instructions,
     retryPolicy: yield* RetryPolicy,
     recovery: yield* Recovery,
     permissions: yield* Permissions,

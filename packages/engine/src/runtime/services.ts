@@ -9,6 +9,7 @@ import type { Agents } from "../ports/agents.js"
 import type { Journal } from "../ports/journal.js"
 import type { Models } from "../ports/models.js"
 import type { Tool } from "../ports/tool.js"
+import type { Tools } from "../ports/tools.js"
 import type { Recovery } from "../recovery/recovery.js"
 import type { RetryPolicy } from "../retry/retry-policy.js"
 import type { RunState } from "../run-state/run-state.js"
@@ -24,6 +25,7 @@ export interface Services {
   readonly models: Models["Service"]
   readonly agents: Agents["Service"]
   readonly tools: (state: SessionState) => Effect.Effect<ReadonlyArray<Tool>>
+  readonly toolInstructions: Tools["Service"]["instructions"]
   readonly runState: RunState["Service"]
   readonly retryPolicy: RetryPolicy["Service"]
   readonly recovery: Recovery["Service"]

@@ -16,7 +16,8 @@ export const verdictOn = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Verdict> {
   const earlier = stored.slice(stored.findLastIndex(({ parked }) => parked) + 1)
   const step = yield* Schedule.toStep(retryPolicy.schedule)
-  for (const { failure, model, at } of earlier) {
+  for (const { failure, model, at, mend } of earlier) {
+    if (mend) continue
     if (sameModel(model, latest.model) && failure._tag !== "ContextOverflow") yield* Effect.ignore(step(at, failure))
   }
   const next = yield* Effect.option(step(latest.at, latest.failure))

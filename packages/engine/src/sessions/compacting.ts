@@ -20,7 +20,7 @@ const begin = Effect.fnUntraced(function* (services: Services, session: LiveSess
   if (agent.backend || !hasSomethingToSummarise(state)) return undefined
   return yield* session.commit((draft) => {
     draft.emit({ _tag: "RunStarted", owner: draft.host.owner, workspace: draft.host.workspace })
-    startCompaction(draft, "request", agent.name, model)
+    startCompaction(draft, { reason: "request" }, agent.name, model)
     beginStep(draft)
     return draft.moment.seq
   })

@@ -27,7 +27,7 @@ const findDuplicate = Effect.fnUntraced(function* (
   { journal }: Services,
   session: LiveSession,
   messageID: string,
-  { agent, model, noReply = false }: P.Prompt,
+  { agent, model, system, tools, noReply = false }: P.Prompt,
   parts: ReadonlyArray<P.PromptPart>,
 ) {
   const reused = (how: string) => new P.MessageIDReused({ message: `messageID: ${messageID} was already used ${how}.` })
@@ -37,7 +37,8 @@ const findDuplicate = Effect.fnUntraced(function* (
   const { input, outcome } = first
   const sameTarget =
     (agent ?? input.agent) === input.agent && (input.external || sameModel(model ?? input.model, input.model))
-  if (!sameTarget || noReply !== (outcome._tag === "Recorded") || !sameJson(parts, input.parts)) {
+  const sameContent = sameJson([parts, system, tools], [input.parts, input.system, input.tools])
+  if (!sameTarget || noReply !== (outcome._tag === "Recorded") || !sameContent) {
     return yield* reused("with other content")
   }
   return { ...outcome, _tag: "Duplicate", first: outcome } satisfies P.Outcome
@@ -49,7 +50,7 @@ const admit = Effect.fnUntraced(function* (
   prompt: P.Prompt,
   parts: ReadonlyArray<P.PromptPart>,
 ) {
-  const { messageID, delivery, system, noReply = false } = prompt
+  const { messageID, delivery, system, tools, noReply = false } = prompt
   const duplicate = messageID && (yield* findDuplicate(services, session, messageID, prompt, parts))
   // Sending a prompt again is the natural thing to do after a crash, so it recovers the run as a new one would.
   if (duplicate)
@@ -62,7 +63,10 @@ const admit = Effect.fnUntraced(function* (
   const model =
     agent.backend?.model ??
     (yield* checkModel(services, prompt.model ?? latestModel(info) ?? agent.model ?? services.models.default))
-  const submission = { id: messageID ?? services.host.nextID("msg"), parts, agent: agent.name, model, delivery, system }
+  if (agent.backend && Object.values(tools ?? {}).includes(false))
+    return yield* new P.InvalidInput({ message: `tools: the agent ${agent.name} brings its own, so none can be withheld.` })
+  const id = messageID ?? services.host.nextID("msg")
+  const submission = { id, parts, agent: agent.name, model, delivery, system, tools }
   return yield* Effect.fromResult(
     yield* commitAsOwner(services, session, (draft) => accept(draft, submission, noReply)),
   )

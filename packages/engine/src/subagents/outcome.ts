@@ -1,14 +1,14 @@
 /** What became of a delegated task, in the words that the parent's model reads. */
 import * as Effect from "effect/Effect"
-import { type Settlement, type StorageUnavailable, textOf } from "keelson/protocol"
+import { type Message, type Settlement, type StorageUnavailable, textOf } from "keelson/protocol"
 import type { Delegation } from "../machine/state.js"
 import type { Journal } from "../ports/journal.js"
 import { readSettlement } from "../transcript/inputs.js"
-import { readMessage } from "../transcript/pages.js"
+import { readPage } from "../transcript/pages.js"
 import { readHead } from "../transcript/scan.js"
 
 export interface TaskOutcome {
-  readonly state: "running" | "completed" | "failed" | "stopped"
+  readonly state: "running" | "completed" | "incomplete" | "failed" | "stopped"
   readonly text: string
 }
 
@@ -24,6 +24,16 @@ const unanswered = (settlement: Settlement | undefined): TaskOutcome => {
   return { state: "stopped", text: refused ? "The user refused its request." : "It was stopped before it finished." }
 }
 
+/** Far enough back to pass a closing call and an empty reply. */
+const messagesSearched = 8
+
+/** The newest words of the task, up to and including `replyID`. */
+const lastWords = (messages: ReadonlyArray<Message>, inputID: string, replyID: string): string => {
+  const [start, end] = [inputID, replyID].map((id) => messages.findIndex(({ info }) => info.id === id) + 1)
+  const replies = messages.slice(start, end).filter(({ info }) => info.role === "assistant" && !info.summary)
+  return replies.map(textOf).findLast((text) => /\S/.test(text)) ?? ""
+}
+
 /** For a task whose input has settled, or never will. */
 export const readOutcome: (
   journal: Journal["Service"],
@@ -32,9 +42,20 @@ export const readOutcome: (
   function* (journal: Journal["Service"], { sessionID, inputID }: Delegation) {
     const accepted = yield* journal.findInput(inputID)
     const settlement = accepted && (yield* readSettlement(journal, sessionID, inputID, accepted.seq))
-    if (settlement?._tag !== "Answered") return unanswered(settlement)
-    const reply = yield* readMessage(journal, (yield* readHead(journal, sessionID)).info, settlement.replyID)
-    return { state: "completed", text: reply ? textOf(reply) : "" } as const
+    if (!settlement || !("replyID" in settlement)) return unanswered(settlement)
+    const head = yield* readHead(journal, sessionID)
+    let page = yield* readPage(journal, head, messagesSearched)
+    const replyIn = ({ messages }: typeof page) => messages.find(({ info }) => info.id === settlement.replyID)?.info
+    // The child may have been given more since.
+    if (!replyIn(page)) page = yield* readPage(journal, head)
+    const [reply, words] = [replyIn(page), lastWords(page.messages, inputID, settlement.replyID)]
+    if (settlement._tag === "Failed") {
+      const { state, text } = unanswered(settlement)
+      return { state, text: words === "" ? text : `${text}\nIts last words, which are no finished report:\n${words}` }
+    }
+    return reply?.role === "assistant" && reply.finish === "step-limit"
+      ? ({ state: "incomplete", text: `It reached its step limit, so the work may be unfinished.\n${words}` } as const)
+      : ({ state: "completed", text: words } as const)
   },
   Effect.catchTag(["SessionNotFound", "SessionDamaged"], ({ message }) =>
     Effect.succeed({ state: "failed", text: message } as const),

@@ -82,9 +82,10 @@ const startChild = (
             draft.emit({ _tag: "Created", title, directory, parentID, ancestors: [...parent.ancestors, parentID] })
           }
           const parts = [{ type: "text", text: input.prompt }] as const
+          const tools = parent.run?.turn?.input.tools
           return accept(
             draft,
-            { id: inputID, parts, agent: agent.name, model, delivery: "steer", delegated: true },
+            { id: inputID, parts, agent: agent.name, model, tools, delivery: "steer", delegated: true },
             false,
           )
         })
@@ -124,9 +125,7 @@ const runTask = Effect.fnUntraced(function* (
     Effect.catch(({ message }) => Effect.succeed({ state: "failed", text: message } as const)),
   )
   const output = describeTask(delegation.sessionID, outcome)
-  return outcome.state === "completed" || outcome.state === "running"
-    ? output
-    : yield* new ToolError({ message: output })
+  return outcome.state === "failed" || outcome.state === "stopped" ? yield* new ToolError({ message: output }) : output
 })
 
 /** Undefined when there is no agent to delegate to. */

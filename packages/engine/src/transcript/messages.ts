@@ -1,5 +1,5 @@
 /** How events build and change one message. */
-import { type AssistantInfo, type Message, noTokens, type Part, type ToolState } from "keelson/protocol"
+import { type AssistantInfo, type Message, noTokens, type Part, type ToolPart, type ToolState } from "keelson/protocol"
 import type { CallResult, EventOf, Input, ReplyPart, SessionEvent } from "../machine/events.js"
 
 export interface StepMessage extends Message {
@@ -60,19 +60,22 @@ const replyPart = ({ id: messageID, sessionID }: AssistantInfo, part: ReplyPart)
   }
 }
 
-const finished = (state: ToolState, result: CallResult, end: number): ToolState => {
+const finished = ({ id, sessionID, messageID, state }: ToolPart, result: CallResult, end: number): ToolState => {
   const running = state.status === "running" ? state : undefined
   const common = { input: state.input, time: { start: running?.time.start ?? end, end } }
   if (result._tag === "Errored") return { status: "error", ...common, error: result.error, metadata: running?.metadata }
-  const { output, title = running?.title ?? "", attachments } = result
+  const { output, title = running?.title ?? "" } = result
+  const attachments = result.attachments?.map((file, index) => {
+    return { ...file, id: `${id}_${index}`, sessionID, messageID, type: "file" } as const
+  })
   const metadata = { ...running?.metadata, ...result.metadata }
   return { status: "completed", ...common, output, title, metadata, attachments }
 }
 
-const changeTool = (message: StepMessage, id: string, change: (state: ToolState) => ToolState): StepMessage => ({
+const changeTool = (message: StepMessage, id: string, change: (part: ToolPart) => ToolState): StepMessage => ({
   info: message.info,
   parts: message.parts.map((part) =>
-    part.id === id && part.type === "tool" ? { ...part, state: change(part.state) } : part,
+    part.id === id && part.type === "tool" ? { ...part, state: change(part) } : part,
   ),
 })
 
@@ -90,13 +93,13 @@ export const changeStep = (message: StepMessage, event: SessionEvent, at: number
       return { info: { ...info, finish, tokens, cost }, parts: withParts(event.parts) }
     }
     case "ToolStarted":
-      return changeTool(message, event.id, ({ input }) => ({ status: "running", input, time: { start: at } }))
+      return changeTool(message, event.id, ({ state: { input } }) => ({ status: "running", input, time: { start: at } }))
     case "ToolNoted":
-      return changeTool(message, event.id, (state) =>
+      return changeTool(message, event.id, ({ state }) =>
         state.status === "running" ? { ...state, title: event.title ?? state.title, metadata: event.metadata } : state,
       )
     case "ToolFinished":
-      return changeTool(message, event.id, (state) => finished(state, event.result, at))
+      return changeTool(message, event.id, (part) => finished(part, event.result, at))
     case "StepEnded": {
       const { created } = info.time
       return {

@@ -57,7 +57,7 @@ const timelineOf = (commits: ReadonlyArray<Commit>): ReadonlyArray<TimelineEntry
           for (const part of event.parts) if (part.type === "tool") tools.push(part.tool)
           return []
         case "AttemptFailed":
-          return [{ _tag: "AttemptFailed", seq, at, failure: event.failure, next: event.next }]
+          return [{ _tag: "AttemptFailed", seq, at, failure: event.failure, next: event.next, mend: event.mend }]
         case "RunClaimed":
           return [{ _tag: "Recovered", seq, at, owner: event.owner, after: event.after }]
         case "RunEnded":

@@ -21,6 +21,8 @@ export interface Change {
 
 interface Entry<M extends Message = Message> extends Place {
   message: M
+  /** Set on a step whose request held a reminder. */
+  readonly reminded?: boolean | undefined
 }
 
 /** The id of the message that an event creates, if it creates one. */
@@ -61,6 +63,16 @@ export class Transcript {
     return this.entries.slice(0, end).map(({ message }) => message)
   }
 
+  /** The steps before `stepID`, or all steps, whose requests held a reminder. */
+  remindedBefore(stepID: string | undefined): ReadonlyArray<string> {
+    const ids: Array<string> = []
+    for (const { message, reminded } of this.entries) {
+      if (message.info.id === stepID) break
+      if (reminded) ids.push(message.info.id)
+    }
+    return ids
+  }
+
   completedCalls(): ReadonlyArray<EarlierCall> {
     return this.entries.flatMap(({ message }) =>
       message.parts.flatMap((part) =>
@@ -88,7 +100,7 @@ export class Transcript {
       case "CompactionStarted":
         return this.add({ seq, index, message: compactionMessage(sessionID, event) })
       case "StepStarted":
-        this.open = { seq, index, message: stepMessage(sessionID, this.directory, event) }
+        this.open = { seq, index, reminded: event.reminded, message: stepMessage(sessionID, this.directory, event) }
         return this.add(this.open)
       default:
         return this.open && this.changeOpenStep(this.open, event, at)

@@ -33,6 +33,8 @@ const faults: Record<ModelFault, () => ProviderFault> = {
   "rate-limit": () => refusal(429, { message: "Rate limited" }, { "retry-after": "5" }),
   quota: () => refusal(429, { message: "You exceeded your current quota", code: "insufficient_quota" }),
   overflow: () => refusal(400, { message: "Too long", code: "context_length_exceeded" }),
+  "role-order": () => refusal(400, { message: "Unexpected role 'user' after role 'tool'" }),
+  malformed: () => refusal(400, { message: "Failed to call a function.", code: "tool_use_failed" }),
   cut: () => new ProviderFault({ stage: "stream", transport: "reset" }),
   unknown: () => new ProviderFault({ stage: "stream", status: 200, body: { error: { message: "Oops" } } }),
 }

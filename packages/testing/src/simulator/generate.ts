@@ -39,7 +39,7 @@ const troubles: ReadonlyArray<ReadonlyArray<Row>> = [
       8,
       (dice) => ({
         do: "model-fails",
-        fault: dice.pick(["overloaded", "rate-limit", "quota", "overflow", "cut", "unknown"]),
+        fault: dice.pick(["overloaded", "rate-limit", "quota", "overflow", "cut", "unknown", "role-order", "malformed"]),
       }),
     ],
   ],

@@ -119,7 +119,7 @@ export class Ledger {
         break
       case "AttemptFailed":
         check(
-          !cannotRecover.includes(event.failure._tag) || event.model || event.parked,
+          !cannotRecover.includes(event.failure._tag) || event.model || event.parked || event.mend,
           "retries-only-what-can-recover",
           `${event.failure._tag} was retried`,
         )

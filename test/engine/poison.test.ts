@@ -1,0 +1,159 @@
+import { crc32, deflateSync } from "node:zlib"
+import { expect, it } from "@effect/vitest"
+import { Effect, Queue, Schema } from "effect"
+import { Tool } from "keelson/engine"
+import { handAnswered, httpFault, main, makeWorld } from "./world.js"
+
+const png = (width = 2, height = 2) => {
+  const word = (n) => Buffer.from(n.toString(16).padStart(8, "0"), "hex")
+  const chunk = (name, data) => {
+    const body = Buffer.concat([Buffer.from(name), data])
+    return [word(data.length), body, word(crc32(body))]
+  }
+  return Buffer.concat([
+    Buffer.from("89504e470d0a1a0a", "hex"),
+    ...chunk("IHDR", Buffer.concat([word(width), word(height), Buffer.of(8, 0, 0, 0, 0)])),
+    ...chunk("IDAT", deflateSync(Buffer.alloc((width + 1) * height))),
+    ...chunk("IEND", Buffer.of()),
+  ])
+}
+const file = (bytes, mime = "image/png") => ({ mime, url: `data:${mime};base64,${bytes.toString("base64")}` })
+const attach = (...files) => ({ parts: files.map((attachment) => ({ type: "file", ...attachment })) })
+const filesIn = ({ request }) =>
+  request.messages.flatMap(({ content }) =>
+    content.flatMap((part) => (part.type === "file" ? [part] : (part.attachments ?? []))),
+  )
+const roles = ({ request }) => request.messages.map(({ role }) => role)
+const refused = (message, status = 400) => httpFault(status, { message })
+
+const accepting = Effect.fnUntraced(function* (accepts, options = {}) {
+  const calls = yield* Queue.unbounded()
+  const w = yield* makeWorld({ models: [{ ...handAnswered(main, calls), accepts }], ...options })
+  return { ...w, nextCall: Queue.take(calls) }
+})
+
+const mendsOf = (w) =>
+  Effect.map(w.sessions.timeline(w.id), (entries) => entries.flatMap(({ mend }) => (mend ? [mend] : [])))
+
+it.effect.each([
+  ["cut short", file(png().subarray(0, 45)), {}, "incomplete"],
+  ["empty", file(Buffer.of()), {}, "not a picture"],
+  ["an error page", file(Buffer.from("<html>404</html>")), {}, "not a picture"],
+  ["an SVG", file(Buffer.from('<svg width="9" height="9"></svg>'), "image/svg"), {}, "only PNG"],
+  ["too wide", file(png(8_001, 1)), {}, "8000 pixels"],
+  ["too heavy", file(png()), { pictureBytes: 10 }, "10 bytes"],
+  ["for a text-only model", file(png()), { modalities: ["text"] }, "no image input"],
+  ["a PDF for a model without", file(Buffer.from("%PDF"), "application/pdf"), { modalities: ["image"] }, "no pdf"],
+])("an attachment that is %s is never sent, and the model is told why", ([_, attachment, accepts, reason]) =>
+  Effect.gen(function* () {
+    const w = yield* accepting(accepts)
+    yield* w.send("look", attach(attachment))
+    const call = yield* w.nextCall
+    expect([filesIn(call), call.last]).toEqual([[], expect.stringContaining(reason)])
+    expect((yield* w.sessions.messages(w.id)).messages[0].parts[1].url).toBe(attachment.url)
+  }),
+)
+
+it.effect("a picture goes under its true type, and only the newest go where a model takes few", () =>
+  Effect.gen(function* () {
+    const w = yield* accepting({ pictures: 2 })
+    yield* w.send("look", attach(file(png(1, 1)), file(png(2, 2), "image/jpeg"), file(png(3, 3))))
+    expect(filesIn(yield* w.nextCall)).toMatchObject([file(png(2, 2)), file(png(3, 3))])
+  }),
+)
+
+it.effect.each([
+  ["Could not process image", 400],
+  ["image input is not supported", 500],
+  ["Provider returned error", 400],
+  ["Request Entity Too Large", 413],
+])("a tool's picture that is refused with %s is left out from then on, across a restart", ([message, status]) =>
+  Effect.gen(function* () {
+    const run = () => Effect.succeed({ output: "shot", attachments: [file(png())] })
+    const w = yield* makeWorld({ tools: [Tool.make({ name: "shoot", description: "", input: Schema.Struct({}), run })] })
+    const outcome = yield* w.send("go")
+    yield* w.call(["shoot"])
+    expect(filesIn(yield* w.fail(refused(message, status)))).toHaveLength(1)
+    const mended = yield* w.say("no picture")
+    expect([filesIn(mended), mended.last]).toEqual([[], expect.stringContaining("the provider refused it")])
+    expect((yield* w.ending(outcome))._tag).toBe("Answered")
+    expect(yield* mendsOf(w)).toMatchObject([{ _tag: "OmitAttachments" }])
+    yield* w.shutDown
+    yield* (yield* w.start()).sessions.promptAsync(w.id, { text: "and this?", ...attach(file(png(5, 5))) })
+    expect(filesIn(yield* w.nextCall)).toMatchObject([file(png(5, 5))])
+  }),
+)
+
+it.effect("a mend that does not help is forgotten, and the refusal is the run's failure", () =>
+  Effect.gen(function* () {
+    const w = yield* makeWorld()
+    const outcome = yield* w.send("look", attach(file(png())))
+    yield* w.fail(refused("Unknown parameter: foo"))
+    yield* w.fail(refused("Unknown parameter: foo"))
+    expect((yield* w.ending(outcome)).failure._tag).toBe("InvalidRequest")
+    yield* w.send("again")
+    expect(filesIn(yield* w.nextCall)).toHaveLength(1)
+  }),
+)
+
+it.effect("a refused order of roles is mended once, and stays mended", () =>
+  Effect.gen(function* () {
+    const w = yield* makeWorld()
+    yield* w.send("pay")
+    yield* w.call(["pay"])
+    yield* w.nextRun
+    yield* w.sessions.abort(w.id)
+    yield* w.send("a note", { noReply: true })
+    const outcome = yield* w.send("hello")
+    yield* w.fail(refused("Unexpected role 'user' after role 'tool'"))
+    const mended = yield* w.say("hi")
+    expect([roles(mended), mended.last]).toEqual([["user", "assistant", "assistant", "user"], "a note\nhello"])
+    yield* w.ending(outcome)
+    yield* w.send("more")
+    expect((yield* w.nextCall).request.strictRoles).toBe(true)
+  }),
+)
+
+it.effect("a refused schema is simplified, and then its tool alone is left out", () =>
+  Effect.gen(function* () {
+    const rows = { anyOf: [{ type: "array", minItems: 1 }, { type: "null" }] }
+    const parameters = { type: "object", properties: { rows }, required: ["rows", "ghost"] }
+    const run = () => Effect.succeed("")
+    const odd = Tool.make({ name: "odd_one", description: "", input: Schema.Unknown, parameters, run })
+    const w = yield* makeWorld({ tools: [odd] })
+    yield* w.send("go")
+    const first = yield* w.fail(refused("Invalid schema for function 'odd_one': array schema missing items."))
+    const place = first.request.tools.findIndex(({ name }) => name === "odd_one")
+    const second = yield* w.fail(refused(`tools[0].function_declarations[${place}].parameters: missing field`))
+    expect(second.request.tools[place].parameters).toEqual({
+      type: "object",
+      properties: { rows: { type: "array", items: { type: "string" } } },
+      required: ["rows"],
+    })
+    expect((yield* w.say("done")).request.tools).toEqual(first.request.tools.toSpliced(place, 1))
+  }),
+)
+
+it.effect("a message that is refused for no known reason does not fail the next prompt too", () =>
+  Effect.gen(function* () {
+    const w = yield* makeWorld()
+    const flagged = httpFault(400, { message: "Your request was flagged by our content policy." })
+    const first = yield* w.send("POISON")
+    yield* w.fail(flagged)
+    expect((yield* w.ending(first)).failure._tag).toBe("ContentFiltered")
+    yield* w.send("two and two?")
+    yield* w.fail(flagged)
+    expect((yield* w.say("four")).texts).toEqual([expect.stringContaining("left out"), "two and two?"])
+  }),
+)
+
+it.effect("too many tools is said plainly, whether it is known in advance or not", () =>
+  Effect.gen(function* () {
+    const known = yield* accepting({ tools: 2 })
+    expect((yield* known.ending(yield* known.send("go"))).failure.message).toMatch(/has 5 tools.*takes 2 at most/)
+    const w = yield* makeWorld()
+    const outcome = yield* w.send("go")
+    yield* w.fail(refused("Invalid 'tools': array too long. Expected an array with maximum length 128."))
+    expect((yield* w.ending(outcome)).failure.advice).toContain("MCP server")
+  }),
+)
