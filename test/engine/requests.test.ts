@@ -53,6 +53,20 @@ it.effect("a prompt's tools are withheld from its turn, its steers and its subag
   }),
 )
 
+it.effect("a tool knows the session's earlier calls across a summary, and which were made along with it", () =>
+  Effect.gen(function* () {
+    const w = yield* makeWorld()
+    yield* w.send("go")
+    yield* w.call(["echo", { text: "old" }])
+    yield* w.say("done")
+    yield* w.idle
+    yield* Effect.all([w.sessions.compact(w.id), w.say("SUMMARY")], { concurrency: 2 })
+    yield* w.send("more")
+    yield* w.call(["echo", { text: "new" }], ["pay"])
+    expect(yield* (yield* w.nextRun).context.earlier).toMatchObject([{ sameReply: false }, { sameReply: true }])
+  }),
+)
+
 it.effect("quoted numbers, flags and lists are read as meant, and a string stays one", () =>
   Effect.gen(function* () {
     const input = Schema.Struct({

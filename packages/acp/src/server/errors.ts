@@ -30,10 +30,10 @@ export const stopReasonOf = (
   settlement: P.Settlement,
   finish: string | undefined,
 ): Effect.Effect<StopReason, RequestError> => {
-  if (settlement._tag === "Answered") return Effect.succeed(finish === "length" ? "max_tokens" : "end_turn")
+  if (settlement._tag === "Answered") return Effect.succeed(finish === "step-limit" ? "max_turn_requests" : "end_turn")
   if (settlement._tag !== "Failed") return Effect.succeed("cancelled")
   const { _tag: tag, ...details } = settlement.failure
-  const stop = stops[tag]
+  const stop = details.rule === "output-limit" ? "max_tokens" : stops[tag]
   // Even `AuthFailed` is internal: ACP's own code for it would send the client to a login that keelson does not have.
   return stop ? Effect.succeed(stop) : Effect.fail(new RequestError(internal, details.message, { tag, ...details }))
 }

@@ -36,14 +36,22 @@ export const makeClientTools = (config: Config, hostEnv: Env) => {
     )
   })
 
-  const ofSession = (id: string) =>
-    attached.findLast(({ sessionID }) => sessionID === id)?.tools.available ?? Effect.succeed([])
+  const own = (id: string) => attached.findLast(({ sessionID }) => sessionID === id)?.tools
+
+  const withOwn = (host: Tools["Service"]): Tools["Service"] => ({
+    available: host.available,
+    ofSession: (id) => own(id)?.available ?? Effect.succeed([]),
+    instructions: (offered, id) =>
+      Effect.forEach([host, own(id)], (tools) => tools?.instructions?.(offered, id) ?? Effect.succeed("")).pipe(
+        Effect.map((texts) => texts.filter(Boolean).join("\n\n")),
+      ),
+  })
 
   const extend = (hostTools: Layer.Layer<Tools>): Layer.Layer<Tools> =>
     Layer.provide(
       Layer.effect(
         Tools,
-        Tools.useSync((tools) => ({ ...tools, ofSession })),
+        Tools.useSync(withOwn),
       ),
       hostTools,
     )

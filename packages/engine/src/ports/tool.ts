@@ -41,12 +41,13 @@ export interface CallSite {
 /** A call of the same session that has succeeded. */
 export interface EarlierCall {
   readonly tool: string
-  readonly input: Metadata
   readonly metadata: Metadata
+  /** Set when it was made along with the running call, so the model has not seen its result. */
+  readonly sameReply?: boolean | undefined
 }
 
 export interface ToolContext extends CallSite {
-  /** The calls whose results the model has been given and no summary has replaced, oldest first. They outlive a restart. */
+  /** Oldest first, across restarts. Of those that a summary has replaced, the newest 256 are kept. */
   readonly earlier?: Effect.Effect<ReadonlyArray<EarlierCall>> | undefined
   /** Stores a title and metadata for clients while the call runs. Each use is a commit. */
   readonly note: (progress: { readonly title?: string; readonly metadata: Metadata }) => Effect.Effect<void>

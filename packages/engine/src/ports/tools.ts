@@ -10,7 +10,7 @@ export class Tools extends Context.Service<
     /** Read at every step, so keep it cheap, and keep the order fixed for the provider's cache. */
     readonly available: Effect.Effect<ReadonlyArray<Tool>>
     /** What the tools' makers want the model to know, given the names that it is offered. It follows the agent's prompt. */
-    readonly instructions?: ((offered: ReadonlyArray<string>) => Effect.Effect<string>) | undefined
+    readonly instructions?: ((offered: ReadonlyArray<string>, rootID: string) => Effect.Effect<string>) | undefined
     /** More tools for one session and its subagents. One that has the name of an `available` tool is left out. */
     readonly ofSession?: ((sessionID: string) => Effect.Effect<ReadonlyArray<Tool>>) | undefined
   }

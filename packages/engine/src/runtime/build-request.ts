@@ -2,7 +2,7 @@
 import * as Effect from "effect/Effect"
 import { type Failure, formatModelRef, type Message } from "keelson/protocol"
 import { countFailures } from "../machine/attempts.js"
-import { mendsInForce, openTodos, type Run, type SessionState, type Step } from "../machine/state.js"
+import { mendsInForce, openTodos, rootOf, type Run, type SessionState, type Step } from "../machine/state.js"
 import { type Model, type ModelRequest, sameModel } from "../ports/models.js"
 import type { Tool } from "../ports/tool.js"
 import { fitHistory } from "../request/history.js"
@@ -84,7 +84,7 @@ export const buildRequest = Effect.fnUntraced(function* (
     agent.prompt,
     directory && `The working directory is ${directory}`,
     yield* services.agents.instructions(directory),
-    services.toolInstructions && (yield* services.toolInstructions(definitions.map(({ name }) => name))),
+    services.toolInstructions && (yield* services.toolInstructions(definitions.map(({ name }) => name), rootOf(state))),
     run.turn?.input.system,
   ]
   const history = historyFor(session, run, model)

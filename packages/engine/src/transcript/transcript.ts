@@ -35,7 +35,17 @@ export const createdBy = (event: SessionEvent): string | undefined => {
 
 export const closesStep = ({ _tag }: SessionEvent): boolean => _tag === "StepEnded" || _tag === "StepDropped"
 
+const summarisedCallsKept = 256
+
+const callsIn = ({ parts }: Message, sameReply = false): ReadonlyArray<EarlierCall> =>
+  parts.flatMap((part) =>
+    part.type === "tool" && part.state.status === "completed"
+      ? [{ tool: part.tool, metadata: part.state.metadata, sameReply }]
+      : [],
+  )
+
 export class Transcript {
+  private summarisedCalls: ReadonlyArray<EarlierCall> = []
   entries: Array<Entry> = []
   private open: Entry<StepMessage> | undefined
   private directory: string
@@ -74,13 +84,7 @@ export class Transcript {
   }
 
   completedCalls(): ReadonlyArray<EarlierCall> {
-    return this.entries.flatMap(({ message }) =>
-      message.parts.flatMap((part) =>
-        part.type === "tool" && part.state.status === "completed"
-          ? [{ tool: part.tool, input: part.state.input, metadata: part.state.metadata }]
-          : [],
-      ),
-    )
+    return [...this.summarisedCalls, ...this.entries.flatMap((entry) => callsIn(entry.message, entry === this.open))]
   }
 
   private applyEvent({ sessionID, seq, at }: Commit, event: SessionEvent, index: number): Change | undefined {
@@ -129,6 +133,8 @@ export class Transcript {
     if (!this.forgetSummarised || info.role !== "assistant" || !info.summary || info.error) return
     const at = this.entries.findLastIndex(({ message }) => message === summary)
     const kept = this.entries.slice(0, at).filter(({ message }) => info.kept?.includes(message.info.id))
+    const gone = this.entries.slice(0, at).flatMap((entry) => (kept.includes(entry) ? [] : callsIn(entry.message)))
+    this.summarisedCalls = [...this.summarisedCalls, ...gone].slice(-summarisedCallsKept)
     this.entries = [...this.entries.slice(at, at + 1), ...kept, ...this.entries.slice(at + 1)]
   }
 }

@@ -25,7 +25,9 @@ export const digestOf = (bytes: Buffer | string): string => createHash("sha256")
 /** Oldest first. */
 export const sightings = ({ earlier }: ToolContext, path: string): Effect.Effect<ReadonlyArray<Seen>> =>
   Effect.map(earlier ?? Effect.succeed([]), (calls) =>
-    calls.flatMap(({ metadata: { seen } }) => (isSeen(seen) && seen.file === path ? [seen] : [])),
+    calls
+      .filter(({ tool, sameReply }) => !(sameReply && tool === "read"))
+      .flatMap(({ metadata: { seen } }) => (isSeen(seen) && seen.file === path ? [seen] : [])),
   )
 
 export const isStale = (seen: ReadonlyArray<Seen>, digest: string): boolean =>
