@@ -84,7 +84,7 @@ it.effect("images, resources and links reach the model, under the chosen mode", 
     expect((yield* wait(client.request("session/set_mode", { sessionId, modeId: "explore" }))).code).toBe(-32602)
     yield* wait(client.request("session/set_mode", { sessionId, modeId: "plan" }))
     const prompt = [
-      { type: "image", mimeType: "image/png", data: "AAAA" },
+      { type: "image", mimeType: "image/gif", data: "R0lGODlhAQABAAAAACwAAAAAAQABAAACAkQBADs=" },
       { type: "resource", resource: { uri: "file:///a.md", text: "héllo" } },
       { type: "resource_link", uri: "file:///b.md", name: "b.md" },
     ]
@@ -92,7 +92,7 @@ it.effect("images, resources and links reach the model, under the chosen mode", 
     const { request } = yield* world.say("seen")
     expect(yield* wait(turn)).toEqual(ended)
     expect(request.messages.at(-1).content).toMatchObject([
-      { url: "data:image/png;base64,AAAA" },
+      { url: "data:image/gif;base64,R0lGODlhAQABAAAAACwAAAAAAQABAAACAkQBADs=" },
       { text: "Attached file:///a.md:\nhéllo" },
       { text: "Attached: file:///b.md" },
     ])

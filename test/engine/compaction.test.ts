@@ -123,18 +123,20 @@ it.effect("compaction on request outlives a restart, and a failed one loses noth
   }),
 )
 
-it.effect("results that the model has not seen outlast one summary, and go whole into the next if they still overflow", () =>
-  Effect.gen(function* () {
-    const w = yield* makeWorld()
-    yield* oldTurn(w)
-    yield* w.send("compare")
-    yield* w.call(["echo", { text: `${"a ".repeat(5_000)}NEEDLE${" b".repeat(5_000)}` }])
-    yield* w.fail(tooLong())
-    expect((yield* w.say("FIRST")).last).not.toContain("NEEDLE")
-    expect((yield* w.fail(tooLong())).last).toContain("NEEDLE")
-    expect((yield* w.say("SECOND")).last).toContain("NEEDLE")
-    expect((yield* w.nextCall).texts).toEqual([expect.stringContaining("SECOND"), "compare"])
-  }),
+it.effect(
+  "results that the model has not seen outlast one summary, and go whole into the next if they still overflow",
+  () =>
+    Effect.gen(function* () {
+      const w = yield* makeWorld()
+      yield* oldTurn(w)
+      yield* w.send("compare")
+      yield* w.call(["echo", { text: `${"a ".repeat(5_000)}NEEDLE${" b".repeat(5_000)}` }])
+      yield* w.fail(tooLong())
+      expect((yield* w.say("FIRST")).last).not.toContain("NEEDLE")
+      expect((yield* w.fail(tooLong())).last).toContain("NEEDLE")
+      expect((yield* w.say("SECOND")).last).toContain("NEEDLE")
+      expect((yield* w.nextCall).texts).toEqual([expect.stringContaining("SECOND"), "compare"])
+    }),
 )
 
 it("a model with no stated limit compacts in time", () => {

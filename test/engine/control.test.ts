@@ -7,7 +7,9 @@ import { makeWorld, todo } from "./world.js"
 const writes = (...todos) => ["todowrite", { todos }]
 /** Whether the request adds a reminder to those that it keeps from earlier steps. */
 const reminded = ({ request, texts }) =>
-  texts.slice(request.messages.findLastIndex(({ role }) => role === "assistant") + 1).some((text) => text.includes("<system-reminder>"))
+  texts
+    .slice(request.messages.findLastIndex(({ role }) => role === "assistant") + 1)
+    .some((text) => text.includes("<system-reminder>"))
 
 /** Leaves the session idle with one todo open. */
 const leaveTodoOpen = Effect.fnUntraced(function* (w) {

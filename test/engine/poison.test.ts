@@ -70,7 +70,9 @@ it.effect.each([
 ])("a tool's picture that is refused with %s is left out from then on, across a restart", ([message, status]) =>
   Effect.gen(function* () {
     const run = () => Effect.succeed({ output: "shot", attachments: [file(png())] })
-    const w = yield* makeWorld({ tools: [Tool.make({ name: "shoot", description: "", input: Schema.Struct({}), run })] })
+    const w = yield* makeWorld({
+      tools: [Tool.make({ name: "shoot", description: "", input: Schema.Struct({}), run })],
+    })
     const outcome = yield* w.send("go")
     yield* w.call(["shoot"])
     expect(filesIn(yield* w.fail(refused(message, status)))).toHaveLength(1)

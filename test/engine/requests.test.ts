@@ -7,32 +7,34 @@ const names = ({ request }) => request.tools.map(({ name }) => name)
 const signatures = ({ request }) =>
   request.messages.flatMap(({ content }) => content.flatMap(({ metadata }) => metadata?.signature ?? []))
 
-it.effect("a turn's requests extend each other, and the next turn drops the reminders with the reasoning bound to them", () =>
-  Effect.gen(function* () {
-    const w = yield* makeWorld()
-    const calls = []
-    const think = Effect.fnUntraced(function* (signature, event) {
-      calls.push(yield* w.nextCall)
-      const signed = { type: "part-end", kind: "reasoning", metadata: { signature } }
-      yield* calls.at(-1).send(signed, event, { type: "finish", reason: "stop" })
-    })
-    const write = (status) => {
-      const todos = [todo("migrate", status)]
-      return { type: "tool-call", callID: status, name: "todowrite", arguments: JSON.stringify({ todos }) }
-    }
-    yield* w.send("go")
-    yield* think("a", write("pending"))
-    yield* think("b", { type: "text", text: "stopping" })
-    yield* think("c", write("completed"))
-    yield* think("d", { type: "text", text: "done" })
-    yield* w.idle
-    for (const [n, call] of calls.slice(1).entries())
-      expect(call.request.messages.slice(0, calls[n].texts.length)).toEqual(calls[n].request.messages)
-    expect(signatures(calls[3])).toEqual(["a", "b", "c"])
-    yield* w.send("and now the docs")
-    const next = yield* w.nextCall
-    expect([signatures(next), next.texts.join().includes("system-reminder")]).toEqual([["a", "b"], false])
-  }),
+it.effect(
+  "a turn's requests extend each other, and the next turn drops the reminders with the reasoning bound to them",
+  () =>
+    Effect.gen(function* () {
+      const w = yield* makeWorld()
+      const calls = []
+      const think = Effect.fnUntraced(function* (signature, event) {
+        calls.push(yield* w.nextCall)
+        const signed = { type: "part-end", kind: "reasoning", metadata: { signature } }
+        yield* calls.at(-1).send(signed, event, { type: "finish", reason: "stop" })
+      })
+      const write = (status) => {
+        const todos = [todo("migrate", status)]
+        return { type: "tool-call", callID: status, name: "todowrite", arguments: JSON.stringify({ todos }) }
+      }
+      yield* w.send("go")
+      yield* think("a", write("pending"))
+      yield* think("b", { type: "text", text: "stopping" })
+      yield* think("c", write("completed"))
+      yield* think("d", { type: "text", text: "done" })
+      yield* w.idle
+      for (const [n, call] of calls.slice(1).entries())
+        expect(call.request.messages.slice(0, calls[n].texts.length)).toEqual(calls[n].request.messages)
+      expect(signatures(calls[3])).toEqual(["a", "b", "c"])
+      yield* w.send("and now the docs")
+      const next = yield* w.nextCall
+      expect([signatures(next), next.texts.join().includes("system-reminder")]).toEqual([["a", "b"], false])
+    }),
 )
 
 it.effect("a prompt's tools are withheld from its turn, its steers and its subagents, and from no later turn", () =>

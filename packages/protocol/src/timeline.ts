@@ -24,7 +24,12 @@ export const TimelineEntry = Schema.Union([
     summary: Schema.Boolean,
     tools: Schema.Array(Schema.String),
   }),
-  Schema.TaggedStruct("AttemptFailed", { ...moment, failure: Failure, next: Schema.Finite, mend: Schema.optional(Mend) }),
+  Schema.TaggedStruct("AttemptFailed", {
+    ...moment,
+    failure: Failure,
+    next: Schema.Finite,
+    mend: Schema.optional(Mend),
+  }),
   /** `after` says how the earlier owner went. */
   Schema.TaggedStruct("Recovered", { ...moment, owner: Schema.String, after: Schema.Literals(["crash", "shutdown"]) }),
   Schema.TaggedStruct("RunEnded", { ...moment, ending: Ending }),

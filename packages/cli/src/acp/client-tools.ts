@@ -48,13 +48,7 @@ export const makeClientTools = (config: Config, hostEnv: Env) => {
   })
 
   const extend = (hostTools: Layer.Layer<Tools>): Layer.Layer<Tools> =>
-    Layer.provide(
-      Layer.effect(
-        Tools,
-        Tools.useSync(withOwn),
-      ),
-      hostTools,
-    )
+    Layer.provide(Layer.effect(Tools, Tools.useSync(withOwn)), hostTools)
 
   return { attach, extend }
 }

@@ -4,7 +4,7 @@ import * as Layer from "effect/Layer"
 import { AcpAgent, serveBytes, serveWebSocket } from "keelson/acp"
 import { Engine } from "keelson/engine"
 import { isLoopback, makeGuard, PasswordRequired } from "keelson/server"
-import { loadConfig } from "../config/load.js"
+import { loadAndWarn } from "../host/load-and-warn.js"
 import { CommandFailed } from "../exit.js"
 import { engineOptions } from "../host/host.js"
 import { listenForStop } from "../signals.js"
@@ -51,7 +51,7 @@ export const serve = Effect.fnUntraced(function* (options: AcpServeOptions) {
   const directory = process.cwd()
   const password = env.KEELSON_SERVER_PASSWORD || undefined
   const address = yield* addressOf(options, password)
-  const config = yield* loadConfig({ directory, env })
+  const config = yield* loadAndWarn({ directory, env })
   // A run that was recovered at start would work with no client to watch it. A prompt to its session recovers it.
   const host = engineOptions(config, { directory, env, database: options.database, autoRecover: false })
   const clientTools = makeClientTools(config, env)

@@ -19,12 +19,12 @@ export const unreadable = (file: string, error: unknown): ConfigError => {
   return new ConfigError({ file, reason: systemReasons[code] ?? `it cannot be read (${code})` })
 }
 
-/** Without a byte order mark, UTF-16 shows as a zero beside the first character. */
-export const encodingOf = ([first, second]: Uint8Array): string => {
-  if ((first === 0xff && second === 0xfe) || (first !== 0 && second === 0)) return "utf-16le"
-  if ((first === 0xfe && second === 0xff) || (first === 0 && second !== 0)) return "utf-16be"
-  return "utf-8"
-}
+/** Bun's decoder follows a byte order mark, so what Windows PowerShell writes is read too. */
+export const decodeText = (bytes: Buffer<ArrayBuffer>): Effect.Effect<string> =>
+  Effect.promise(() => new Blob([bytes]).text())
+
+/** Where the decoded text stops being text, or -1. */
+export const firstFault = (bytes: Uint8Array, text: string): number => text.search(isUtf8(bytes) ? /\0/ : /[\0\uFFFD]/)
 
 /** Text copied from a web page has no-break spaces, which look like spaces and match none. */
 export const plainSpaces = (text: string): string => text.replace(/\p{Zs}/gu, " ")
@@ -39,9 +39,8 @@ export const readText = Effect.fnUntraced(function* (file: string) {
   if (!stats.isFile()) return yield* new ConfigError({ file, reason: "it is not a regular file" })
   if (stats.size > maxBytes) return yield* new ConfigError({ file, reason: "it is larger than 4 MB" })
   const bytes = yield* attempt(() => readFileSync(file))
-  // Bun's decoder follows a byte order mark, so what Windows PowerShell writes is read too.
-  const text = tidy(yield* Effect.promise(() => new Blob([bytes]).text()))
-  const fault = text.search(isUtf8(bytes) ? /\0/ : /[\0\uFFFD]/)
+  const text = tidy(yield* decodeText(bytes))
+  const fault = firstFault(bytes, text)
   if (fault === -1) return text
   const lineNumber = positionAt(text, fault).line
   return yield* new ConfigError({ file, lineNumber, reason: "it is not UTF-8 text; save it as UTF-8" })

@@ -2,7 +2,7 @@
 import { readFile } from "node:fs/promises"
 import { buffer } from "node:stream/consumers"
 import * as Effect from "effect/Effect"
-import { encodingOf, unreadable } from "../config/text.js"
+import { decodeText, firstFault, unreadable } from "../config/text.js"
 import { CommandFailed } from "../exit.js"
 
 /** OpenCode announces an export on stderr, which `2>&1` puts in the file. */
@@ -17,10 +17,9 @@ export const readExportFile = Effect.fnUntraced(function* (file: string) {
     try: () => (piped ? buffer(process.stdin) : readFile(file)),
     catch: (error) => unreadable(name, error),
   })
-  const text = yield* Effect.try({
-    try: () => new TextDecoder(encodingOf(bytes), { fatal: true }).decode(bytes).replace(preamble, "").trimEnd(),
-    catch: () => refuse("it is not UTF-8 or UTF-16 text; save it as UTF-8"),
-  })
+  const decoded = yield* decodeText(bytes)
+  if (firstFault(bytes, decoded) !== -1) return yield* refuse("it is not UTF-8 text; save it as UTF-8")
+  const text = decoded.replace(preamble, "").trimEnd()
   if (text === "") return yield* refuse("it is empty")
   return yield* Effect.try({
     try: (): unknown => JSON.parse(text),

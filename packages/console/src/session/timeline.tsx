@@ -29,7 +29,9 @@ const describe = (
         <>
           <p>
             {entry.failure._tag},{" "}
-            {entry.mend ? `so keelson ${P.describeMend(entry.mend)}` : `with a wait of ${duration(entry.next - entry.at)}`}
+            {entry.mend
+              ? `so keelson ${P.describeMend(entry.mend)}`
+              : `with a wait of ${duration(entry.next - entry.at)}`}
           </p>
           {facts(entry.failure)}
         </>,

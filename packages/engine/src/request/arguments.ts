@@ -35,7 +35,9 @@ const admits = (value: unknown) => (option: Metadata) =>
 
 /** A long run of digits is an id, which a number would round. */
 const unquoted = (text: string): unknown => {
-  const parsed = Result.getOrUndefined(Result.try((): unknown => JSON.parse(text.replace(/^(True|False)$/, (flag) => flag.toLowerCase()))))
+  const parsed = Result.getOrUndefined(
+    Result.try((): unknown => JSON.parse(text.replace(/^(True|False)$/, (flag) => flag.toLowerCase()))),
+  )
   return typeof parsed === "number" && Math.abs(parsed) > Number.MAX_SAFE_INTEGER ? undefined : parsed
 }
 

@@ -40,7 +40,9 @@ const examine = (url: string): Result.Result<Picture, string> => {
 }
 
 export const modalityOf = ({ mime }: Attachment) =>
-  mime === "application/pdf" ? "pdf" : (["image", "audio", "video"] as const).find((kind) => mime.startsWith(`${kind}/`))
+  mime === "application/pdf"
+    ? "pdf"
+    : (["image", "audio", "video"] as const).find((kind) => mime.startsWith(`${kind}/`))
 
 /** Gives the attachment under its true type, or the reason why the model cannot be sent it. */
 export const admit = (file: Attachment, accepts: Accepts = {}): Result.Result<Attachment, string> => {

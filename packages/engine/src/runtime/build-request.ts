@@ -34,7 +34,13 @@ const historyFor = ({ state, transcript }: LiveSession, run: Run, model: Model):
 }
 
 /** What stays word for word after the last reply is left out: it comes after the summary. */
-const summaryRequest = ({ host }: Services, session: LiveSession, run: Run, kept: ReadonlyArray<string>, model: Model) => {
+const summaryRequest = (
+  { host }: Services,
+  session: LiveSession,
+  run: Run,
+  kept: ReadonlyArray<string>,
+  model: Model,
+) => {
   const { objectives } = session.state
   const above = historyFor(session, run, model)
   const lastReply = above.findLastIndex(
@@ -84,7 +90,11 @@ export const buildRequest = Effect.fnUntraced(function* (
     agent.prompt,
     directory && `The working directory is ${directory}`,
     yield* services.agents.instructions(directory),
-    services.toolInstructions && (yield* services.toolInstructions(definitions.map(({ name }) => name), rootOf(state))),
+    services.toolInstructions &&
+      (yield* services.toolInstructions(
+        definitions.map(({ name }) => name),
+        rootOf(state),
+      )),
     run.turn?.input.system,
   ]
   const history = historyFor(session, run, model)

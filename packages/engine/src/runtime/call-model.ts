@@ -16,7 +16,12 @@ import type { Services } from "./services.js"
 import { hear } from "./streaming.js"
 import { verdictOn } from "./verdict.js"
 
-const streamReply = Effect.fnUntraced(function* (services: Services, job: Job, { request, tools }: Built, model: Model) {
+const streamReply = Effect.fnUntraced(function* (
+  services: Services,
+  job: Job,
+  { request, tools }: Built,
+  model: Model,
+) {
   const { session } = job
   const streamed = yield* Effect.result(
     Stream.runForEachArray(model.stream(request), (events) => hear(services, job, events)),

@@ -64,7 +64,9 @@ const admit = Effect.fnUntraced(function* (
     agent.backend?.model ??
     (yield* checkModel(services, prompt.model ?? latestModel(info) ?? agent.model ?? services.models.default))
   if (agent.backend && Object.values(tools ?? {}).includes(false))
-    return yield* new P.InvalidInput({ message: `tools: the agent ${agent.name} brings its own, so none can be withheld.` })
+    return yield* new P.InvalidInput({
+      message: `tools: the agent ${agent.name} brings its own, so none can be withheld.`,
+    })
   const id = messageID ?? services.host.nextID("msg")
   const submission = { id, parts, agent: agent.name, model, delivery, system, tools }
   return yield* Effect.fromResult(

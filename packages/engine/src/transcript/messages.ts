@@ -93,7 +93,11 @@ export const changeStep = (message: StepMessage, event: SessionEvent, at: number
       return { info: { ...info, finish, tokens, cost }, parts: withParts(event.parts) }
     }
     case "ToolStarted":
-      return changeTool(message, event.id, ({ state: { input } }) => ({ status: "running", input, time: { start: at } }))
+      return changeTool(message, event.id, ({ state: { input } }) => ({
+        status: "running",
+        input,
+        time: { start: at },
+      }))
     case "ToolNoted":
       return changeTool(message, event.id, ({ state }) =>
         state.status === "running" ? { ...state, title: event.title ?? state.title, metadata: event.metadata } : state,

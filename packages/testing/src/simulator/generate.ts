@@ -39,7 +39,16 @@ const troubles: ReadonlyArray<ReadonlyArray<Row>> = [
       8,
       (dice) => ({
         do: "model-fails",
-        fault: dice.pick(["overloaded", "rate-limit", "quota", "overflow", "cut", "unknown", "role-order", "malformed"]),
+        fault: dice.pick([
+          "overloaded",
+          "rate-limit",
+          "quota",
+          "overflow",
+          "cut",
+          "unknown",
+          "role-order",
+          "malformed",
+        ]),
       }),
     ],
   ],

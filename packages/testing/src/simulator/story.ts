@@ -29,7 +29,15 @@ export type Action = { readonly which?: number; readonly node?: number; readonly
   | { readonly do: "shut-down" | "start" | "freeze" | "thaw" }
 )
 
-export type ModelFault = "overloaded" | "rate-limit" | "quota" | "overflow" | "cut" | "unknown" | "role-order" | "malformed"
+export type ModelFault =
+  | "overloaded"
+  | "rate-limit"
+  | "quota"
+  | "overflow"
+  | "cut"
+  | "unknown"
+  | "role-order"
+  | "malformed"
 
 /** `tasks` on an action lets only that many scheduler tasks run before the next, which makes the two race. */
 export type Story = ReadonlyArray<Action>
