@@ -12,10 +12,10 @@ const task = ["task", { description: "look", prompt: "look", subagent_type: "sco
 const scouting = (steps) => ({ agents: [{ name: "build" }, { name: "scout", mode: "subagent", steps }] })
 
 it.effect.each([
-  ["empty", [finish("stop")]],
-  ["only thought", [{ type: "reasoning", text: "hm" }, text(" \n"), finish("stop")]],
-  ["malformed", [text("I will call"), finish("malformed")]],
-])("a reply that is %s is tried three times, paid for, and no answer", ([_, events]) =>
+  { kind: "empty", events: [finish("stop")] },
+  { kind: "only thought", events: [{ type: "reasoning", text: "hm" }, text(" \n"), finish("stop")] },
+  { kind: "malformed", events: [text("I will call"), finish("malformed")] },
+])("a reply that is $kind is tried three times, paid for, and no answer", ({ events }) =>
   Effect.gen(function* () {
     const w = yield* makeWorld()
     const outcome = yield* w.send("go")

@@ -44,7 +44,7 @@ it.effect.each([
   ["too heavy", file(png()), { pictureBytes: 10 }, "10 bytes"],
   ["for a text-only model", file(png()), { modalities: ["text"] }, "no image input"],
   ["a PDF for a model without", file(Buffer.from("%PDF"), "application/pdf"), { modalities: ["image"] }, "no pdf"],
-])("an attachment that is %s is never sent, and the model is told why", ([_, attachment, accepts, reason]) =>
+])("an attachment that is %s is never sent, and the model is told why", ([, attachment, accepts, reason]) =>
   Effect.gen(function* () {
     const w = yield* accepting(accepts)
     yield* w.send("look", attach(attachment))
