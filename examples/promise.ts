@@ -1,7 +1,7 @@
 /** keelson without Effect. With OPENAI_API_KEY it asks a real model, and otherwise the scripted one. */
 import { chatCompletions, demoModel, open } from "keelson/promise"
 
-const { OPENAI_API_KEY: apiKey, OPENAI_BASE_URL: baseURL, OPENAI_MODEL: modelID = "gpt-4.1" } = process.env
+const { OPENAI_API_KEY: apiKey, OPENAI_BASE_URL: baseURL, OPENAI_MODEL: modelID = "gpt-5.4" } = process.env
 const model = apiKey ? chatCompletions({ modelID, apiKey, baseURL }) : demoModel()
 
 await using keelson = await open({ model, secrets: apiKey ? [apiKey] : [] })

@@ -24,6 +24,7 @@ import { isOnlySwitch, merge, type Settings, settingsOf } from "./settings.js"
 import { respell } from "./spellings.js"
 import { fillBare } from "./substitute.js"
 import { readText } from "./text.js"
+import { modelWarnings } from "./model-warnings.js"
 import { warningsOf } from "./warnings.js"
 
 export type { Config } from "./config.js"
@@ -118,6 +119,10 @@ export const loadConfig = Effect.fnUntraced(function* (options: {
     // These errors quote names, and a secret may have been put where a name belongs.
     Effect.mapError(({ file, lineNumber, reason }) => new ConfigError({ file, lineNumber, reason: hide(reason) })),
   )
-  const warnings = yield* warningsOf({ files, passedOver, merged, config })
+  const inUse = [config.model, ...config.agents.map(({ model }) => model), ...config.retry.fallbacks]
+  const warnings = [
+    ...(yield* warningsOf({ files, passedOver, merged, config })),
+    ...modelWarnings(config.provider, inUse),
+  ]
   return { ...config, secrets, warnings: warnings.map(hide) }
 })

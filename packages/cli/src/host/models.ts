@@ -1,5 +1,4 @@
 /** Builds the `Models` service from the configured providers. */
-import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Predicate from "effect/Predicate"
 import { type Accepts, type Model, Models, type Prices, sameModel } from "keelson/engine"
@@ -7,7 +6,6 @@ import { formatModelRef, type ModelRef } from "keelson/protocol"
 import * as Adapters from "keelson/providers"
 import { Catalog } from "keelson/providers"
 import type { Config } from "../config/config.js"
-import { modelWarnings } from "../config/model-warnings.js"
 import { type Adapter, addressFor, protocolNamed } from "../config/protocols.js"
 import { offeredModels, type Provider, whyMissing } from "../config/providers.js"
 import type { ModelConfig } from "../config/provider-schema.js"
@@ -108,7 +106,7 @@ const makeModel = (provider: Provider, ref: ModelRef): Model => {
     : model
 }
 
-export const modelsLayer = ({ model: chosen, provider: providers, agents, retry }: Config): Layer.Layer<Models> => {
+export const modelsLayer = ({ model: chosen, provider: providers }: Config): Layer.Layer<Models> => {
   if (chosen === undefined) return Models.layer(Adapters.demoModel())
   const make = (ref: ModelRef): Model | undefined => {
     const provider = providers[ref.providerID]
@@ -127,7 +125,5 @@ export const modelsLayer = ({ model: chosen, provider: providers, agents, retry 
     if (model && made.size < mostKept) made.set(formatModelRef(ref), model)
     return model
   }
-  const warnings = modelWarnings(providers, [chosen, ...agents.map(({ model }) => model), ...retry.fallbacks])
-  const warn = Effect.forEach(warnings, (warning) => Effect.logWarning(warning))
-  return Layer.effect(Models, Effect.as(warn, { default: chosen, all, find }))
+  return Layer.succeed(Models, { default: chosen, all, find })
 }

@@ -3,6 +3,7 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import { ProviderFault } from "keelson/engine"
+import { directIfLocal } from "keelson/protocol"
 import type { Endpoint } from "./endpoint.js"
 import { connectionFacts, type Facts } from "./faults.js"
 
@@ -22,10 +23,6 @@ const sliceBytes = 64 * 1024
 /** Encoding a large request and sending it each block for a while, so other sessions get real time in between. */
 const largeBody = 4 * 1024 * 1024
 const giveWay = Effect.promise(() => new Promise((resolve) => setTimeout(resolve, 40)))
-
-/** A proxy would take such an address for its own machine, and would see the key. */
-const isLoopback = (url: string): boolean =>
-  /^((.+\.)?localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1?\])$/.test(new URL(url).hostname)
 
 /** Aborts the exchange once one wait has lasted too long. It wakes once a limit, however many chunks arrive. */
 class Watchdog {
@@ -97,7 +94,7 @@ export const connect = Effect.fnUntraced(function* (
   const init = { method: "POST", headers, body, signal: controller.signal, redirect: "manual", timeout: false } as const
   const response = yield* watchdog.wait(
     timeout,
-    () => fetch(url, isLoopback(url) ? { ...init, proxy: false } : init),
+    () => fetch(url, { ...init, ...directIfLocal(url) }),
     (error, timedOut) =>
       new ProviderFault({
         stage: "request",

@@ -6,6 +6,7 @@ import * as HttpClient from "effect/http/HttpClient"
 import type { HttpClientError } from "effect/http/HttpClientError"
 import * as Request from "effect/http/HttpClientRequest"
 import type { HttpClientResponse as Response } from "effect/http/HttpClientResponse"
+import { directIfLocal } from "keelson/protocol"
 import * as Predicate from "effect/Predicate"
 import * as Stream from "effect/Stream"
 import type { RemoteMcpServer } from "./server.js"
@@ -60,7 +61,7 @@ export const overHttp = Effect.fnUntraced(function* ({ url, headers }: RemoteMcp
   const send = (request: Request.HttpClientRequest, accept = "application/json, text/event-stream") =>
     client.execute(request.pipe(Request.setHeaders(headers ?? {}), Request.setHeaders({ accept, ...session }))).pipe(
       Effect.mapError(networkError),
-      Effect.provideService(FetchHttpClient.RequestInit, patient),
+      Effect.provideService(FetchHttpClient.RequestInit, { ...patient, ...directIfLocal(url) }),
       // A span would record the URL and headers, which may hold keys.
       Effect.provideService(HttpClient.TracerDisabledWhen, () => true),
     )
