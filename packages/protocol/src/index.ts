@@ -1,3 +1,4 @@
+export * from "./deltas.js"
 export * from "./errors.js"
 export * from "./event.js"
 export * from "./failure.js"
