@@ -80,11 +80,13 @@ const checks = {
     assert.match(run(project, userEnv, join(project, "node_modules/.bin/keelson"), "run", "hello"), /demo model/),
   "there is one copy of effect": (project) =>
     assert.deepEqual(packagesNamed(project, "effect"), ["node_modules/effect"]),
-  "keelson/engine has its types": (project) => run(project, npmEnv, join(clone, "node_modules/.bin/tsc")),
+  "keelson/engine and keelson/host have their types": (project) =>
+    run(project, npmEnv, join(clone, "node_modules/.bin/tsc")),
   "keelson/engine runs on Bun": answersThroughEngine(
     (project) => join(project, "node_modules/.bin/bun"),
     "use-engine.ts",
   ),
+  "keelson/host runs on Bun": answersThroughEngine((project) => join(project, "node_modules/.bin/bun"), "use-host.ts"),
   [`keelson/engine runs on Node ${process.versions.node}`]: answersThroughEngine(
     () => process.execPath,
     "out/use-engine.js",

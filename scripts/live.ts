@@ -5,7 +5,7 @@
 import { mkdtempSync, realpathSync, rmSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
-import { offeredVendors } from "../packages/cli/src/config/vendor-variables.js"
+import { offeredVendors } from "../packages/host/src/config/vendor-variables.js"
 
 const command = join(import.meta.dir, "../bin/keelson.mjs")
 const prompt = "Use the read tool on start.txt, and do what it says."

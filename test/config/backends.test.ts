@@ -1,5 +1,5 @@
 import { expect, it } from "vitest"
-import { redacted } from "../../packages/cli/src/config/load.js"
+import { redacted } from "../../packages/host/src/config/redacted.js"
 import { load, refusal } from "./scratch.js"
 
 it.each([

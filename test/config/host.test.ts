@@ -3,9 +3,9 @@ import { join } from "node:path"
 import { Effect } from "effect"
 import { Agents, Models, Sessions } from "keelson/engine"
 import { expect, it, onTestFinished } from "vitest"
-import { agentsLayer } from "../../packages/cli/src/host/agents.js"
-import { hostLayer } from "../../packages/cli/src/host/host.js"
-import { modelsLayer } from "../../packages/cli/src/host/models.js"
+import { agentsLayer } from "../../packages/host/src/layers/agents.js"
+import { hostLayer } from "../../packages/host/src/layers/engine.js"
+import { modelsLayer } from "../../packages/host/src/layers/models.js"
 import { load, local, scratch } from "./scratch.js"
 
 const modelsOf = async (file) =>

@@ -1,7 +1,7 @@
 import { Effect } from "effect"
 import { Agents, Permissions } from "keelson/engine"
 import { describe, expect, it } from "vitest"
-import { agentsLayer } from "../../packages/cli/src/host/agents.js"
+import { agentsLayer } from "../../packages/host/src/layers/agents.js"
 import { load, local, refusal, scratch } from "./scratch.js"
 
 /** Each call is "permission pattern", and is judged for the agent `a`, or else for the default one. */

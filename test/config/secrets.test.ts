@@ -1,6 +1,6 @@
 import { expect, it } from "vitest"
-import { redacted } from "../../packages/cli/src/config/load.js"
-import { toolEnv } from "../../packages/cli/src/host/tool-env.js"
+import { redacted } from "../../packages/host/src/config/redacted.js"
+import { toolEnv } from "../../packages/host/src/layers/tool-env.js"
 import { load, local } from "./scratch.js"
 
 const withOptions = (options) => ({ provider: { local: { ...local, options: { ...local.options, ...options } } } })

@@ -4,9 +4,9 @@ import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { afterAll, expect } from "vitest"
 import { Effect } from "effect"
-import { parseJsonc } from "../../packages/cli/src/config/jsonc.js"
-import { fillBare, substitute } from "../../packages/cli/src/config/substitute.js"
-import { readText } from "../../packages/cli/src/config/text.js"
+import { parseJsonc } from "../../packages/host/src/config/jsonc.js"
+import { fillBare, substitute } from "../../packages/host/src/config/substitute.js"
+import { readText } from "../../packages/host/src/config/text.js"
 import { anyText, awkward, jsonOf, oneOf, property, textOf } from "./property.js"
 
 const folder = mkdtempSync(join(tmpdir(), "keelson-properties-"))

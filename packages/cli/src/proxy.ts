@@ -1,5 +1,5 @@
 /** Keeps this machine's own addresses away from a proxy, for every request of the command and of what it starts. */
-import type { Env } from "./config/document.js"
+import type { Env } from "keelson/host"
 
 /** `127.0.0.1` is there for programs that do not read ranges. */
 const loopback = "localhost,127.0.0.1,127.0.0.0/8,::1,0.0.0.0"

@@ -1,6 +1,7 @@
 /** Where a node listens for other nodes, and what makes a node's settings unusable. */
 import { BlockList, isIP } from "node:net"
 import * as Effect from "effect/Effect"
+import * as Redacted from "effect/Redacted"
 import { ClusterError } from "./cluster-error.js"
 
 export interface ListenAddress {
@@ -11,11 +12,19 @@ export interface ListenAddress {
 
 export interface NodeSettings {
   /** A `postgres://` URL, the same for every node. */
-  readonly database: string
+  readonly database: string | Redacted.Redacted
   readonly listen: ListenAddress
   /** Signs the prompts that nodes pass to each other. The same for every node, and required off loopback. */
-  readonly secret?: string | undefined
+  readonly secret?: string | Redacted.Redacted | undefined
 }
+
+export interface PlainSettings extends NodeSettings {
+  readonly database: string
+  readonly secret: string
+}
+
+const reveal = (value: string | Redacted.Redacted): string =>
+  Redacted.isRedacted(value) ? Redacted.value(value) : value
 
 const shortestSecret = 16
 
@@ -41,7 +50,7 @@ const isWithin = (host: string, v4: readonly [network: string, prefix: number], 
 const isLoopback = (host: string) => host.toLowerCase() === "localhost" || isWithin(host, ["127.0.0.0", 8], "::1")
 const isWildcard = (host: string) => /^[0.]*$/.test(host) || isWithin(host, ["0.0.0.0", 32], "::")
 
-const refusals: ReadonlyArray<{ readonly when: (settings: NodeSettings) => boolean; readonly message: string }> = [
+const refusals: ReadonlyArray<{ readonly when: (settings: PlainSettings) => boolean; readonly message: string }> = [
   {
     when: ({ database }) => !/^postgres(ql)?:\/\//i.test(database),
     message: "A cluster needs a PostgreSQL database. Give a postgres:// URL with --database or KEELSON_DATABASE.",
@@ -55,14 +64,19 @@ const refusals: ReadonlyArray<{ readonly when: (settings: NodeSettings) => boole
     message: "The cluster address cannot be a wildcard, since other nodes connect to it. Give this machine's address.",
   },
   {
-    when: ({ listen, secret = "" }) => !isLoopback(listen.host) && secret.length < shortestSecret,
+    when: ({ listen, secret }) => !isLoopback(listen.host) && secret.length < shortestSecret,
     message:
       "The cluster port accepts prompts, so off loopback it needs a secret. " +
       `Set KEELSON_CLUSTER_SECRET to the same ${shortestSecret} or more characters on every node.`,
   },
 ]
 
-export const checkSettings = (settings: NodeSettings): Effect.Effect<void, ClusterError> => {
+export const checkSettings = ({
+  database,
+  listen,
+  secret = "",
+}: NodeSettings): Effect.Effect<PlainSettings, ClusterError> => {
+  const settings = { database: reveal(database), listen, secret: reveal(secret) }
   const refusal = refusals.find(({ when }) => when(settings))
-  return refusal ? Effect.fail(new ClusterError({ message: refusal.message })) : Effect.void
+  return refusal ? Effect.fail(new ClusterError({ message: refusal.message })) : Effect.succeed(settings)
 }

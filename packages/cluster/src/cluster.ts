@@ -17,7 +17,7 @@ import {
 } from "keelson/engine"
 import { type DatabaseError, Postgres } from "keelson/postgres"
 import type { StorageUnavailable } from "keelson/protocol"
-import { checkSettings, type NodeSettings } from "./address.js"
+import { checkSettings, type NodeSettings, type PlainSettings } from "./address.js"
 import { closingWithin } from "./closing.js"
 import { ClusterError } from "./cluster-error.js"
 import { makeNotifyRelay } from "./notify-relay.js"
@@ -59,8 +59,11 @@ const routedSessions = Effect.fnUntraced(function* (secret: string) {
 })
 
 /** It stops from the top down: the entities close, the engine releases its runs, and then the node leaves the list. */
-const nodeLayer = <E, StorageError>(options: ClusterOptions<E, StorageError>) => {
-  const { database, listen, secret = "", recovery = servesAll } = options
+const nodeLayer = <E, StorageError>(
+  options: ClusterOptions<E, StorageError>,
+  { database, listen, secret }: PlainSettings,
+) => {
+  const { recovery = servesAll } = options
   const storage: Layer.Layer<Journal | Presence, StorageError | DatabaseError> =
     options.storage ?? Postgres.layer({ url: database })
   const engine = Effect.map(makeRunState, (runState) =>
@@ -82,6 +85,6 @@ const layer = <E = never, StorageError = never>(
   options: ClusterOptions<E, StorageError>,
 ): Layer.Layer<EngineServices, E | StorageError | ClusterError | DatabaseError | StorageUnavailable> =>
   // Fresh, because two nodes in one program must not share a runner.
-  Layer.unwrap(Effect.map(checkSettings(options), () => Layer.fresh(nodeLayer(options))))
+  Layer.unwrap(Effect.map(checkSettings(options), (settings) => Layer.fresh(nodeLayer(options, settings))))
 
 export const Cluster = { layer }

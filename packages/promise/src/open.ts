@@ -1,7 +1,7 @@
 /** Starts an engine for a program that does not use Effect. */
 import * as Effect from "effect/Effect"
 import * as ManagedRuntime from "effect/ManagedRuntime"
-import { type Agent, Engine, type Limits, type Model, Sessions, type Tool } from "keelson/engine"
+import { type Agent, Engine, type EngineOptions, type Limits, type Model, Sessions, type Tool } from "keelson/engine"
 import { InvalidInput, type PermissionRule, StorageUnavailable } from "keelson/protocol"
 import { type Keelson, makeKeelson } from "./keelson.js"
 import { makeRunner } from "./runner.js"
@@ -18,7 +18,7 @@ export interface Options {
   readonly permission?: ReadonlyArray<PermissionRule> | undefined
   readonly limits?: Partial<Limits> | undefined
   /** Values never to store in a failure, such as API keys. */
-  readonly secrets?: ReadonlyArray<string> | undefined
+  readonly secrets?: EngineOptions["secrets"]
   /** The directory that this host serves. It recovers the runs of sessions there. */
   readonly workspace?: string | undefined
 }

@@ -1,13 +1,14 @@
 /** Who may talk to the server. It is pure, so that any transport can use it. */
 import { createHash, timingSafeEqual } from "node:crypto"
 import { isIP } from "node:net"
+import * as Redacted from "effect/Redacted"
 import { Forbidden, Unauthorized } from "keelson/protocol/api"
 
 export interface AccessOptions {
   /** The address that the server listens on. Defaults to `127.0.0.1`. */
   readonly hostname?: string | undefined
   /** Asked of every request. An empty one counts as none. */
-  readonly password?: string | undefined
+  readonly password?: string | Redacted.Redacted | undefined
   /** Other web pages that may call the server, such as `http://localhost:5173`. */
   readonly allowedOrigins?: ReadonlyArray<string> | undefined
   /** Other names that the server is reached by, such as a proxy's. Ports are ignored. */
@@ -54,7 +55,11 @@ const tokenOf = ({ url, headers }: Caller): string | undefined =>
   // Base64 holds `+`, which reads as a space if the client did not escape it.
   new URLSearchParams(url.slice(url.indexOf("?") + 1)).get("auth_token")?.replaceAll(" ", "+")
 
-const passwordRule = ({ password }: AccessOptions) => {
+export const passwordOf = ({ password = "" }: AccessOptions): string =>
+  Redacted.isRedacted(password) ? Redacted.value(password) : password
+
+const passwordRule = (options: AccessOptions) => {
+  const password = passwordOf(options)
   if (!password) return () => true
   // Digests have one length, so the comparison's time tells nothing of the password.
   const accepted = users.map((user) => digest(`${user}:${password}`))

@@ -8,7 +8,7 @@ import * as Layer from "effect/Layer"
 import * as Predicate from "effect/Predicate"
 import type { Agents, Models, Sessions } from "keelson/engine"
 import { makeApp, type Pages } from "./app.js"
-import { type AccessOptions, isLoopback } from "./guard.js"
+import { type AccessOptions, isLoopback, passwordOf } from "./guard.js"
 
 export interface ServerOptions extends AccessOptions {
   /** Defaults to 4096. With 0 the system picks one. */
@@ -62,7 +62,7 @@ const bind = (hostname: string, port: number) => {
 
 const make = Effect.fnUntraced(function* (options: ServerOptions) {
   const { hostname = "127.0.0.1", port = 4096, directory, version } = options
-  if (!options.password && !isLoopback(hostname)) {
+  if (!passwordOf(options) && !isLoopback(hostname)) {
     return yield* new PasswordRequired({
       message: `Listening on ${hostname} would let the network run commands here. Set a password, or use 127.0.0.1`,
     })

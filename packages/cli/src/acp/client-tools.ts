@@ -4,17 +4,13 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type { AttachServers, ClientMcpServer } from "keelson/acp"
 import { Tools } from "keelson/engine"
+import type { Host } from "keelson/host"
 import { type McpServer, mcpToolsLayer } from "keelson/tools"
-import type { Config } from "../config/config.js"
-import type { Env } from "../config/document.js"
-import { screenFor } from "../config/secrets.js"
-import { toolEnv } from "../host/tool-env.js"
 
 const settingsOf = (server: ClientMcpServer): Record<string, string> =>
   Object.fromEntries(("command" in server ? server.env : server.headers).map(({ name, value }) => [name, value]))
 
-export const makeClientTools = (config: Config, hostEnv: Env) => {
-  const env = toolEnv(hostEnv, config.secrets)
+export const makeClientTools = ({ toolEnv: env, makeScreen }: Host) => {
   /** Several clients may have one session open, and the latest one's servers count. */
   const attached: Array<{ readonly sessionID: string; readonly tools: Tools["Service"] }> = []
 
@@ -24,10 +20,9 @@ export const makeClientTools = (config: Config, hostEnv: Env) => {
       : { url: server.url, headers: settingsOf(server) }
 
   const attach: AttachServers = Effect.fnUntraced(function* ({ id: sessionID, directory }, named) {
-    const secrets = [...config.secrets, ...named.flatMap((server) => Object.values(settingsOf(server)))]
     const layer = mcpToolsLayer({
       servers: Object.fromEntries(named.map((server) => [server.name, serverOf(server, directory)])),
-      screen: screenFor(secrets),
+      screen: makeScreen(named.flatMap((server) => Object.values(settingsOf(server)))),
     })
     const entry = { sessionID, tools: Context.get(yield* Layer.build(layer), Tools) }
     yield* Effect.acquireRelease(

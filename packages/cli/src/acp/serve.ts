@@ -4,9 +4,8 @@ import * as Layer from "effect/Layer"
 import { AcpAgent, serveBytes, serveWebSocket } from "keelson/acp"
 import { Engine } from "keelson/engine"
 import { isLoopback, makeGuard, PasswordRequired } from "keelson/server"
-import { loadAndWarn } from "../host/load-and-warn.js"
 import { CommandFailed } from "../exit.js"
-import { engineOptions } from "../host/host.js"
+import { loadAndWarn } from "../load-host.js"
 import { listenForStop } from "../signals.js"
 import { printError, write } from "../terminal/output.js"
 import { version } from "../version.js"
@@ -47,21 +46,18 @@ const onStdio = Effect.suspend(() =>
 
 export const serve = Effect.fnUntraced(function* (options: AcpServeOptions) {
   const stopped = yield* listenForStop
-  const { env } = process
-  const directory = process.cwd()
-  const password = env.KEELSON_SERVER_PASSWORD || undefined
+  const password = process.env.KEELSON_SERVER_PASSWORD || undefined
   const address = yield* addressOf(options, password)
-  const config = yield* loadAndWarn({ directory, env })
   // A run that was recovered at start would work with no client to watch it. A prompt to its session recovers it.
-  const host = engineOptions(config, { directory, env, database: options.database, autoRecover: false })
-  const clientTools = makeClientTools(config, env)
+  const host = yield* loadAndWarn({ database: options.database, autoRecover: false })
+  const clientTools = makeClientTools(host)
   const agent = AcpAgent.layer({ version, sessionTtlMs: options.sessionTtlMs, attachServers: clientTools.attach }).pipe(
-    Layer.provide(Engine.layer({ ...host, tools: clientTools.extend(host.tools) })),
+    Layer.provide(Engine.layer({ ...host.parts, tools: clientTools.extend(host.parts.tools) })),
   )
 
   const serving = Effect.gen(function* () {
     if (address === undefined) return yield* onStdio
-    const guard = makeGuard({ ...config.server, hostname: address.hostname, password })
+    const guard = makeGuard({ ...host.config.server, hostname: address.hostname, password })
     yield* printError(`keelson acp listening on ${yield* serveWebSocket({ ...address, guard })}`)
     return yield* Effect.never
   })

@@ -7,8 +7,7 @@ import * as Layer from "effect/Layer"
 import * as Logger from "effect/Logger"
 import { Sessions } from "keelson/engine"
 import { Server } from "keelson/server"
-import { hostLayer } from "../host/host.js"
-import { loadAndWarn } from "../host/load-and-warn.js"
+import { loadAndWarn } from "../load-host.js"
 import { printError } from "../terminal/output.js"
 import { plainText } from "../terminal/plain-text.js"
 import { version } from "../version.js"
@@ -28,13 +27,12 @@ const heldLogs = Effect.gen(function* () {
 })
 
 export const localEndpoint = Effect.fnUntraced(function* (database: string | undefined) {
-  const { env } = process
   const directory = process.cwd()
   const password = randomBytes(32).toString("base64url")
-  const config = yield* loadAndWarn({ directory, env })
+  // Only a session that is opened is recovered, so nothing runs that the person has not seen.
+  const { layer: engine } = yield* loadAndWarn({ database, autoRecover: false })
   const host = yield* Server.layer({ hostname: "127.0.0.1", port: 0, directory, version, password }).pipe(
-    // Only a session that is opened is recovered, so nothing runs that the person has not seen.
-    Layer.provideMerge(hostLayer(config, { directory, env, database, autoRecover: false })),
+    Layer.provideMerge(engine),
     Layer.provideMerge(yield* heldLogs),
     Layer.build,
   )

@@ -3,7 +3,7 @@ import { existsSync } from "node:fs"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { type Head, MemoryJournal, Presence } from "keelson/engine"
-import { databasePath, storageLayer } from "../host/storage.js"
+import { databasePath, storageLayer } from "keelson/host"
 
 export interface StoredOptions {
   readonly json: boolean

@@ -2,7 +2,7 @@
 import { readFile } from "node:fs/promises"
 import { buffer } from "node:stream/consumers"
 import * as Effect from "effect/Effect"
-import { decodeText, firstFault, unreadable } from "../config/text.js"
+import { UserFile } from "keelson/host"
 import { CommandFailed } from "../exit.js"
 
 /** OpenCode announces an export on stderr, which `2>&1` puts in the file. */
@@ -15,10 +15,10 @@ export const readExportFile = Effect.fnUntraced(function* (file: string) {
   if (piped && process.stdin.isTTY) return yield* refuse("name a file to import, or pipe one in")
   const bytes = yield* Effect.tryPromise({
     try: () => (piped ? buffer(process.stdin) : readFile(file)),
-    catch: (error) => unreadable(name, error),
+    catch: (error) => UserFile.unreadable(name, error),
   })
-  const decoded = yield* decodeText(bytes)
-  if (firstFault(bytes, decoded) !== -1) return yield* refuse("it is not UTF-8 text; save it as UTF-8")
+  const decoded = yield* UserFile.decodeText(bytes)
+  if (UserFile.firstFault(bytes, decoded) !== -1) return yield* refuse("it is not UTF-8 text; save it as UTF-8")
   const text = decoded.replace(preamble, "").trimEnd()
   if (text === "") return yield* refuse("it is empty")
   return yield* Effect.try({

@@ -6,10 +6,9 @@ import * as Layer from "effect/Layer"
 import * as Schema from "effect/Schema"
 import * as Stream from "effect/Stream"
 import { Engine, type Journal, type Model, type Presence, Sessions } from "keelson/engine"
-import { loadConfig } from "../config/load.js"
-import { hostLayer } from "../host/host.js"
-import { storageLayer } from "../host/storage.js"
+import { storageLayer } from "keelson/host"
 import { readOnlyStorage } from "../inspect/stored.js"
+import { loadHost } from "../load-host.js"
 import { print, printError } from "../terminal/output.js"
 import { plainJson, plainLine } from "../terminal/plain-text.js"
 import { readExportFile } from "./export-file.js"
@@ -26,12 +25,8 @@ const unconfigured = <E>(storage: Layer.Layer<Journal | Presence, E>) =>
   Engine.layer({ models: noModel, storage, autoRecover: false })
 
 /** A new session must know which agents, models and secrets this host has. */
-const configured = (database: string | undefined) => {
-  const here = { directory: process.cwd(), env: process.env }
-  return Layer.unwrap(
-    Effect.map(loadConfig(here), (config) => hostLayer(config, { ...here, database, autoRecover: false })),
-  )
-}
+const configured = (database: string | undefined) =>
+  Layer.unwrap(Effect.map(loadHost({ database, autoRecover: false }), (host) => host.layer))
 
 export const exportSession = ({ sessionID, database }: Target) =>
   Sessions.use((sessions) => sessions.export(sessionID)).pipe(

@@ -1,8 +1,8 @@
 /** Moves a host's data from SQLite to PostgreSQL. It needs no config. */
 import * as Effect from "effect/Effect"
+import { databasePath } from "keelson/host"
 import { isPostgresUrl, Sqlite, withoutPassword } from "keelson/store"
 import { CommandFailed } from "../exit.js"
-import { databasePath } from "../host/storage.js"
 import { print } from "../terminal/output.js"
 import { plainLine } from "../terminal/plain-text.js"
 

@@ -3,15 +3,13 @@ import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { Limits, Sessions } from "keelson/engine"
-import { hostLayer } from "../host/host.js"
-import { loadAndWarn } from "../host/load-and-warn.js"
+import { loadAndWarn } from "../load-host.js"
 import { type Connection, unlessAnswered } from "./connection.js"
 
 export const connectLocally = Effect.fnUntraced(function* (database: string | undefined) {
-  const { env } = process
   const directory = process.cwd()
-  const config = yield* loadAndWarn({ directory, env })
-  const host = yield* Layer.build(hostLayer(config, { directory, env, database, autoRecover: false }))
+  const { layer: engine } = yield* loadAndWarn({ database, autoRecover: false })
+  const host = yield* Layer.build(engine)
   const sessions = Context.get(host, Sessions)
   const connection: Connection = {
     promptLimitBytes: Context.get(host, Limits).requestBytes,

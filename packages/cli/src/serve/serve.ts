@@ -3,8 +3,7 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { Models } from "keelson/engine"
 import { isLoopback, PasswordRequired, Server } from "keelson/server"
-import { hostLayer } from "../host/host.js"
-import { loadAndWarn } from "../host/load-and-warn.js"
+import { loadAndWarn } from "../load-host.js"
 import { listenForStop } from "../signals.js"
 import { print } from "../terminal/output.js"
 import { version } from "../version.js"
@@ -31,13 +30,9 @@ export const serve = Effect.fnUntraced(function* (options: ServeOptions) {
       message: `Listening on ${hostname} would let the network run commands here. Set KEELSON_SERVER_PASSWORD, or use 127.0.0.1`,
     })
   }
-  const config = yield* loadAndWarn({ directory, env })
+  const host = yield* loadAndWarn({ database })
   const listen = options.clusterListen ?? (env.KEELSON_CLUSTER_LISTEN || undefined)
-  const host = { directory, env, database }
-  const engine =
-    listen === undefined
-      ? hostLayer(config, host)
-      : (yield* Effect.promise(() => import("../host/cluster-host.js"))).clusterHostLayer(config, host, listen)
+  const engine = listen === undefined ? host.layer : host.layerCluster(listen)
   const server = Server.layer({
     hostname,
     port,
@@ -45,8 +40,7 @@ export const serve = Effect.fnUntraced(function* (options: ServeOptions) {
     version,
     password,
     pages: yield* consolePages,
-    allowedOrigins: config.server.allowedOrigins,
-    allowedHosts: config.server.allowedHosts,
+    ...host.config.server,
   }).pipe(Layer.provideMerge(engine))
 
   const announce = Effect.gen(function* () {

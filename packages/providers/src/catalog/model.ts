@@ -4,7 +4,7 @@ import type { Model } from "keelson/engine"
 import { type ModelRef, parseModelRef } from "keelson/protocol"
 import { anthropicMessages } from "../anthropic/model.js"
 import { chatCompletions } from "../chat-completions/model.js"
-import type { ModelOptions } from "../options.js"
+import { type ModelOptions, reveal } from "../options.js"
 import { openAIResponses } from "../responses/model.js"
 import { withFacts } from "./facts.js"
 import { listing } from "./vendor.js"
@@ -33,7 +33,7 @@ export const vendorModel = (name: string, options: Omit<ModelOptions, "providerI
   const route = listing(vendor, options.id ?? ref.modelID)?.route ?? vendor.routes[0]
   const apiKey = options.apiKey ?? vendor.keyVariables.map((variable) => process.env[variable]?.trim()).find(Boolean)
   const [keyVariable] = vendor.keyVariables
-  if (keyVariable && !apiKey && !options.baseURL && !options.headers) {
+  if (keyVariable && !reveal(apiKey ?? "") && !options.baseURL && !options.headers) {
     return unusable(ref, `There is no key for ${vendor.id}.`, `Set ${keyVariable}, or pass apiKey.`)
   }
   return adapters[route.adapter](withFacts({ ...options, ...ref, apiKey, baseURL: options.baseURL ?? route.baseURL }))

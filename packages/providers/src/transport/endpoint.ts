@@ -1,7 +1,7 @@
 /** Where a model's requests go, checked once so that a bad setting is named instead of retried. */
 import * as Result from "effect/Result"
 import type { Failure } from "keelson/protocol"
-import type { ModelOptions } from "../options.js"
+import { type ModelOptions, reveal } from "../options.js"
 
 export interface Endpoint {
   readonly url: string
@@ -36,10 +36,11 @@ export const makeEndpoint = (options: ModelOptions, route: Route): Result.Result
   const root = url.pathname.replace(/\/+$/, "")
   url.pathname = root.endsWith(route.path) ? root : root + route.path
 
-  const apiKey = options.apiKey?.trim() || undefined
+  const apiKey = reveal(options.apiKey ?? "").trim() || undefined
   if (apiKey && !headerValue.test(apiKey)) return badSetting("apiKey holds a character that a header cannot.")
   const headers: Record<string, string> = { "content-type": "application/json", ...route.headers(apiKey) }
-  for (const [name, value] of Object.entries(options.headers ?? {})) {
+  for (const [name, given] of Object.entries(options.headers ?? {})) {
+    const value = reveal(given)
     if (!headerName.test(name)) return badSetting("A name in headers holds a character that a header cannot.")
     if (!headerValue.test(value)) return badSetting(`The header ${name} holds a character that a header cannot.`)
     headers[name.toLowerCase()] = value

@@ -27,10 +27,6 @@ import { readText } from "./text.js"
 import { modelWarnings } from "./model-warnings.js"
 import { warningsOf } from "./warnings.js"
 
-export type { Config } from "./config.js"
-export { ConfigError, type Env } from "./document.js"
-export { redacted } from "./redacted.js"
-
 const read = Effect.fnUntraced(function* ({ file, agent }: Source, place: Place) {
   const text = yield* readText(file)
   const document = yield* agent === undefined

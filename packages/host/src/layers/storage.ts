@@ -1,18 +1,21 @@
 /** Chooses the database. Commands that only read the disk use this alone, and need no config. */
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import * as Redacted from "effect/Redacted"
 import { isPostgresUrl, Sqlite } from "keelson/store"
 import type { Env } from "../config/document.js"
 
 export interface StorageOptions {
   readonly env: Env
   /** Defaults to `KEELSON_DATABASE`, and then to the user's data folder. */
-  readonly database?: string | undefined
+  readonly database?: string | Redacted.Redacted | undefined
   readonly readonly?: boolean | undefined
 }
 
 export const databasePath = ({ env, database }: StorageOptions): string =>
-  database || env.KEELSON_DATABASE || Sqlite.defaultPath(env)
+  (Redacted.isRedacted(database) ? Redacted.value(database) : database) ||
+  env.KEELSON_DATABASE ||
+  Sqlite.defaultPath(env)
 
 export const storageLayer = (options: StorageOptions) => {
   const [database, readonly] = [databasePath(options), options.readonly ?? false]

@@ -1,0 +1,49 @@
+/** A directory's configuration, and the layers that it describes. */
+import { resolve } from "node:path"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import type { ClusterError } from "keelson/cluster"
+import { Engine, type EngineServices } from "keelson/engine"
+import type { StorageUnavailable } from "keelson/protocol"
+import type { DatabaseError } from "keelson/store"
+import type { Config } from "./config/config.js"
+import type { ConfigError } from "./config/document.js"
+import { loadConfig } from "./config/load.js"
+import { screenFor } from "./config/secrets.js"
+import { engineOptions, type HostOptions, type HostParts } from "./layers/engine.js"
+import { toolEnv } from "./layers/tool-env.js"
+
+export interface Host {
+  /** Nothing prints its `warnings`: show them to whoever wrote the files. */
+  readonly config: Config
+  /** The options for `Engine.layer`. Spread them to replace one. */
+  readonly parts: HostParts
+  /** The engine that `keelson serve` runs. */
+  readonly layer: Layer.Layer<EngineServices, DatabaseError | StorageUnavailable>
+  /** The same engine as a node of a cluster, which other nodes reach at `HOST:PORT`. */
+  readonly layerCluster: (address: string) => Layer.Layer<EngineServices, DatabaseError | StorageUnavailable | ClusterError>
+  /** The environment without the host's secrets, for a tool that starts a process. */
+  readonly toolEnv: Readonly<Record<string, string>>
+  /** Gives a function that hides the config's secrets in a text, and `others` too. */
+  readonly makeScreen: (others?: ReadonlyArray<string>) => (text: string) => string
+}
+
+/** Reads the config files. Nothing is opened or started until a layer is built. */
+const load = Effect.fnUntraced(function* (given: Partial<HostOptions> = {}): Effect.fn.Return<Host, ConfigError> {
+  const options = { ...given, directory: resolve(given.directory ?? "."), env: given.env ?? process.env }
+  const config = yield* loadConfig(options)
+  const parts = engineOptions(config, options)
+  // On demand, because the cluster and its driver would slow every start.
+  const cluster = Effect.promise(() => import("./layers/cluster.js"))
+  return {
+    config,
+    parts,
+    layer: Engine.layer(parts),
+    layerCluster: (address) =>
+      Layer.unwrap(Effect.map(cluster, ({ clusterLayer }) => clusterLayer(parts, options, address))),
+    toolEnv: toolEnv(options.env, config.secrets),
+    makeScreen: (others = []) => screenFor([...config.secrets, ...others]),
+  }
+})
+
+export const Host = { load }
