@@ -21,7 +21,9 @@ export interface Host {
   /** The engine that `keelson serve` runs. */
   readonly layer: Layer.Layer<EngineServices, DatabaseError | StorageUnavailable>
   /** The same engine as a node of a cluster, which other nodes reach at `HOST:PORT`. */
-  readonly layerCluster: (address: string) => Layer.Layer<EngineServices, DatabaseError | StorageUnavailable | ClusterError>
+  readonly layerCluster: (
+    address: string,
+  ) => Layer.Layer<EngineServices, DatabaseError | StorageUnavailable | ClusterError>
   /** The environment without the host's secrets, for a tool that starts a process. */
   readonly toolEnv: Readonly<Record<string, string>>
   /** Gives a function that hides the config's secrets in a text, and `others` too. */

@@ -5,7 +5,7 @@ import type { StandardJSONSchemaV1, StandardSchemaV1 } from "effect/StandardSche
 import { type CallSite, Tool, type ToolContext, ToolError, type ToolResult } from "keelson/engine"
 
 /** A Standard Schema that can also describe itself as JSON Schema, as zod 4's can. */
-type DescribedSchema<Input> = StandardSchemaV1<unknown, Input> & StandardJSONSchemaV1<unknown, Input>
+export type DescribedSchema<Input> = StandardSchemaV1<unknown, Input> & StandardJSONSchemaV1<unknown, Input>
 
 export interface ToolCall extends CallSite {
   /** Fires when the call is aborted or redirected, or the engine closes. */

@@ -1,2 +1,2 @@
-export type { OtlpOptions } from "./otlp.js"
+export type { Env, OtlpOptions } from "./otlp.js"
 export { Telemetry } from "./telemetry.js"

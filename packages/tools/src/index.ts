@@ -9,7 +9,7 @@ import { bash } from "./shell/bash.js"
 import { todowrite } from "./todowrite.js"
 
 export { mcpToolsLayer } from "./mcp/layer.js"
-export type { McpOptions, McpServer } from "./mcp/server.js"
+export type { LocalMcpServer, McpOptions, McpServer, RemoteMcpServer } from "./mcp/server.js"
 
 export interface BuiltinToolOptions {
   /** The shell's whole environment. Defaults to `process.env`. */

@@ -1,2 +1,8 @@
-export { type CheckOptions, type CheckReport, runCheck, type StageReport } from "./run-check.js"
+export {
+  type CheckOptions,
+  type CheckReport,
+  runCheck,
+  type StageReport,
+  type Status as CheckStatus,
+} from "./run-check.js"
 export { defaultPrompts, type Subject } from "./stages.js"

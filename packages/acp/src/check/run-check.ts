@@ -15,7 +15,7 @@ export interface CheckOptions {
 
 /** From the best to the worst. */
 const statuses = ["skipped", "passed", "warned", "failed"] as const
-type Status = (typeof statuses)[number]
+export type Status = (typeof statuses)[number]
 
 export interface StageReport {
   readonly index: number

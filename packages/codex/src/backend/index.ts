@@ -1,1 +1,2 @@
 export { codexBackend, type CodexBackendOptions, type CodexSandbox } from "./backend.js"
+export type { Environment } from "./process.js"

@@ -1,1 +1,1 @@
-export { CannotRoute, CodexRouter, type CodexRouterOptions } from "./router.js"
+export { CannotRoute, CodexRouter, type CodexRouterOptions, type Guard } from "./router.js"

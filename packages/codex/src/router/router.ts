@@ -9,7 +9,7 @@ import type { RetryPolicy } from "keelson/engine"
 import { relay } from "./relay.js"
 import { canonicalDirectory } from "./workspace.js"
 
-type Guard = (caller: {
+export type Guard = (caller: {
   readonly url: string
   readonly headers: Readonly<Record<string, string>>
 }) => { readonly _tag: "Forbidden" | "Unauthorized"; readonly message: string } | undefined

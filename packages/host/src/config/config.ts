@@ -1,15 +1,15 @@
 /** The configuration in force: every file merged, defaults filled in, and the whole checked. */
 import type { Agent, Limits } from "keelson/engine"
 import type { ModelRef, PermissionRule } from "keelson/protocol"
+import type { Catalog } from "keelson/providers"
 import type { ConfiguredBackend } from "./backends.js"
-import type { Adapter } from "./protocols.js"
 import type { ModelConfig, ProviderConfig } from "./provider-schema.js"
 import type { McpConfig } from "./schema.js"
 
 export interface Provider {
   readonly name?: string | undefined
   readonly npm: string
-  readonly adapter: Adapter
+  readonly adapter: Catalog.Adapter
   readonly options: NonNullable<ProviderConfig["options"]> & { readonly baseURL: string }
   /** When empty, any model id is accepted. */
   readonly models: Readonly<Record<string, ModelConfig>>

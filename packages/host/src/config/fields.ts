@@ -1,7 +1,8 @@
 /** The kinds of field that a config's schemas are made of. Each is optional, because another file may supply it. */
 import * as Schema from "effect/Schema"
 
-export const optional = Schema.optionalKey
+/** Annotated, because Effect does not export the name of this type, which a declaration file would need. */
+export const optional: typeof Schema.optionalKey = Schema.optionalKey
 export const Text = optional(Schema.String)
 export const Flag = optional(Schema.Boolean)
 export const Texts = optional(Schema.Array(Schema.String))
