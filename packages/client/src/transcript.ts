@@ -1,5 +1,6 @@
 /** One session's content as a pure fold: a snapshot, and then the events that are newer than it. */
 import type * as P from "keelson/protocol"
+import { foldDelta } from "keelson/protocol"
 
 export interface Transcript {
   /** The snapshot holds everything up to this commit. */
@@ -96,15 +97,16 @@ const announcePart = (message: P.Message, part: P.Part): ReadonlyArray<P.Part> =
   return isNews ? upsert(message.parts, part, (other) => other === known) : message.parts
 }
 
-const mergeDelta = (state: Transcript, { messageID, partID, offset, delta }: Delta): Transcript => {
+const mergeDelta = (state: Transcript, delta: Delta): Transcript => {
+  const { messageID, partID } = delta
   const index = indexOf(state, messageID)
   const message = state.messages[index]
   if (!message || !isOpen(message)) return state
   const part = message.parts.find(({ id }) => id === partID)
   if (part && !isStreamed(part)) return state
-  if (!part || offset > part.text.length) return { ...state, gap: true }
-  if (offset + delta.length <= part.text.length) return state
-  const text = part.text + delta.slice(part.text.length - offset)
+  const text = part && foldDelta(part.text, delta)
+  if (!part || text === undefined) return { ...state, gap: true }
+  if (text.length === part.text.length) return state
   return changeParts(state, index, ({ parts }) => parts.with(parts.indexOf(part), { ...part, text }))
 }
 

@@ -7,8 +7,14 @@ export interface TextDelta {
 }
 
 /**
- * The text after a delta, which always begins with `text`: whatever the delta repeats is skipped. It is `undefined`
- * if something between the two was missed, and then the rest comes with the finished part.
+ * What a delta adds to `text`: whatever it repeats is skipped. It is `undefined` if something between the two was
+ * missed, and then the rest comes with the finished part.
  */
-export const foldDelta = (text: string, { offset, delta }: TextDelta): string | undefined =>
-  offset > text.length ? undefined : text + delta.slice(text.length - offset)
+export const addedByDelta = (text: string, { offset, delta }: TextDelta): string | undefined =>
+  offset > text.length ? undefined : delta.slice(text.length - offset)
+
+/** The text after a delta, or `undefined` after a gap. */
+export const foldDelta = (text: string, delta: TextDelta): string | undefined => {
+  const added = addedByDelta(text, delta)
+  return added === undefined ? undefined : text + added
+}

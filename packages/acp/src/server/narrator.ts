@@ -1,6 +1,7 @@
 /** Turns a session's events and stored messages into ACP updates, saying each thing once. It does no I/O. */
 import type { ContentBlock, SessionUpdate } from "@agentclientprotocol/sdk"
 import type * as P from "keelson/protocol"
+import { addedByDelta } from "keelson/protocol"
 import { toContentBlock } from "./content.js"
 import { toToolCall } from "./tool-call.js"
 
@@ -62,11 +63,8 @@ export class Narrator {
       case "message.part.updated":
         return this.#part(event.properties.part)
       case "message.part.delta": {
-        const { partID, offset, delta } = event.properties
-        const passage = this.#passages.get(partID)
-        // After a gap in the deltas, the rest comes with the finished part.
-        if (passage === undefined || offset > passage.text.length) return []
-        return this.#extend(passage, delta.slice(passage.text.length - offset))
+        const passage = this.#passages.get(event.properties.partID)
+        return passage ? this.#extend(passage, addedByDelta(passage.text, event.properties) ?? "") : []
       }
       case "message.part.removed":
         return this.#retract(event.properties.partID)

@@ -1,5 +1,5 @@
 /** Picks one input's reply out of a session's events, and says what there is to show. It does no I/O. */
-import type { Event, MessageInfo, Part, Status, ToolPart } from "keelson/protocol"
+import { addedByDelta, type Event, type MessageInfo, type Part, type Status, type ToolPart } from "keelson/protocol"
 
 export type Update =
   /** Text of the attempt in flight. `Kept` or `Dropped` follows. */
@@ -39,12 +39,11 @@ export class ReplyTracker {
       case "message.part.updated":
         return this.#part(event.properties.part)
       case "message.part.delta": {
-        const { messageID, partID, offset, delta } = event.properties
+        const { messageID, partID } = event.properties
         const step = this.#steps.get(messageID)
         const known = step?.texts.get(partID)
-        // After a gap in the deltas, the rest comes with the finished part.
-        if (step === undefined || known === undefined || offset > known.length) return []
-        return this.#append(step, partID, delta.slice(known.length - offset))
+        if (step === undefined || known === undefined) return []
+        return this.#append(step, partID, addedByDelta(known, event.properties) ?? "")
       }
       case "message.part.removed":
         return this.#steps.get(event.properties.messageID)?.texts.delete(event.properties.partID) ? [retried] : []
