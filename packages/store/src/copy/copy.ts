@@ -2,8 +2,10 @@
 import { isDeepStrictEqual } from "node:util"
 import type { PgConnection } from "@effect/sql-pg/PgConnection"
 import * as Effect from "effect/Effect"
+import { inRealTime } from "../background.js"
 import { describeCause } from "../database-error.js"
-import { explain, inRealTime, rowsOf } from "../postgres/database.js"
+import { explain, rowsOf } from "../postgres/database.js"
+import { blankDeletedTitles } from "../postgres/migrations.js"
 import { lockSpace, open as openPostgres } from "../postgres/open.js"
 import type { Connection } from "../sqlite/connection.js"
 import { open as openSqlite } from "../sqlite/open.js"
@@ -86,6 +88,8 @@ const transfer = Effect.fnUntraced(function* (source: Connection, target: PgConn
   yield* target.query("UPDATE keelson.journal SET id = $1, position = $2", [id, position])
   yield* target.query("ANALYZE keelson.sessions, keelson.commits, keelson.inputs")
   for (const table of tables) yield* verify(source, target, table)
+  // The source is only read, so it may still have format 1.
+  yield* target.query(blankDeletedTitles)
   const [copied] = yield* rowsOf<Copied>(
     target,
     `SELECT (SELECT count(head) FROM keelson.sessions)::float8 AS sessions,

@@ -1,19 +1,16 @@
 /** Connections to one PostgreSQL database, whose calls fail soon when the server is down or silent. */
 import * as PgConnection from "@effect/sql-pg/PgConnection"
 import * as PgPool from "@effect/sql-pg/PgPool"
-import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Redacted from "effect/Redacted"
 import type { SqlError } from "effect/sql/SqlError"
 import { StorageUnavailable } from "keelson/protocol"
+import { inRealTime } from "../background.js"
 import { DatabaseError, describeCause } from "../database-error.js"
 import { withoutPassword } from "../postgres-url.js"
 
 /** A call that is slow goes on, up to `longest`, for as long as the server still takes new connections. */
 const patience = { probeEvery: "1 second", connect: "2500 millis", longest: "30 seconds" } as const
-
-/** The server does not follow a test's clock. */
-export const inRealTime = Effect.provideService(Clock.Clock, Clock.Clock.defaultValue())
 
 export const connectionConfig = (url: string) => ({
   url: Redacted.make(url),

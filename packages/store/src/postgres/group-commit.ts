@@ -1,4 +1,5 @@
 /** Sends the writes that wait as one statement, which commits by itself: no lock is held across a round trip. */
+import * as Cause from "effect/Cause"
 import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import * as Latch from "effect/Latch"
@@ -6,6 +7,7 @@ import { type Commit, Conflict, type Head } from "keelson/engine"
 import type { StorageUnavailable } from "keelson/protocol"
 import { EventsText } from "../rows.js"
 import type { Database } from "./database.js"
+import { Doubts } from "./doubts.js"
 import { searchable, toKey } from "./text.js"
 
 const batchLength = 4 * 1024 * 1024
@@ -22,6 +24,8 @@ export const listing = ({ active, info }: Head) => ({
 
 interface Write {
   readonly json: string
+  /** Notes that it was sent, and may have been stored though no answer came. */
+  readonly doubt: () => void
   readonly outcome: Deferred.Deferred<number, Conflict | StorageUnavailable>
 }
 
@@ -49,8 +53,7 @@ export const makeGroupCommit = Effect.fnUntraced(function* (
 ) {
   const waiting = new Set<Write>()
   const wanted = yield* Latch.make()
-  /** Each session's write whose answer was lost. If it is tried again and found stored, that is no conflict. */
-  const doubts = new Map<string, string>()
+  const doubts = new Doubts()
 
   const settle = ({ outcome }: Write, result = -1) => {
     const on = conflicts[result]
@@ -64,12 +67,17 @@ export const makeGroupCommit = Effect.fnUntraced(function* (
       .write<{ write: number }>("SELECT keelson.write($1, $2)", `[${batch.map(({ json }) => json).join()}]`, writer)
       .pipe(
         Effect.map((rows) => batch.forEach((write, index) => settle(write, rows[index]?.write))),
+        // Its callers wait for an answer, and later writes for this loop.
+        Effect.catchDefect((defect) =>
+          Effect.andThen(Effect.logError("Storing commits met a defect.", Cause.die(defect)), Effect.fail(defect)),
+        ),
         Effect.catch((error) => {
           if (blamesAValue(error)) {
             return batch.length > 1
               ? Effect.forEach(batch, (one) => send([one]), { discard: true })
               : reject(batch, error)
           }
+          for (const write of batch) write.doubt()
           // Those behind it would only wait as long again to hear the same.
           const all = [...batch, ...waiting]
           waiting.clear()
@@ -97,15 +105,19 @@ export const makeGroupCommit = Effect.fnUntraced(function* (
       if (closed) return Effect.fail(db.unavailable("it was closed"))
       const text = EventsText.encode(events)
       const summary = head ? { ...listing(head), head: JSON.stringify(head) } : { active: false }
-      const doubted = doubts.get(sessionID) === text
+      const doubted = doubts.has(sessionID, text)
       const row = { id: toKey(sessionID), seq, at, events: text, inputs: inputs.map(toKey), doubted, ...summary }
-      const write: Write = { json: JSON.stringify(row), outcome: Deferred.makeUnsafe() }
-      doubts.delete(sessionID)
+      const write: Write = {
+        json: JSON.stringify(row),
+        doubt: () => doubts.add(sessionID, text),
+        outcome: Deferred.makeUnsafe(),
+      }
       waiting.add(write)
       unsettled.add(write)
       wanted.openUnsafe()
       return Deferred.await(write.outcome).pipe(
-        Effect.tapErrorTag("StorageUnavailable", () => Effect.sync(() => doubts.set(sessionID, text))),
+        Effect.tap(() => Effect.sync(() => doubts.forget(sessionID))),
+        Effect.tapErrorTag("Conflict", () => Effect.sync(() => doubts.forget(sessionID))),
         Effect.ensuring(Effect.sync(() => [waiting, unsettled].forEach((writes) => writes.delete(write)))),
       )
     })

@@ -1,2 +1,2 @@
 export { DatabaseError } from "../database-error.js"
-export { Postgres, type PostgresOptions } from "./postgres.js"
+export { Postgres, type PostgresClientOptions, type PostgresOptions } from "./postgres.js"

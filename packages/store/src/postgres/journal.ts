@@ -5,8 +5,9 @@ import * as Queue from "effect/Queue"
 import * as Result from "effect/Result"
 import * as Stream from "effect/Stream"
 import { type Commit, Journal } from "keelson/engine"
+import { inRealTime, keepGoing } from "../background.js"
 import { HeadText } from "../rows.js"
-import { type Database, inRealTime } from "./database.js"
+import { type Database } from "./database.js"
 import { makeGroupCommit } from "./group-commit.js"
 import * as Reads from "./reads.js"
 
@@ -32,8 +33,7 @@ export const makeJournal = Effect.fnUntraced(function* (db: Database) {
   const writer = crypto.randomUUID()
   const changed = yield* PubSub.sliding<void>(1)
   const announce = Effect.asVoid(PubSub.publish(changed, undefined))
-  const listening = listen(db, writer, announce).pipe(Effect.ignore, Effect.andThen(Effect.sleep(listenAgainAfter)))
-  yield* Effect.forkScoped(Effect.forever(listening))
+  yield* keepGoing("Listening for commits", Effect.ignore(listen(db, writer, announce)), listenAgainAfter)
   yield* announce.pipe(Effect.delay(pollEvery), Effect.forever, Effect.forkScoped)
   const write = yield* makeGroupCommit(db, writer, announce)
 

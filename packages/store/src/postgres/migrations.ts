@@ -1,4 +1,18 @@
-/** The stored format. A database's version is the number of these migrations that it has had: add, never edit. */
+/**
+ * The stored format. A database's version is the number of these migrations that it has had: add, never edit.
+ * Effect's `Migrator` counts in a table of its own, but a released keelson knows a newer format only by `journal.format`.
+ */
+
+/**
+ * Format 1 kept a removed session's title in its tombstone, which is its only commit. It is edited as text, because
+ * PostgreSQL's JSON functions refuse an escaped NUL or half a surrogate pair.
+ */
+export const blankDeletedTitles = `UPDATE keelson.commits
+  SET events = regexp_replace(events, $$"title":"(?:[^"\\\\]|\\\\.)*"$$, '"title":""')
+  WHERE session IN (SELECT id FROM keelson.sessions WHERE head IS NULL)`
+
+/** The oldest format whose tables today's reads understand, so that one who only looks need not migrate it. */
+export const oldestReadable = 1
 
 export const migrations: ReadonlyArray<ReadonlyArray<string>> = [
   [
@@ -89,4 +103,5 @@ export const migrations: ReadonlyArray<ReadonlyArray<string>> = [
       END IF;
     END $$`,
   ],
+  [blankDeletedTitles],
 ]

@@ -1,8 +1,9 @@
 /** Checks that a database is keelson's own or has no `keelson` schema yet, and brings it to the current format. */
 import type { PgConnection } from "@effect/sql-pg/PgConnection"
 import * as Effect from "effect/Effect"
-import { type Database, inRealTime, makeDatabase, rowsOf } from "./database.js"
-import { migrations } from "./migrations.js"
+import { inRealTime } from "../background.js"
+import { type Database, makeDatabase, rowsOf } from "./database.js"
+import { migrations, oldestReadable } from "./migrations.js"
 
 /** "keel": the first half of every advisory lock's key. The second is an owner's number, or 0 for migration. */
 export const lockSpace = 0x6b65656c
@@ -45,6 +46,7 @@ const prepare = Effect.fnUntraced(function* (db: Database) {
   const version = yield* versionOf(db, connection)
   if (version === migrations.length) return
   if (!db.readonly) return yield* migrate(db, connection)
+  if (version >= oldestReadable) return
   return yield* version === 0
     ? db.refuse("Missing", "keelson has stored nothing in it")
     : db.refuse("Unavailable", `it has the older format ${version}. Open it for writing once, which migrates it`)

@@ -17,6 +17,10 @@ export interface PostgresOptions {
   readonly readonly?: boolean | undefined
 }
 
+export interface PostgresClientOptions extends Omit<PgClient.PgPoolConfig, "url"> {
+  readonly url: string
+}
+
 const layer = ({ url, readonly = false }: PostgresOptions): Layer.Layer<Journal | Presence, DatabaseError> =>
   Layer.effectContext(
     Effect.gen(function* () {
@@ -27,7 +31,7 @@ const layer = ({ url, readonly = false }: PostgresOptions): Layer.Layer<Journal 
   )
 
 /** A `PgClient` and `SqlClient` with a pool of their own. The tables that they make go in keelson's schema. */
-const layerClient = ({ url, ...pool }: { readonly url: string } & Omit<PgClient.PgPoolConfig, "url">) =>
+const layerClient = ({ url, ...pool }: PostgresClientOptions) =>
   PgClient.layer({ ...connectionConfig(url), startupParameters: { search_path: "keelson" }, ...pool })
 
 export const Postgres = { layer, layerClient }

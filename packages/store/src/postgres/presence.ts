@@ -5,8 +5,9 @@ import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import * as Queue from "effect/Queue"
 import { type Liveness, Presence } from "keelson/engine"
+import { inRealTime, keepGoing } from "../background.js"
 import type { DatabaseError } from "../database-error.js"
-import { type Database, inRealTime } from "./database.js"
+import { type Database } from "./database.js"
 import { lockSpace } from "./open.js"
 import { toKey } from "./text.js"
 
@@ -55,13 +56,8 @@ const hold = Effect.fnUntraced(function* (db: Database, self: string, outage: Ou
   })
   const forget = "DELETE FROM keelson.owners WHERE name = $1 OR seen < now() - interval '7 days'"
   yield* Effect.addFinalizer(() => Effect.ignore(db.write(forget, self)))
-  yield* holdUntilLost.pipe(
-    Effect.catch(lost),
-    Effect.scoped,
-    Effect.andThen(Effect.sleep(retakeAfter)),
-    Effect.forever,
-    Effect.forkScoped,
-  )
+  const holding = holdUntilLost.pipe(Effect.catch(lost), Effect.tapDefect(lost), Effect.scoped)
+  yield* keepGoing("Holding the owner's lock", holding, retakeAfter)
   yield* Deferred.await(taken)
 }, inRealTime)
 

@@ -6,6 +6,7 @@ import * as Stream from "effect/Stream"
 import { Journal } from "keelson/engine"
 import { EventsText } from "../rows.js"
 import { type Connection, patiently } from "./connection.js"
+import { makeEraser } from "./erase.js"
 import { GroupCommit } from "./group-commit.js"
 import { list } from "./list.js"
 import { openingError } from "./open.js"
@@ -43,8 +44,7 @@ export const makeJournal = Effect.fnUntraced(function* (db: Connection) {
   yield* Effect.addFinalizer(() => Effect.sync(() => group.flush()))
 
   const query = <A>(work: () => A) => patiently(work, db.unavailable)
-  // Nobody waits for this, and if it fails, the free pages are still used again.
-  const reclaim = Effect.sync(() => group.submitAndForget(() => Writes.reclaim(db)))
+  const erase = yield* makeEraser(db)
 
   return Journal.of({
     id,
@@ -54,7 +54,7 @@ export const makeJournal = Effect.fnUntraced(function* (db: Connection) {
         const store = (events: string) => group.submit(Writes.append(db, append, events))
         return text.length > 2 * pieceLength ? inPieces(db, group, append.commit.sessionID, text, store) : store(text)
       }),
-    remove: (tombstone) => Effect.suspend(() => group.submit(Writes.remove(db, tombstone))).pipe(Effect.tap(reclaim)),
+    remove: (tombstone) => Effect.suspend(() => group.submit(Writes.remove(db, tombstone))).pipe(Effect.tap(erase)),
     read: (sessionID, range = {}) =>
       query(() => Reads.commits(db, sessionID, range)).pipe(Effect.flatMap(Effect.fromResult)),
     since: (position, limit) => query(() => Reads.since(db, position, limit)),

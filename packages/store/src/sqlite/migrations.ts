@@ -1,7 +1,13 @@
-/** The stored format. A database's version is the number of these migrations that it has had: add, never edit. */
+/**
+ * The stored format. A database's version is the number of these migrations that it has had: add, never edit.
+ * Effect's `Migrator` counts in a table of its own, but a released keelson knows a newer format only by `user_version`.
+ */
 
 /** "keel", in the file's header. */
 export const applicationID = 0x6b65656c
+
+/** The oldest format whose tables today's reads understand, so that one who only looks need not migrate it. */
+export const oldestReadable = 1
 
 export const migrations: ReadonlyArray<string> = [
   `
@@ -42,5 +48,10 @@ export const migrations: ReadonlyArray<string> = [
 
   CREATE TABLE inputs (id TEXT PRIMARY KEY, session INTEGER NOT NULL, seq INTEGER NOT NULL) STRICT, WITHOUT ROWID;
   CREATE INDEX inputs_by_session ON inputs (session);
+  `,
+  `
+  -- Format 1 kept a removed session's title in its tombstone, which is its only commit.
+  UPDATE commits SET events = json_replace(events, '$[#-1].info.title', '')
+  WHERE session IN (SELECT key FROM sessions WHERE head IS NULL) AND json_valid(events);
   `,
 ]

@@ -3,10 +3,10 @@ import { chmodSync, existsSync, mkdirSync, realpathSync, statSync, writeFileSync
 import { dirname } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
-import * as Result from "effect/Result"
 import { DatabaseError, describeCause } from "../database-error.js"
 import { Connection, hasCode, patiently } from "./connection.js"
-import { applicationID, migrations } from "./migrations.js"
+import { emptyLog, growLog } from "./log.js"
+import { applicationID, migrations, oldestReadable } from "./migrations.js"
 
 export const inMemory = ":memory:"
 
@@ -67,10 +67,10 @@ const look = (path: string) => {
   return prepare(new Connection(path, hasLog ? "readonly" : "readwrite"), (db) => db.execute("PRAGMA query_only = ON"))
 }
 
-const requireCurrent = (db: Connection) => {
+const requireReadable = (db: Connection) => {
   const version = versionOf(db)
   if (version === 0) throw new DatabaseError({ path: db.path, reason: "Missing", detail: "it is empty" })
-  if (version < migrations.length) {
+  if (version < oldestReadable) {
     const detail = `it has the older format ${version}. Open it for writing once, which migrates it`
     throw new DatabaseError({ path: db.path, reason: "Unavailable", detail })
   }
@@ -94,24 +94,21 @@ const migrate = (db: Connection) =>
     db.execute(`PRAGMA application_id = ${applicationID}; PRAGMA user_version = ${migrations.length}`)
   })
 
-/**
- * A sync that must also lengthen the log takes about twice as long, so the log is brought to its working size at once:
- * a row too large for the page cache spills into it, and is rolled back. If that fails, commits are only slower.
- */
-const growLog = (db: Connection) => {
-  Result.try(() => db.execute("BEGIN IMMEDIATE; INSERT INTO pieces VALUES ('', '', 0, hex(zeroblob(3000000)))"))
-  Result.try(() => db.execute("ROLLBACK"))
-  db.execute("PRAGMA shrink_memory")
-}
-
 const configure = (db: Connection) => {
   const version = versionOf(db)
   if (version === 0) db.execute("PRAGMA auto_vacuum = INCREMENTAL")
   db.execute("PRAGMA journal_mode = WAL")
   db.execute("PRAGMA synchronous = FULL")
   db.execute(`PRAGMA journal_size_limit = ${keptLogBytes}`)
+  db.execute("PRAGMA secure_delete = ON")
+  // Format 1 left deleted text in the file's unused space. This goes first, so that a crash cannot skip it.
+  if (version === 1) db.execute("VACUUM")
   if (version < migrations.length) migrate(db)
-  if (db.path !== inMemory) growLog(db)
+  // A crash may have come between a removal and the emptying of the log.
+  if (db.path !== inMemory) {
+    emptyLog(db)
+    growLog(db)
+  }
 }
 
 const claimFile = (path: string) => {
@@ -121,7 +118,7 @@ const claimFile = (path: string) => {
 }
 
 const connect = (path: string, readonly: boolean) => {
-  if (readonly) return prepare(look(path), requireCurrent)
+  if (readonly) return prepare(look(path), requireReadable)
   if (path !== inMemory) claimFile(path)
   return prepare(new Connection(path, "readwrite"), configure)
 }

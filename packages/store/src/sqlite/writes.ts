@@ -89,6 +89,3 @@ export const remove = (db: Connection, tombstone: Commit): Change => {
     return Exit.succeed(position)
   }
 }
-
-/** Gives free pages back to the file system. */
-export const reclaim = (db: Connection) => db.execute("PRAGMA incremental_vacuum")

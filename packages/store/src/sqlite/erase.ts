@@ -1,0 +1,50 @@
+/** What follows a removal. `secure_delete` has overwritten the rows, but the log and the file hold older copies of them. */
+import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
+import * as FiberHandle from "effect/FiberHandle"
+import * as Schedule from "effect/Schedule"
+import { inRealTime } from "../background.js"
+import { type Connection, lockWait, patiently } from "./connection.js"
+import { emptyLog, growLog } from "./log.js"
+import { inMemory } from "./open.js"
+
+/** Rewriting stops the event loop and every other writer, for a time that grows with the file. */
+const mostBytesRewritten = 32 * 1024 * 1024
+
+/** Removals come in bursts, which need not pay for a new log each. */
+const upkeepDelay = "1 second"
+
+const bytesInUse = (db: Connection) =>
+  db.get<{ bytes: number }>(
+    "SELECT (page_count - freelist_count) * page_size AS bytes FROM pragma_page_count, pragma_freelist_count, pragma_page_size",
+  )?.bytes ?? 0
+
+/**
+ * Both ways give free pages back. Only a rewrite also reaches the scraps that SQLite leaves in a page's unused middle
+ * when it moves rows between pages, which `secure_delete` misses.
+ */
+const compact = (db: Connection) =>
+  db.execute(db.path !== inMemory && bytesInUse(db) <= mostBytesRewritten ? "VACUUM" : "PRAGMA incremental_vacuum")
+
+/** The removal is stored by now, so this never fails: it warns of what it cannot do. */
+export const makeEraser = Effect.fnUntraced(function* (db: Connection) {
+  const upkeep = yield* FiberHandle.make()
+  const warn = (why: string) => Effect.logWarning(`Text of a deleted session may remain on disk. ${why}`)
+  const compacting = patiently(() => compact(db), db.unavailable).pipe(Effect.catch(({ message }) => warn(message)))
+  if (db.path === inMemory) return compacting
+
+  const emptyLogEvery = (pause: number | typeof upkeepDelay) =>
+    Effect.sync(() => emptyLog(db)).pipe(Effect.repeat({ schedule: Schedule.spaced(pause), until: (done) => done }))
+  const regrow = Effect.sync(() => growLog(db)).pipe(Effect.delay(upkeepDelay))
+  const keepTrying = warn(`It goes once no other program reads ${db.path}, and its disk has room.`).pipe(
+    Effect.andThen(emptyLogEvery(upkeepDelay)),
+    Effect.andThen(regrow),
+  )
+
+  return compacting.pipe(
+    Effect.andThen(Effect.timeout(emptyLogEvery(lockWait.pause), lockWait.total)),
+    Effect.onExit((exit) => FiberHandle.run(upkeep, Exit.isSuccess(exit) ? regrow : keepTrying)),
+    Effect.ignore,
+    inRealTime,
+  )
+})
