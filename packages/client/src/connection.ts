@@ -1,4 +1,5 @@
 /** Keeps one event stream open: it resumes from its cursor, drops repeats, and gives up on a silent server. */
+import * as Cause from "effect/Cause"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Sse from "effect/encoding/Sse"
@@ -106,6 +107,11 @@ export const follow = Effect.fnUntraced(function* (api: ApiClient, follower: Fol
   for (let attempt = 1; ; attempt++) {
     const reason = yield* Stream.runForEach(Stream.unwrap(openStream(api, cursor)), receive).pipe(
       Effect.match({ onSuccess: () => "The server closed the connection", onFailure: (error) => error.message }),
+      Effect.catchDefect((defect) => {
+        // An event may have been applied in part, so the next connection starts afresh.
+        cursor = undefined
+        return Effect.as(Effect.logError("Following the server met a defect.", Cause.die(defect)), String(defect))
+      }),
     )
     const now = yield* Clock.currentTimeMillis
     if (now - (liveSince ?? now) >= steadyAfterMs) attempt = 1

@@ -103,6 +103,7 @@ const stop = async (child: ChildProcessWithoutNullStreams) => {
   await exitWithin(child, graceMs.afterTerm)
 }
 
+/** Not Effect's `ChildProcess`, whose spawner comes from one platform's package: this runs on Node as well as Bun. */
 const start = ({ command, args = [], env, cwd }: CommandTarget) =>
   Effect.tryPromise({
     try: () =>

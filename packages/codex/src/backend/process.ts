@@ -29,6 +29,7 @@ interface Launch {
 const exitMillis = 5000
 const stderrKept = 4000
 
+/** Not Effect's `ChildProcess`, which ends one process group: Codex's commands make groups of their own, found by their mark. */
 const launch = async ({ turnID, argv: [program = "", ...args], directory, env }: Launch) => {
   if (!statSync(directory, { throwIfNoEntry: false })?.isDirectory()) throw new Error(`${directory} is not a folder`)
   const child = spawn(program, args, {

@@ -5,6 +5,8 @@ import { constants, type Stats, statSync } from "node:fs"
 import * as fs from "node:fs/promises"
 import { dirname, join } from "node:path"
 import * as Effect from "effect/Effect"
+import * as RcMap from "effect/RcMap"
+import * as Scope from "effect/Scope"
 import * as Semaphore from "effect/Semaphore"
 import * as TextDiff from "effect/TextDiff"
 import { Secrets, type ToolError, type ToolResult } from "keelson/engine"
@@ -24,22 +26,13 @@ export type Existing = { readonly digest: string } & (
   | { readonly kind: "opaque"; readonly reason: string; readonly isText?: boolean }
 )
 
-const locks = new Map<string, { readonly semaphore: Semaphore.Semaphore; users: number }>()
+/** One set for the process, whose scope never closes, since its engines share the files. A lock goes with its last user. */
+const locks = Effect.runSync(
+  Scope.provide(RcMap.make({ lookup: (_path: string) => Semaphore.make(1) }), Scope.makeUnsafe()),
+)
 
 const exclusively = <A, E>(path: string, work: Effect.Effect<A, E>): Effect.Effect<A, E> =>
-  Effect.acquireUseRelease(
-    Effect.sync(() => {
-      const lock = locks.get(path) ?? { semaphore: Semaphore.makeUnsafe(1), users: 0 }
-      locks.set(path, lock)
-      lock.users++
-      return lock
-    }),
-    (lock) => lock.semaphore.withPermit(Effect.uninterruptible(work)),
-    (lock) =>
-      Effect.sync(() => {
-        if (--lock.users === 0) locks.delete(path)
-      }),
-  )
+  Effect.scoped(Effect.flatMap(RcMap.get(locks, path), (lock) => lock.withPermit(Effect.uninterruptible(work))))
 
 const load = async ({ path, name }: Location, stats: Stats | undefined): Promise<Existing> => {
   if (!stats) return { kind: "absent", text: "", digest: "" }

@@ -85,7 +85,14 @@ export const keepLinked = Effect.fnUntraced(function* (
     const client = yield* connect(server)
     const lost = yield* Deferred.make<never, McpError>()
     const drop = (error: McpError) => Effect.suspend(() => (retire(outcome), Effect.asVoid(Deferred.fail(lost, error))))
-    yield* Effect.forkScoped(Effect.catch(client.watch, drop))
+    // A defect in a loop gives the connection up, so that it is warned of and the next attempt starts the loop again.
+    const forkWatched = (loop: Effect.Effect<unknown, McpError>) =>
+      loop.pipe(
+        Effect.catchDefect((defect) => new McpError({ message: explain(defect), fatal: true })),
+        Effect.catch(drop),
+        Effect.forkScoped,
+      )
+    yield* forkWatched(client.watch)
     const turn = yield* Semaphore.make(1)
     const { listTools, instructions } = client
     const relist = turn.withPermit(Effect.map(listTools, (tools) => void (offer = { tools, instructions })))
@@ -95,7 +102,7 @@ export const keepLinked = Effect.fnUntraced(function* (
     yield* started.open
     const keepList = (error: McpError) =>
       error.fatal ? drop(error) : warn(`did not list its changed tools, so the old ones stay: ${error.message}`)
-    yield* client.changed.pipe(Effect.andThen(Effect.catch(relist, keepList)), Effect.forever, Effect.forkScoped)
+    yield* client.changed.pipe(Effect.andThen(Effect.catch(relist, keepList)), Effect.forever, forkWatched)
     return yield* Deferred.await(lost)
   })
 
@@ -109,8 +116,10 @@ export const keepLinked = Effect.fnUntraced(function* (
 
   const attempt = Effect.gen(function* () {
     const outcome = current
-    yield* Effect.scoped(
-      Effect.catchCause(serve(outcome), (cause) => noteOutage(outcome, explain(Cause.squash(cause)))),
+    yield* serve(outcome).pipe(
+      Effect.catchCause((cause) => noteOutage(outcome, explain(Cause.squash(cause)))),
+      Effect.scoped,
+      Effect.catchDefect((defect) => warn(`was not closed cleanly: ${explain(defect)}`)),
     )
     yield* Effect.timeoutOption(wanted.await, Math.min(firstRetryMillis * 2 ** failures++, lastRetryMillis))
   })

@@ -56,6 +56,7 @@ const trailerReader = (nonce: string, onOutput: (text: string) => void, onStatus
   return (chunk: string): void => {
     const text = held + chunk
     const found = text.indexOf(trailer)
+    /** Not Effect's `ChildProcess`, which ends the group with its scope: a command's background children outlive the call. */
     const start = found >= 0 ? found : text.indexOf("\u0001", text.length - length)
     held = start < 0 ? "" : text.slice(start)
     onOutput(start < 0 ? text : text.slice(0, start))
