@@ -10,13 +10,13 @@ const program = fileURLToPath(new URL("../tools/mcp-server.ts", import.meta.url)
 const near = { name: "near", command: process.execPath, args: [program], env: [{ name: "OWN", value: "mine" }] }
 
 const connect = async (...replies) => {
-  const world = worldWith(...replies)
+  const world = await worldWith(...replies)
   const { child, done } = world.start(["acp", "serve"], { stdin: "pipe" })
   const client = makeClient((line) => child.stdin.write(`${line}\n`))
   createInterface({ input: child.stdout }).on("line", client.receive)
   await client.initialize()
   const open = (...mcpServers) => client.request("session/new", { cwd: world.project, mcpServers })
-  const last = () => world.requests.at(-1)
+  const last = () => world.requests.at(-1).raw
   const results = () => last().messages.flatMap(({ role, content }) => (role === "tool" ? [content] : []))
   const offered = (request = last()) => request.tools.map((tool) => tool.function.name)
   return { ...world, client, open, results, offered, leave: () => (child.stdin.end(), done) }
@@ -39,7 +39,7 @@ it("an editor's MCP servers serve its session and that session's subagents, and 
 
   expect(await client.prompt(opened.sessionId, "go")).toEqual({ stopReason: "end_turn" })
   expect(results().slice(0, 2)).toEqual(["mine", "hi"])
-  expect(offered(requests[3])).toContain("near_env")
+  expect(offered(requests[3].raw)).toContain("near_env")
   await client.prompt((await open()).sessionId, "go")
   expect(offered()).not.toContain("near_env")
 })

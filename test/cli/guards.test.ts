@@ -19,7 +19,7 @@ it("an address beyond loopback needs a password", async () => {
 })
 
 it("origins, hosts and limits are as the config sets them", async () => {
-  const world = worldWith(hang)
+  const world = await worldWith(hang)
   configure(world, () => ({
     server: { allowedOrigins: ["https://app.test"], allowedHosts: ["proxy.test"] },
     limits: { requestBytes: 500, jsonDepth: 4, waitingInputs: 1 },
@@ -47,7 +47,10 @@ it("origins, hosts and limits are as the config sets them", async () => {
 
 it("no secret is served, logged or stored, though a tool prints the config and the provider echoes a key", async () => {
   const secrets = ["hush-key-1", "hush-header-2", 'hush"mcp-header', "hush-mcp-env-4"]
-  const world = worldWith(call("bash", { command: "cat keelson.json; env" }), refuse(400, "bad", secrets.join(" ")))
+  const world = await worldWith(
+    call("bash", { command: "cat keelson.json; env" }),
+    refuse(400, "bad", secrets.join(" ")),
+  )
   configure(world, ({ provider: { fake } }) => ({
     permission: "allow",
     provider: {
@@ -73,21 +76,23 @@ it("no secret is served, logged or stored, though a tool prints the config and t
   const files = readdirSync(data, { withFileTypes: true }).filter((entry) => entry.isFile())
   const stored = files.map(({ name }) => readFileSync(join(data, name), "latin1")).join("")
   expect(stored).toContain("production")
-  expect(JSON.stringify([run, log, served, stored, world.requests]).match(/hush.{0,20}/g)).toBeNull()
+  expect(
+    JSON.stringify([run, log, served, stored, world.requests.map(({ raw }) => raw)]).match(/hush.{0,20}/g),
+  ).toBeNull()
 })
 
 it("the user's and the project's AGENTS.md reach the model, however they are encoded", async () => {
-  const world = worldWith(say("done"))
+  const world = await worldWith(say("done"))
   const folder = join(world.project, "../.config/keelson")
   mkdirSync(folder, { recursive: true })
   writeFileSync(join(folder, "AGENTS.md"), Buffer.from("\uFEFF用中文回答\r\n", "utf16le"))
   world.write("AGENTS.md", "\uFEFFUse tabs.\r\n")
   await world.keelson("run", "go")
-  expect(world.requests[0].messages[0].content).toMatch(/AGENTS\.md:\n用中文回答\n[^]*AGENTS\.md:\nUse tabs\./)
+  expect(world.requests[0].raw.messages[0].content).toMatch(/AGENTS\.md:\n用中文回答\n[^]*AGENTS\.md:\nUse tabs\./)
 })
 
 it("a fallback model from the config answers when the first is out of credit", async () => {
-  const world = worldWith(refuse(429, "insufficient_quota", "You exceeded your current quota"), say("spare"))
+  const world = await worldWith(refuse(429, "insufficient_quota", "You exceeded your current quota"), say("spare"))
   configure(world, ({ provider: { fake } }) => ({
     provider: { fake: { ...fake, models: { one: {}, two: {} } } },
     retry: { fallback: ["fake/two"] },

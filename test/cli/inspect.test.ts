@@ -4,7 +4,10 @@ import { makeWorld } from "./world.js"
 
 describe("keelson sessions and inspect", () => {
   it("explain a failed session with no config and no provider", async () => {
-    const world = worldWith(cutAfter("half"), refuse(429, "insufficient_quota", "You exceeded your current quota"))
+    const world = await worldWith(
+      cutAfter("half"),
+      refuse(429, "insufficient_quota", "You exceeded your current quota"),
+    )
     const { sessionID } = JSON.parse((await world.keelson("run", "--json", "fix the \x1b[31mbuild")).stdout)
     world.write("keelson.json", "{ broken")
 

@@ -9,7 +9,7 @@ it("runs the tools of configured MCP servers under the rules, and warns of one t
   const far = serveHttp()
   onTestFinished(far.stop)
   const variables = ["OWN", "ANTHROPIC_API_KEY"].map((name) => call("near_env", { name }))
-  const world = worldWith(...variables, call("far_echo", { text: "hello" }), say("done"))
+  const world = await worldWith(...variables, call("far_echo", { text: "hello" }), say("done"))
   const program = fileURLToPath(new URL("../tools/mcp-server.ts", import.meta.url))
   const mcp = {
     near: { command: [process.execPath, program], environment: { OWN: "mine" } },
@@ -27,7 +27,7 @@ it("runs the tools of configured MCP servers under the rules, and warns of one t
   expect(code).toBe(0)
   expect(stderr.match(/"down" is unavailable.*refused/g)).toHaveLength(1)
   expect(stderr).not.toContain("0123456789abcdef")
-  const { messages, tools } = world.requests.at(-1)
+  const { messages, tools } = world.requests.at(-1).raw
   expect(messages.filter(({ role }) => role === "tool").map(({ content }) => content)).toEqual([
     "mine",
     "undefined",

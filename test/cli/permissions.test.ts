@@ -9,14 +9,18 @@ const question = call("question", { questions: [{ question: "Which?", header: "C
 
 describe("what keelson run asks of a person", () => {
   it("asks no more after always", async () => {
-    const world = worldWith(call("bash", { command: "echo one" }), call("bash", { command: "echo two" }), say("done"))
+    const world = await worldWith(
+      call("bash", { command: "echo one" }),
+      call("bash", { command: "echo two" }),
+      say("done"),
+    )
     const { code, screen } = await world.onTerminal(["run", "go"], ["[N]o: ", "a\n"])
     expect([code, screen.match(/Permission needed/g).length]).toEqual([0, 1])
-    expect(world.requests[2].messages.at(-1).content).toBe("two\n")
+    expect(world.requests[2].raw.messages.at(-1).content).toBe("two\n")
   })
 
   it("grants only the permission that --allow names, and any with --allow-all", async () => {
-    const world = worldWith(touch("made"), touch("made"), say("done"))
+    const world = await worldWith(touch("made"), touch("made"), say("done"))
     expect(await world.keelson("run", "--allow", "edit", "go")).toMatchObject({ code: 1 })
     expect(existsSync(join(world.project, "made"))).toBe(false)
     expect(await world.keelson("run", "--allow-all", "go")).toMatchObject({ code: 0 })
@@ -24,14 +28,17 @@ describe("what keelson run asks of a person", () => {
   })
 
   it("puts a question on the terminal, and takes silence as declining", async () => {
-    const world = worldWith(question, call("question", { questions: [{ question: "Why?", header: "Why", options }] }))
+    const world = await worldWith(
+      question,
+      call("question", { questions: [{ question: "Why?", header: "Why", options }] }),
+    )
     const { code } = await world.onTerminal(["run", "go"], ["Numbers or", "1, 3\n"], ["A number or", "\n"])
     expect(code).toBe(1)
-    expect(world.requests[1].messages.at(-1).content).toContain("Red, Blue")
+    expect(world.requests[1].raw.messages.at(-1).content).toContain("Red, Blue")
   })
 
   it("rejects a question off a terminal, whatever the flags", async () => {
-    const result = await worldWith(question).keelson("run", "--allow-all", "go")
+    const result = await (await worldWith(question)).keelson("run", "--allow-all", "go")
     expect(result).toMatchObject({ code: 1, stderr: expect.stringContaining("no terminal to ask on") })
   })
 })

@@ -6,7 +6,7 @@ import { launcher, makeWorld } from "./world.js"
 
 describe.each(["local", "attached"])("keelson run, %s", (mode) => {
   const setUp = async (...replies) => {
-    const world = worldWith(...replies)
+    const world = await worldWith(...replies)
     const run = mode === "local" ? ["run"] : ["run", "--attach", (await world.serve()).url]
     return {
       ...world,
@@ -20,7 +20,7 @@ describe.each(["local", "attached"])("keelson run, %s", (mode) => {
     expect(await world.run("one", "two")).toEqual({ code: 0, stdout: "first\n", stderr: "" })
     const result = JSON.parse((await world.run("--continue", "--json", "three")).stdout)
     expect(result).toMatchObject({ text: "second", outcome: { _tag: "Started" }, settlement: { _tag: "Answered" } })
-    expect(JSON.stringify(world.requests[1].messages)).toMatch(/one two.*first.*three/)
+    expect(JSON.stringify(world.requests[1].raw.messages)).toMatch(/one two.*first.*three/)
     expect(await world.sessions()).toMatchObject([{ id: result.sessionID }])
   })
 
@@ -55,7 +55,7 @@ describe.each(["local", "attached"])("keelson run, %s", (mode) => {
   it("aborts the run on Ctrl-C", async () => {
     const world = await setUp(hang)
     const run = world.startRun("go")
-    await world.called
+    await world.called(1)
     run.child.kill("SIGINT")
     expect(await run.done).toMatchObject({ code: 130, stdout: "" })
     expect(await world.timeline()).toContainEqual(expect.objectContaining({ ending: { _tag: "Aborted" } }))
@@ -85,9 +85,9 @@ describe("keelson run", () => {
   })
 
   it("adds piped input to the prompt", async () => {
-    const world = worldWith(say("ok"))
+    const world = await worldWith(say("ok"))
     await world.launch("sh", ["-c", 'echo "a log" | node "$0" run explain', launcher]).done
-    expect(JSON.stringify(world.requests[0].messages.at(-1))).toContain("explain\\n\\na log")
+    expect(JSON.stringify(world.requests[0].raw.messages.at(-1))).toContain("explain\\n\\na log")
   })
 
   it("stores nothing for a prompt that is over the limit", async () => {
@@ -99,14 +99,14 @@ describe("keelson run", () => {
   })
 
   it("does not hang on a stdin that stays open and silent", async () => {
-    expect(await worldWith(say("ok")).start(["run", "go"], { stdin: "pipe" }).done).toMatchObject({
+    expect(await (await worldWith(say("ok"))).start(["run", "go"], { stdin: "pipe" }).done).toMatchObject({
       code: 0,
       stdout: "ok\n",
     })
   })
 
   it("prints no escape sequence from a model or a tool", async () => {
-    const world = worldWith(call("read", { filePath: "\x1b[2Jgone" }), say("\x1b]0;title\x07\x1b[31mred\x9b\r"))
+    const world = await worldWith(call("read", { filePath: "\x1b[2Jgone" }), say("\x1b]0;title\x07\x1b[31mred\x9b\r"))
     const { stdout, stderr } = await world.keelson("run", "go")
     expect(stdout).toBe("red\n")
     expect(stderr).toContain("> read gone")
@@ -114,14 +114,18 @@ describe("keelson run", () => {
   })
 
   it("finishes quietly when stdout is closed", async () => {
-    const run = worldWith(say("unread")).launch("sh", ["-c", '(node "$0" run go; echo "exit $?" >&2) | true', launcher])
+    const run = (await worldWith(say("unread"))).launch("sh", [
+      "-c",
+      '(node "$0" run go; echo "exit $?" >&2) | true',
+      launcher,
+    ])
     expect((await run.done).stderr).toBe("exit 0\n")
   })
 
   it("leaves a run to be recovered after SIGTERM, and recovers no session but its own", async () => {
-    const world = worldWith(hang, say("other"))
+    const world = await worldWith(hang, say("other"))
     const run = world.start(["run", "go"])
-    await world.called
+    await world.called(1)
     run.child.kill("SIGTERM")
     expect((await run.done).code).toBe(143)
     expect((await world.keelson("run", "something else")).stdout).toBe("other\n")

@@ -25,10 +25,10 @@ describe("keelson serve", () => {
   it.each(["SIGTERM", "SIGINT"])(
     "shuts down on %s without aborting, and a client follows the run across the restart",
     async (signal) => {
-      const world = worldWith(hang, say("recovered"))
+      const world = await worldWith(hang, say("recovered"))
       const server = await world.serve()
       const client = world.start(["run", "--attach", server.url, "go"])
-      await world.called
+      await world.called(1)
       server.child.kill(signal)
       expect(await server.done).toMatchObject({ code: 0, stderr: "" })
       world.start(["serve", "--port", new URL(server.url).port])
@@ -38,7 +38,7 @@ describe("keelson serve", () => {
   )
 
   it("recovers from a crash, and a client drops the text that was lost with it", async () => {
-    const world = worldWith(hang, say("recovered"))
+    const world = await worldWith(hang, say("recovered"))
     const server = await world.serve()
     const events = (await fetch(`${server.url}/event`)).body.pipeThrough(new TextDecoderStream())
     const client = world.start(["run", "--attach", server.url, "go"])

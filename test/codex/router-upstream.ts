@@ -1,10 +1,10 @@
-/** A Responses endpoint on loopback that answers from a list and records what it is sent. */
+/** `FakeProvider` behind the router, with replies whose items the test spells out. */
+import { FakeProvider, respond } from "keelson/testing"
 import { onTestFinished } from "vitest"
 
 export const frame = (type: string, data: object) => `event: ${type}\ndata: ${JSON.stringify({ type, ...data })}\n\n`
 
-export const events = (body: string | ReadableStream) =>
-  new Response(body, { headers: { "content-type": "text/event-stream" } })
+export const events = (body: string) => respond((response) => response.end(body))
 
 export const reply = (...items: Array<object>) =>
   events(
@@ -12,9 +12,6 @@ export const reply = (...items: Array<object>) =>
       .map((item) => frame("response.output_item.added", { item }) + frame("response.output_item.done", { item }))
       .join("") + frame("response.completed", { response: { id: "resp_1", output: items } }),
   )
-
-export const say = (text: string) =>
-  reply({ type: "message", role: "assistant", content: [{ type: "output_text", text }] })
 
 let calls = 0
 export const edit = (path: string, old_text: string, new_text: string) => ({
@@ -25,16 +22,8 @@ export const edit = (path: string, old_text: string, new_text: string) => ({
   arguments: JSON.stringify({ path, old_text, new_text }),
 })
 
-export const upstream = (...answers: Array<Response>) => {
-  const requests: Array<{ text: string; headers: Headers }> = []
-  const server = Bun.serve({
-    hostname: "127.0.0.1",
-    port: 0,
-    fetch: async (request) => {
-      requests.push({ text: await request.text(), headers: request.headers })
-      return answers.shift() ?? new Response("No answer is left", { status: 400 })
-    },
-  })
-  onTestFinished(() => server.stop(true))
-  return { url: `${server.url.origin}/v1`, requests, body: (index: number) => JSON.parse(requests.at(index)!.text) }
+export const upstream = async (...steps) => {
+  const { baseURL, requests, close } = await FakeProvider.start(steps, { models: ["m"] })
+  onTestFinished(close)
+  return { url: baseURL, requests, body: (index: number) => requests.at(index)!.raw }
 }

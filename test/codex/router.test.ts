@@ -4,9 +4,10 @@ import { join } from "node:path"
 import { Effect, Layer, ManagedRuntime } from "effect"
 import { RetryPolicy } from "keelson/engine"
 import { makeGuard } from "keelson/server"
+import { failWith, respond, say } from "keelson/testing"
 import { expect, it, onTestFinished } from "vitest"
 import { CodexRouter, type CodexRouterOptions } from "../../packages/codex/src/router/index.js"
-import { edit, events, frame, reply, say, upstream } from "./router-upstream.js"
+import { edit, events, frame, reply, upstream } from "./router-upstream.js"
 
 const start = async (url: string, options: Partial<CodexRouterOptions> = {}) => {
   const policy = RetryPolicy.layerWith({ base: 0, attempts: 3 })
@@ -38,7 +39,7 @@ const cwd = (path: string) => ({
 
 /** Plays Codex's part for one call, with a new router for the second request. */
 const roundTrip = async (call: object, input: Array<object>, { roots = [] as Array<string>, headers = {} } = {}) => {
-  const model = upstream(reply(call), say("done"))
+  const model = await upstream(reply(call), say("done"))
   const text = await (await (await start(model.url, { roots })).post(input, { headers })).text()
   const { item } = JSON.parse(/^data: (.*output_item\.done.*)$/m.exec(text)![1]!)
   await (await start(model.url)).post([item, { type: `${item.type}_output`, call_id: item.call_id, output: "ok" }])
@@ -93,15 +94,15 @@ it("follows links before it checks the roots", async () => {
 })
 
 it("retries before the first byte, and passes the last answer through when it gives up", async () => {
-  const busy = (id: string) => new Response(`busy ${id}`, { status: 503, headers: { "x-request-id": id } })
-  const model = upstream(
+  const busy = (id: string) => failWith({ body: `busy ${id}`, status: 503, headers: { "x-request-id": id } })
+  const model = await upstream(
     busy("1"),
     events(""),
     say("hello"),
     busy("2"),
     busy("3"),
     busy("4"),
-    new Response("no", { status: 401 }),
+    failWith({ body: "no", status: 401 }),
   )
   const { post } = await start(model.url)
   expect(await (await post()).text()).toContain("hello")
@@ -114,8 +115,8 @@ it("retries before the first byte, and passes the last answer through when it gi
 it("streams, and cancels the upstream call when the client hangs up", async () => {
   const cancelled = Promise.withResolvers<void>()
   const first = frame("response.created", {})
-  const stream = new ReadableStream({ start: (it) => it.enqueue(first), cancel: () => cancelled.resolve() })
-  const { post } = await start(upstream(events(stream)).url)
+  const held = respond((response) => response.on("close", cancelled.resolve).write(first))
+  const { post } = await start((await upstream(held)).url)
   const client = new AbortController()
   const { value } = await (await post([], { signal: client.signal })).body!.getReader().read()
   expect(new TextDecoder().decode(value)).toBe(first)
@@ -124,7 +125,7 @@ it("streams, and cancels the upstream call when the client hangs up", async () =
 })
 
 it("reads compressed bodies, and refuses what it should not relay", async () => {
-  const model = upstream(say("hello"))
+  const model = await upstream(say("hello"))
   const { post, baseURL } = await start(model.url, { maxRequestBytes: 1000 })
   const zstd = (text: string) => ({
     body: new Uint8Array(Bun.zstdCompressSync(text)),
@@ -138,11 +139,11 @@ it("reads compressed bodies, and refuses what it should not relay", async () => 
   expect(await status({ headers: { host: "example.com" } })).toBe(403)
   expect((await fetch(`${baseURL}/responses`, { headers: { upgrade: "websocket" } })).status).toBe(426)
   expect(await status({ body: " ".repeat(5000) })).toBe(413)
-  expect(model.requests.map(({ text }) => text)).toEqual(['{"input":"hi"}'])
+  expect(model.requests.map(({ rawText }) => rawText)).toEqual(['{"input":"hi"}'])
 })
 
 it("gives a plain model list the shape of Codex's catalog", async () => {
-  const { baseURL } = await start(upstream(Response.json({ data: [{ id: "m" }] })).url)
+  const { baseURL } = await start((await upstream()).url)
   expect(await (await fetch(`${baseURL}/models`)).json()).toMatchObject({
     data: [{ id: "m" }],
     models: [{ slug: "m", apply_patch_tool_type: "freeform" }],

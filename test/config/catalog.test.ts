@@ -7,7 +7,7 @@ import { describe, expect, it, onTestFinished, vi } from "vitest"
 import { modelWarnings } from "../../packages/host/src/config/model-warnings.js"
 import { modelsLayer } from "../../packages/host/src/layers/models.js"
 import { toolEnv } from "../../packages/host/src/layers/tool-env.js"
-import { ask } from "../providers/fake-openai.js"
+import { ask } from "../providers/connect.js"
 import { load, local, refusal } from "./scratch.js"
 
 const modelsOf = async (file, env = {}) =>

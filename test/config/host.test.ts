@@ -2,7 +2,8 @@ import { existsSync } from "node:fs"
 import { join } from "node:path"
 import { Effect } from "effect"
 import { Agents, Models, Sessions } from "keelson/engine"
-import { expect, it, onTestFinished } from "vitest"
+import { call, FakeProvider, say } from "keelson/testing"
+import { expect, it } from "vitest"
 import { agentsLayer } from "../../packages/host/src/layers/agents.js"
 import { hostLayer } from "../../packages/host/src/layers/engine.js"
 import { modelsLayer } from "../../packages/host/src/layers/models.js"
@@ -45,26 +46,9 @@ it("instructions are the AGENTS.md files and then the named ones, each once", as
   expect(text.match(/<\w+>/g)).toEqual(["<user>", "<root>", "<app>", "<a>", "<b>"])
 })
 
-/** Asks for the shell's environment, then finishes. */
-const fakeProvider = () => {
-  const requests: Array<{ headers: Headers; body }> = []
-  const call = { index: 0, id: "c", function: { name: "bash", arguments: '{"command":"echo [$MINE] [$PLAIN]"}' } }
-  const server = Bun.serve({
-    hostname: "127.0.0.1",
-    port: 0,
-    async fetch(request) {
-      const first = requests.push({ headers: request.headers, body: await request.json() }) === 1
-      const choice = { index: 0, delta: first ? { tool_calls: [call] } : { content: "done" }, finish_reason: "stop" }
-      const frames = `data: ${JSON.stringify({ choices: [choice] })}\n\ndata: [DONE]\n\n`
-      return new Response(frames, { headers: { "content-type": "text/event-stream" } })
-    },
-  })
-  onTestFinished(() => server.stop(true))
-  return { requests, baseURL: server.url.origin }
-}
-
 it("a host runs a prompt with the configured provider, agent, rules and database", async () => {
-  const { requests, baseURL } = fakeProvider()
+  await using provider = await FakeProvider.start([call("bash", { command: "echo [$MINE] [$PLAIN]" }), say("done")])
+  const { requests, baseURL } = provider
   const fast = { id: "real-name", options: { reasoningEffort: "low" }, headers: { "x-team": "blue" } }
   const file = {
     provider: { local: { options: { baseURL, apiKey: "{env:MINE}" }, models: { fast } } },
@@ -84,8 +68,8 @@ it("a host runs a prompt with the configured provider, agent, rules and database
   })
   const settlement = await Effect.runPromise(Effect.provide(prompting, hostLayer(await project.load(), project)))
   expect(settlement._tag).toBe("Answered")
-  const { headers, body } = requests[1]!
-  expect([headers.get("authorization"), headers.get("x-team")]).toEqual(["Bearer long-secret", "blue"])
+  const { headers, raw: body } = requests[1]!
+  expect([headers.authorization, headers["x-team"]]).toEqual(["Bearer long-secret", "blue"])
   expect(body).toMatchObject({ model: "real-name", reasoning_effort: "low" })
   expect(body.messages[0].content).toContain("You review.")
   expect(body.messages.at(-1).content).toContain("[] [seen]")

@@ -3,9 +3,9 @@ import { Effect, Stream } from "effect"
 import { Models } from "keelson/engine"
 import { formatModelRef } from "keelson/protocol"
 import { modelsLayer } from "../../packages/host/src/layers/models.js"
-import { fakeAnthropic } from "../providers/fake-anthropic.js"
-import { ask } from "../providers/fake-openai.js"
-import { fakeResponses, message, sends, streamed } from "../providers/fake-responses.js"
+import { fakeAnthropic } from "../providers/anthropic-wire.js"
+import { ask } from "../providers/connect.js"
+import { fakeResponses, message, sends, streamed } from "../providers/responses-wire.js"
 import { load, local, refusal } from "./scratch.js"
 
 const modelsOf = (file, env = {}) =>
@@ -56,12 +56,12 @@ it.live("a model's options reach the request in its protocol's spelling", () =>
     const claude = yield* fakeAnthropic()
     const thinking = { type: "enabled", budgetTokens: 2000 }
     yield* callDefault(configOf("@ai-sdk/anthropic", claude, { thinking, effort: "low" }))
-    expect(claude.requests[0].body.thinking).toEqual({ type: "enabled", budget_tokens: 2000 })
-    expect(claude.requests[0].body.output_config).toEqual({ effort: "low" })
+    expect(claude.requests[0].raw.thinking).toEqual({ type: "enabled", budget_tokens: 2000 })
+    expect(claude.requests[0].raw.output_config).toEqual({ effort: "low" })
 
     const gpt = yield* fakeResponses(sends(...streamed([message("ok")])))
     yield* callDefault(configOf("@ai-sdk/openai", gpt, { reasoningEffort: "high", reasoningSummary: "auto" }))
-    expect(gpt.requests[0].body.reasoning).toEqual({ effort: "high", summary: "auto" })
+    expect(gpt.requests[0].raw.reasoning).toEqual({ effort: "high", summary: "auto" })
   }),
 )
 

@@ -27,7 +27,7 @@ export const startCluster = async (database) => {
   const home = realpathSync(mkdtempSync(join(tmpdir(), "keelson-cluster-")))
   const project = join(home, "project")
   mkdirSync(project)
-  const model = startModel()
+  const model = await startModel()
   writeFileSync(join(project, "keelson.json"), JSON.stringify(configFor(model)))
   const nodes = ["a", "b", "c"].map((name) => makeNode(name, { home, project, database }))
   const ledger: Array<{ session: string; text: string; expected: string }> = []

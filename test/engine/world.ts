@@ -1,7 +1,8 @@
 /** An engine on a memory journal with a model that the test answers by hand, and a way to crash it. */
-import { Context, Deferred, Effect, Exit, Layer, Queue, Schema, Scope, Stream } from "effect"
+import { Context, Effect, Exit, Layer, Queue, Schema, Scope, Stream } from "effect"
 import { Engine, Journal, MemoryJournal, Presence, ProviderFault, Relay, Sessions, Tool } from "keelson/engine"
 import { StorageUnavailable, textOf, Todo } from "keelson/protocol"
+import { manual, manualTool, ScriptedModel } from "keelson/testing"
 
 export const directory = "/project"
 export const main = { providerID: "test", modelID: "main" }
@@ -20,51 +21,34 @@ const shown = (message) =>
 
 let callIDs = 0
 
-export const handAnswered = (ref, calls) => ({
-  ...ref,
-  limit: { context: 100_000, output: 1_000 },
-  stream: (request) =>
-    Stream.callback((out) =>
-      Effect.gen(function* () {
-        const closed = yield* Deferred.make()
-        yield* Effect.addFinalizer(() => Deferred.succeed(closed, undefined))
-        const send = (...events) => Effect.andThen(Queue.offerAll(out, events), Queue.end(out))
-        const toolCall = ([name, input = {}]) => {
-          const text = typeof input === "string" ? input : JSON.stringify(input)
-          return { type: "tool-call", callID: `call_${++callIDs}`, name, arguments: text }
-        }
-        const texts = request.messages.map(shown)
-        yield* Queue.offer(calls, {
-          ...ref,
-          request,
-          texts,
-          last: texts.at(-1),
-          closed: Deferred.await(closed),
-          send,
-          stream: (text) => Queue.offer(out, { type: "text", text }),
-          say: (text, tokens?) => send({ type: "text", text }, { type: "finish", reason: "stop", tokens }),
-          call: (...tools) => send(...tools.map(toolCall), { type: "finish", reason: "stop" }),
-          fail: (fault) => Queue.fail(out, fault),
-        })
-      }),
-    ),
-})
+const toolCall = ([name, input = {}]) => {
+  const text = typeof input === "string" ? input : JSON.stringify(input)
+  return { type: "tool-call", callID: `call_${++callIDs}`, name, arguments: text }
+}
+
+export const handAnswered = (ref, calls) => {
+  const offer = ({ request, closed, write, end, fail }) => {
+    const texts = request.messages.map(shown)
+    return Queue.offer(calls, {
+      ...ref,
+      request,
+      texts,
+      last: texts.at(-1),
+      closed,
+      send: end,
+      stream: (text) => write({ type: "text", text }),
+      say: (text, tokens?) => end({ type: "text", text }, { type: "finish", reason: "stop", tokens }),
+      call: (...tools) => end(...tools.map(toolCall), { type: "finish", reason: "stop" }),
+      fail,
+    })
+  }
+  const limit = { context: 100_000, output: 1_000 }
+  return ScriptedModel.makeUnsafe({ steps: [], otherwise: manual(offer) }, { ...ref, limit })
+}
 
 /** A tool that runs until the test finishes it. */
 export const handFinished = (name, runs, traits = {}) =>
-  Tool.make({
-    name,
-    description: name,
-    input: Schema.Struct({}),
-    ...traits,
-    run: (_, context) =>
-      Effect.gen(function* () {
-        const [result, ended] = [yield* Deferred.make(), yield* Deferred.make()]
-        const finish = (output) => Deferred.succeed(result, output)
-        yield* Queue.offer(runs, { name, context, finish, ended: Deferred.await(ended) })
-        return yield* Effect.ensuring(Deferred.await(result), Deferred.succeed(ended, undefined))
-      }),
-  })
+  manualTool({ name, description: name, input: Schema.Struct({}), ...traits }, (run) => Queue.offer(runs, run))
 
 const instantTools = [
   Tool.make({

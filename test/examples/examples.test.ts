@@ -3,7 +3,8 @@ import { execFile } from "node:child_process"
 import { mkdtempSync, rmSync, readFileSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
-import { afterAll, expect, it, onTestFinished } from "vitest"
+import { FakeProvider, say } from "keelson/testing"
+import { afterAll, expect, it } from "vitest"
 
 const cwd = mkdtempSync(join(tmpdir(), "keelson-examples-"))
 afterAll(() => rmSync(cwd, { recursive: true }))
@@ -47,13 +48,9 @@ it("promise names a failure and exits non-zero", async () => {
 })
 
 it("promise asks the endpoint that the environment names", async () => {
-  const fetch = async (request) => {
-    const content = `${(await request.json()).model} got ${request.headers.get("authorization")?.length} characters`
-    const chunk = JSON.stringify({ choices: [{ index: 0, delta: { content }, finish_reason: "stop" }] })
-    return new Response(`data: ${chunk}\n\ndata: [DONE]\n\n`, { headers: { "content-type": "text/event-stream" } })
-  }
-  const server = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch })
-  onTestFinished(() => server.stop(true))
-  const env = { OPENAI_API_KEY: "test-key", OPENAI_BASE_URL: `${server.url}v1`, OPENAI_MODEL: "tiny" }
+  await using provider = await FakeProvider.start([
+    ({ model, headers }) => say(`${model} got ${headers.authorization?.length} characters`),
+  ])
+  const env = { OPENAI_API_KEY: "test-key", OPENAI_BASE_URL: provider.baseURL, OPENAI_MODEL: "tiny" }
   expect(await run("promise", [], env)).toEqual({ code: 0, stdout: "tiny got 15 characters\n", stderr: "" })
 })

@@ -1,37 +1,25 @@
 /** The real server on a real database, with a provider that echoes each prompt unless the test holds it back. */
 import { readdirSync } from "node:fs"
 import { join } from "node:path"
+import { FakeProvider, gate, say } from "keelson/testing"
 import { expect, onTestFinished } from "vitest"
 import { makeWorld } from "../cli/world.js"
 
-const frame = (delta, finish_reason = null) =>
-  `data: ${JSON.stringify({ choices: [{ index: 0, delta, finish_reason }] })}\n\n`
-
-const textOf = (content) => (typeof content === "string" ? content : content.map(({ text }) => text).join(""))
-
 const makeProvider = () => {
   const prompts = []
-  const gates = new Map()
-  const server = Bun.serve({
-    hostname: "127.0.0.1",
-    port: 0,
-    idleTimeout: 0,
-    fetch: async (request) => {
-      const prompt = textOf((await request.json()).messages.at(-1).content)
-      prompts.push(prompt)
-      gates.get(prompt)?.asked.resolve()
-      await gates.get(prompt)?.released.promise
-      const body = `${frame({ content: `re: ${prompt}` })}${frame({}, "stop")}data: [DONE]\n\n`
-      return new Response(body, { headers: { "content-type": "text/event-stream" } })
-    },
-  })
-  onTestFinished(() => void server.stop(true))
-  const hold = (prompt) => {
-    const gate = { asked: Promise.withResolvers(), released: Promise.withResolvers() }
-    gates.set(prompt, gate)
-    return { asked: gate.asked.promise, release: gate.released.resolve }
+  const held = new Map()
+  const echo = ({ last }) => {
+    prompts.push(last)
+    held.get(last)?.resolve()
+    return [...(held.has(last) ? [gate(last)] : []), say(`re: ${last}`)]
   }
-  return { baseURL: `${server.url.origin}/v1`, prompts, hold }
+  const started = FakeProvider.start({ steps: [], otherwise: echo })
+  onTestFinished(async () => (await started).close())
+  const hold = (prompt) => {
+    held.set(prompt, Promise.withResolvers())
+    return { asked: held.get(prompt).promise, release: () => void started.then(({ open }) => open(prompt)) }
+  }
+  return { started, prompts, hold }
 }
 
 /** Gives a function that reads events up to the first that `holds`, and returns them all. */
@@ -80,13 +68,16 @@ const clientOf = (url) => {
 
 export const makeFaultWorld = () => {
   const world = makeWorld()
-  const { baseURL, ...provider } = makeProvider()
-  const fake = { options: { baseURL }, models: { one: {} } }
-  world.write("keelson.json", JSON.stringify({ model: "fake/one", provider: { fake } }))
+  const { started, ...provider } = makeProvider()
+  const configured = started.then(({ baseURL }) => {
+    const fake = { options: { baseURL }, models: { one: {} } }
+    world.write("keelson.json", JSON.stringify({ model: "fake/one", provider: { fake } }))
+  })
   const database = join(world.project, "..", "keelson.db")
   const owners = new Set()
 
   const serve = async () => {
+    await configured
     const { url, done } = await world.serve({ env: { KEELSON_DATABASE: database } })
     // The launcher's child is the server, and its lock file is named for its pid.
     const owner = readdirSync(`${database}-owners`).find((name) => !owners.has(name))

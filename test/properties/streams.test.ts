@@ -2,7 +2,8 @@
 import { afterEach, describe, expect, vi } from "vitest"
 import { Effect, Stream } from "effect"
 import { anthropicMessages, chatCompletions, openAIResponses } from "keelson/providers"
-import { ask, delta } from "../providers/fake-openai.js"
+import { delta } from "../providers/chat-wire.js"
+import { ask } from "../providers/connect.js"
 import { awkward, integer, jsonOf, listOf, oneOf, property, textOf } from "./property.js"
 
 const chat = (texts, input) => [

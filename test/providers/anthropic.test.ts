@@ -1,12 +1,12 @@
 import { describe, expect, it } from "@effect/vitest"
 import { Effect } from "effect"
-import { fakeAnthropic, says, sends, streamed, thought, uses } from "./fake-anthropic.js"
-import { user } from "./fake-openai.js"
+import { fakeAnthropic, says, sends, sign, streamed, thought, uses } from "./anthropic-wire.js"
+import { user } from "./connect.js"
 
 const own = (...content) => ({ role: "assistant", model: { providerID: "anthropic", modelID: "claude" }, content })
 const foreign = (...content) => ({ role: "assistant", model: { providerID: "other", modelID: "claude" }, content })
 const text = (text) => ({ type: "text", text })
-const signed = (text, signature = `signed:${text}`) => ({ type: "reasoning", text, metadata: { signature } })
+const signed = (text, signature = sign(text)) => ({ type: "reasoning", text, metadata: { signature } })
 const call = (callID, more = {}) => ({
   type: "tool",
   callID,
@@ -16,6 +16,7 @@ const call = (callID, more = {}) => ({
   isError: false,
   ...more,
 })
+const jpeg = Buffer.from(`\xff\xd8\xff${"\0".repeat(22)}\xff\xd9`, "latin1").toString("base64")
 const tools = [{ name: "read", description: "Reads.", parameters: { type: "object" } }]
 const budget = { body: { thinking: { type: "enabled", budget_tokens: 40_000 } } }
 const shape = ({ messages }) => messages.map(({ content }) => content.map(({ type }) => type).join(" "))
@@ -30,7 +31,7 @@ describe("replies", () => {
       const blocks = [thought("hm"), redacted, says("Look."), uses("a", "read", '{"p"', ":1}"), uses("b", "list", "")]
       expect(yield* eventsOf(streamed(blocks, "tool_use"))).toEqual([
         { type: "reasoning", text: "hm" },
-        { type: "part-end", kind: "reasoning", metadata: { signature: "signed:hm" } },
+        { type: "part-end", kind: "reasoning", metadata: { signature: sign("hm") } },
         { type: "part-end", kind: "reasoning", metadata: { redactedData: "sealed" } },
         text("Look."),
         { type: "tool-call", callID: "a", name: "read", arguments: '{"p":1}' },
@@ -136,7 +137,7 @@ describe("requests", () => {
       const messages = [user("go"), own(signed("hm", "stale"), call("a"))]
       yield* fake.events({ messages, tools })
       yield* fake.events({ messages: [...messages, own(signed("new"), call("b"))], tools })
-      expect(fake.requests.map(({ body }) => shape(body).filter((turn) => turn.endsWith("tool_use")))).toEqual([
+      expect(fake.requests.map(({ raw }) => shape(raw).filter((turn) => turn.endsWith("tool_use")))).toEqual([
         ["thinking tool_use"],
         ["tool_use"],
         ["tool_use", "thinking tool_use"],
@@ -147,11 +148,11 @@ describe("requests", () => {
   it.live("sends images by their real type and PDFs, in results too, and notes what it cannot", () =>
     Effect.gen(function* () {
       const file = (mime, data) => ({ mime, url: `data:${mime};base64,${data}` })
-      const files = [file("image/png", "/9j/AAAA"), file("application/pdf", "JVBERi0="), file("image/png", "AAAA")]
+      const files = [file("image/png", jpeg), file("application/pdf", "JVBERi0="), file("image/png", "AAAA")]
       const prompt = { role: "user", content: files.map((each) => ({ type: "file", ...each })) }
       const body = yield* sent({ messages: [prompt, own(call("a", { output: "", attachments: files }))], tools })
       const blocks = [
-        { type: "image", source: { media_type: "image/jpeg", data: "/9j/AAAA" } },
+        { type: "image", source: { media_type: "image/jpeg", data: jpeg } },
         { type: "document", source: { media_type: "application/pdf", data: "JVBERi0=" } },
         { type: "text" },
       ]

@@ -1,6 +1,6 @@
 import { expect, it } from "@effect/vitest"
 import { Effect } from "effect"
-import { delta, ending, fakeOpenAI, frames, sends } from "./fake-openai.js"
+import { delta, ending, fakeOpenAI, frames, sends } from "./chat-wire.js"
 
 const eventsOf = (respond) => Effect.flatMap(fakeOpenAI(respond), (fake) => fake.events())
 const faultOf = (respond) => Effect.flatMap(fakeOpenAI(respond), (fake) => fake.fault())

@@ -1,6 +1,7 @@
 import { expect, it } from "@effect/vitest"
 import { Effect } from "effect"
-import { delta, ending, fakeOpenAI, sends, user } from "./fake-openai.js"
+import { delta, ending, fakeOpenAI, sends } from "./chat-wire.js"
+import { pixel, user } from "./connect.js"
 
 const ok = sends(delta({ content: "ok" }), ...ending())
 const own = { providerID: "openai", modelID: "m" }
@@ -15,12 +16,13 @@ const exchange = (more = {}) => ({
   isError: false,
   ...more,
 })
-const image = { mime: "image/png", url: "data:image/png;base64,AAAA" }
+const image = { mime: "image/png", url: `data:image/png;base64,${pixel}` }
 
 const sent = Effect.fnUntraced(function* (request, options = {}) {
   const fake = yield* fakeOpenAI(ok, options)
   yield* fake.events(request)
-  return fake.requests[0]
+  const { path, headers, raw } = fake.requests[0]
+  return { url: path, headers, body: raw }
 })
 
 it.effect("sends the key, the settings, the tools and each call with its result", () =>
@@ -102,10 +104,7 @@ it.effect("reasoning and signatures go back only to the model that wrote them", 
       { type: "reasoning", text: "hm", metadata: { field: "reasoning_content" } },
       exchange({ metadata: { extra_content } }),
     ]
-    const back = yield* sent(
-      { messages: [assistant(own, ...content)] },
-      { extensions: ["reasoning_content", "extra_content"] },
-    )
+    const back = yield* sent({ messages: [assistant(own, ...content)] }, { vendor: "deepseek" })
     expect(back.body.messages[0]).toMatchObject({ reasoning_content: "hm", tool_calls: [{ extra_content }] })
     const foreign = yield* sent({ messages: [assistant(other, ...content)] })
     expect(JSON.stringify(foreign.body)).not.toMatch(/hm|sig/)
@@ -128,7 +127,7 @@ it.effect("unchanged history is not read again", () =>
     yield* fake.events({ messages: [message] })
     yield* fake.events({ messages: [message, user("more")] })
     expect(reads).toBe(1)
-    expect(fake.requests[1].body.messages).toHaveLength(2)
+    expect(fake.requests[1].raw.messages).toHaveLength(2)
   }),
 )
 

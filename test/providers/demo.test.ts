@@ -2,7 +2,7 @@ import { expect, it } from "@effect/vitest"
 import { Effect, Fiber, Stream } from "effect"
 import { TestClock } from "effect/testing"
 import { demoModel } from "keelson/providers"
-import { ask, user } from "./fake-openai.js"
+import { ask, user } from "./connect.js"
 
 const tools = ["glob", "todowrite"].map((name) => ({ name, description: "", parameters: {} }))
 const play = Effect.fnUntraced(function* (model, ...messages) {

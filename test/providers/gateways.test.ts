@@ -3,7 +3,8 @@ import { describe, expect, it } from "@effect/vitest"
 import { Effect, Stream } from "effect"
 import { anthropicMessages, chatCompletions, openAIResponses } from "keelson/providers"
 import { failWith, FakeProvider, say } from "keelson/testing"
-import { ask, delta, ending, frames } from "./fake-openai.js"
+import { delta, ending, frames } from "./chat-wire.js"
+import { ask } from "./connect.js"
 
 const tools = ["read", "read_file", "list"].map((name) => ({ name, description: "", parameters: { type: "object" } }))
 const play = Effect.fnUntraced(function* (protocol, step) {

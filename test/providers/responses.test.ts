@@ -1,14 +1,14 @@
 import { expect, it } from "@effect/vitest"
 import { Effect } from "effect"
-import { user } from "./fake-openai.js"
-import { completed, fakeResponses, functionCall, message, reasoning, sends, streamed } from "./fake-responses.js"
+import { pixel, user } from "./connect.js"
+import { completed, fakeResponses, functionCall, message, reasoning, sends, streamed } from "./responses-wire.js"
 
 const eventsOf = (respond) => Effect.flatMap(fakeResponses(respond), (fake) => fake.events())
 const faultOf = (respond) => Effect.flatMap(fakeResponses(respond), (fake) => fake.fault())
 const sent = Effect.fnUntraced(function* (request, options = {}) {
   const fake = yield* fakeResponses(sends(completed()), options)
   yield* fake.events(request)
-  return fake.requests[0].body
+  return fake.requests[0].raw
 })
 
 const own = { providerID: "openai", modelID: "gpt-5" }
@@ -129,7 +129,7 @@ it.effect("call ids are bounded and unique, and stay put as the history grows or
     const step = () => assistant(other, exchange(), exchange({ callID: "x".repeat(90), name: "no such.tool" }))
     const messages = [user("half an emoji \ud83d"), step(), step(), step()]
     for (const some of [messages.slice(0, 3), messages, messages.slice(2)]) yield* fake.events({ messages: some })
-    const [short, long, compacted] = fake.requests.map(({ body }) => body.input)
+    const [short, long, compacted] = fake.requests.map(({ raw }) => raw.input)
     expect(long.slice(0, short.length)).toEqual(short)
     expect(new Set(long.slice(1).map((item) => item.call_id)).size).toBe(6)
     expect(compacted).toEqual(short.slice(1))
@@ -138,7 +138,7 @@ it.effect("call ids are bounded and unique, and stay put as the history grows or
 
 it.effect("images and PDFs travel in prompts and in tool results", () =>
   Effect.gen(function* () {
-    const image = { mime: "image/png", url: "data:image/png;base64,AAAA" }
+    const image = { mime: "image/png", url: `data:image/png;base64,${pixel}` }
     const pdf = { mime: "application/pdf", url: "data:application/pdf;base64,AAAA", filename: "a.pdf" }
     const prompt = { role: "user", content: [image, pdf].map((file) => ({ type: "file", ...file })) }
     const { input } = yield* sent({ messages: [prompt, assistant(own, exchange({ attachments: [image, pdf] }))] })

@@ -3,9 +3,9 @@ import { Effect, Schema } from "effect"
 import { Engine, Sessions, Tool } from "keelson/engine"
 import { anthropicMessages, chatCompletions, openAIResponses } from "keelson/providers"
 import { call, FakeProvider, say, think } from "keelson/testing"
-import * as Anthropic from "./fake-anthropic.js"
-import * as Chat from "./fake-openai.js"
-import * as Responses from "./fake-responses.js"
+import * as Anthropic from "./anthropic-wire.js"
+import * as Chat from "./chat-wire.js"
+import * as Responses from "./responses-wire.js"
 
 const echo = Tool.make({
   name: "echo",
@@ -65,9 +65,9 @@ it.live("one session goes from chat to Anthropic to Responses and back, with cal
     const replies = messages.map(({ info }) => info).filter(({ role }) => role === "assistant")
     expect(replies.map(({ error }) => error)).toEqual(Array.from({ length: 8 }))
     expect(replies[2].cost).toBeCloseTo((10 * 3 + 7 * 15 + 200 * 0.3 + 30 * 3.75) / 1e6, 9)
-    const thoughts = ({ requests }) => JSON.stringify(requests.at(-1).body).match(/(?<=")\w+-thought/g)
+    const thoughts = ({ requests }) => JSON.stringify(requests.at(-1).raw).match(/(?<=")\w+-thought/g)
     expect([chat, claude, gpt].map(thoughts)).toEqual([null, ["claude-thought"], ["gpt-thought"]])
-    const results = chat.requests.at(-1).body.messages.filter(({ role }) => role === "tool")
+    const results = chat.requests.at(-1).raw.messages.filter(({ role }) => role === "tool")
     expect(results.map(({ content }) => content)).toEqual(["chat", "claude", "gpt", "chat"])
     expect(new Set(results.map((result) => result.tool_call_id)).size).toBe(4)
   }),

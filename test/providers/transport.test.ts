@@ -2,7 +2,8 @@ import { expect, it } from "@effect/vitest"
 import { Effect, Fiber, Queue, Stream } from "effect"
 import { TestClock } from "effect/testing"
 import { connectionFacts } from "../../packages/providers/src/transport/faults.js"
-import { ask, delta, ending, fakeOpenAI, frames, sends } from "./fake-openai.js"
+import { delta, ending, fakeOpenAI, frames, sends } from "./chat-wire.js"
+import { ask } from "./connect.js"
 
 const say = (content) => frames(delta({ content }))
 
@@ -141,10 +142,14 @@ it.effect("interrupting the stream hangs up", () =>
 
 it.effect("finished replies share a connection", () =>
   Effect.gen(function* () {
-    const fake = yield* fakeOpenAI(sends(delta({ content: "a" }), ...ending()))
+    const ports = new Set()
+    const fake = yield* fakeOpenAI((response) => {
+      ports.add(response.req.socket.remotePort)
+      response.end(say("a") + frames(...ending()))
+    })
     for (let turn = 0; turn < 10; turn++) yield* fake.events()
     // Two, because the next request may start before the last response's final bytes are read.
-    expect(new Set(fake.requests.map((request) => request.port)).size).toBeLessThanOrEqual(2)
+    expect(ports.size).toBeLessThanOrEqual(2)
   }),
 )
 

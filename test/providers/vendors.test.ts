@@ -2,7 +2,7 @@ import { describe, expect, it } from "@effect/vitest"
 import { Effect, Stream } from "effect"
 import { anthropicMessages, chatCompletions, openAIResponses } from "keelson/providers"
 import { call, FakeProvider, malformedCall, say, think } from "keelson/testing"
-import { ask, user } from "./fake-openai.js"
+import { ask, user } from "./connect.js"
 
 const chat = chatCompletions
 const image = {

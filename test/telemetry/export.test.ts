@@ -21,7 +21,7 @@ it("a run's spans and metrics reach the collector by exit, with none of its text
   const collector = fakeCollector()
   const replies = [cutAfter("private"), call("glob", { pattern: "private" }), call("private_tool", {}), say("private")]
   const env = { ...collector.env, OTEL_EXPORTER_OTLP_HEADERS: "x-team=a%20b", OTEL_SERVICE_NAME: "mine" }
-  expect((await worldWith(...replies).start(["run", "private"], { env }).done).code).toBe(0)
+  expect((await (await worldWith(...replies)).start(["run", "private"], { env }).done).code).toBe(0)
   const spans = collector.spans()
   const nameOf = (id) => spans.find(({ spanId }) => spanId === id)?.name ?? ""
   expect(
@@ -49,7 +49,7 @@ it("a run's spans and metrics reach the collector by exit, with none of its text
 it("a collector that is down, or a malformed setting, gives one warning and fails nothing", async () => {
   const { server, env } = fakeCollector()
   await server.stop(true)
-  const world = worldWith(say("one"), say("two"))
+  const world = await worldWith(say("one"), say("two"))
   const down = await world.start(["run", "go"], { env }).done
   expect(down).toMatchObject({ code: 0, stdout: "one\n" })
   expect(down.stderr.match(/collector cannot be reached/g)).toHaveLength(1)
@@ -58,7 +58,7 @@ it("a collector that is down, or a malformed setting, gives one warning and fail
 })
 
 it("GET /metrics counts what the server did, and asks for its password", async () => {
-  const world = worldWith(say("done"), refuse(401, "invalid_api_key", "Incorrect API key"))
+  const world = await worldWith(say("done"), refuse(401, "invalid_api_key", "Incorrect API key"))
   const env = { KEELSON_SERVER_PASSWORD: "open-sesame" }
   const { url } = await world.serve({ env })
   for (const text of ["one", "two"]) await world.start(["run", "--attach", url, text], { env }).done
@@ -80,10 +80,10 @@ it("GET /metrics counts what the server did, and asks for its password", async (
 
 it("a run that a shutdown cuts short ends its spans, and its recovery is counted", async () => {
   const { env, spans } = fakeCollector()
-  const world = worldWith(hang, say("recovered"))
+  const world = await worldWith(hang, say("recovered"))
   const first = await world.serve({ env })
   const client = world.start(["run", "--attach", first.url, "go"])
-  await world.called
+  await world.called(1)
   expect(await (await fetch(`${first.url}/metrics`)).text()).toContain("keelson_active_runs 1\n")
   first.child.kill("SIGTERM")
   await first.done

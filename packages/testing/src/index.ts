@@ -7,10 +7,11 @@ export {
 export type { ProviderCall } from "./http/routes.js"
 export { type FakeVendor, fakeVendors } from "./http/vendors/vendors.js"
 export { fastForward } from "./script/fast-forward.js"
+export { type ManualReply, type ManualRun, manualTool } from "./script/manual.js"
 export { type ModelCall, ScriptedModel, type ScriptedModelOptions } from "./script/model.js"
 export { type ScriptControls, ScriptViolation } from "./script/player.js"
 export type { ScriptedMessage, ScriptedRequest } from "./script/request.js"
-export type { Beat, ProviderFailure, RawReply, Script, Step } from "./script/script.js"
+export type { Beat, ProviderFailure, RawReply, Script, Step, UsageCounts } from "./script/script.js"
 export {
   call,
   cut,
@@ -22,8 +23,10 @@ export {
   gate,
   hang,
   malformedCall,
+  manual,
   outOfTokens,
   providerFailures,
+  respond,
   say,
   think,
   usage,

@@ -1,7 +1,8 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
+import { say } from "keelson/testing"
 import { expect, it, onTestFinished } from "vitest"
-import { edit, reply, say, upstream } from "../../codex/router-upstream.js"
+import { edit, reply, upstream } from "../../codex/router-upstream.js"
 import { codexHome } from "./codex-home.js"
 
 const startRouter = async (url: string, port = "0") => {
@@ -47,7 +48,7 @@ it.each(["gpt-5.5", "gpt-6.3-astra"])(
   "Codex on %s edits files from a nested folder, and resumes after a restart",
   async (name) => {
     const calls = files.flatMap((file) => file.edits.map(([from, to]) => edit(file.name, from!, to!)))
-    const model = upstream(reply(...calls), say("Done."), say("Again."))
+    const model = await upstream(reply(...calls), say("Done."), say("Again."))
     const router = await startRouter(model.url)
     const { codex, repository, env } = codexHome(router.baseURL, { model: name })
     const cwd = join(repository, "a & b", "nested")
@@ -63,7 +64,7 @@ it.each(["gpt-5.5", "gpt-6.3-astra"])(
       }).exited
 
     expect(await exec("edit")).toBe(0)
-    expect(model.requests[0]!.text).toContain('"name":"edit_file"')
+    expect(model.requests[0]!.rawText).toContain('"name":"edit_file"')
     expect(files.map((file) => readFileSync(join(cwd, file.name), "utf8"))).toEqual(files.map((file) => file.after))
 
     await router.stop()

@@ -7,7 +7,7 @@ import * as FiberSet from "effect/FiberSet"
 import * as Scope from "effect/Scope"
 import { Player, type ScriptControls } from "../script/player.js"
 import type { Script } from "../script/script.js"
-import { answer, type ProviderCall, type Stage } from "./routes.js"
+import { answer, type ProviderCall, type ProviderState } from "./routes.js"
 import type { FakeVendor } from "./vendors/vendors.js"
 
 export interface FakeProviderOptions {
@@ -19,6 +19,8 @@ export interface FakeProviderOptions {
   readonly strict?: boolean | undefined
   /** Refuses what this vendor refuses, and replies in its manner. */
   readonly vendor?: FakeVendor | undefined
+  /** The ids that `GET /v1/models` lists. */
+  readonly models?: ReadonlyArray<string> | undefined
 }
 
 export interface FakeProvider extends ScriptControls<ProviderCall> {
@@ -28,6 +30,8 @@ export interface FakeProvider extends ScriptControls<ProviderCall> {
   readonly baseURL: string
   /** Why the vendor refused each request that it did. Those take no step, and are not among `requests`. */
   readonly refusals: ReadonlyArray<string>
+  /** Every call in order, refused or not. */
+  readonly received: ReadonlyArray<ProviderCall>
 }
 
 export interface StartedProvider extends Omit<FakeProvider, "called" | "cancelled" | "open">, AsyncDisposable {
@@ -60,11 +64,11 @@ const close = (server: Server) =>
 
 /** Closing the scope cuts every connection, and fails if the script was broken or has steps left. */
 const make = Effect.fnUntraced(function* (
-  script: Script,
-  { port = 0, hostname = "127.0.0.1", strict = true, vendor }: FakeProviderOptions = {},
+  script: Script<ProviderCall>,
+  { port = 0, hostname = "127.0.0.1", strict = true, vendor, models = [] }: FakeProviderOptions = {},
 ): Effect.fn.Return<FakeProvider, ProviderCannotListen, Scope.Scope> {
-  const player = new Player<ProviderCall>(script)
-  const stage: Stage = { player, vendor, refusals: [] }
+  const player = new Player<ProviderCall>(script, "manual")
+  const state: ProviderState = { player, vendor, models, refusals: [], received: [] }
   yield* player.supervise(strict)
   const run = yield* FiberSet.makeRuntime()
   // Loaded late, so that the rest of the kit runs where there is no Node API.
@@ -77,16 +81,16 @@ const make = Effect.fnUntraced(function* (
         Effect.logError("The fake provider could not write a reply.", defect),
         Effect.sync(() => void response.destroy()),
       )
-    const fiber = run(Effect.catchDefect(answer(stage, request, response), giveUp))
+    const fiber = run(Effect.catchDefect(answer(state, request, response), giveUp))
     response.on("close", () => fiber.interruptUnsafe())
   })
   const bound = yield* Effect.acquireRelease(listen(server, port, hostname), () => close(server))
   const url = `http://${hostname.includes(":") ? `[${hostname}]` : hostname}:${bound}`
-  return { ...player.controls, url, baseURL: `${url}/v1`, refusals: stage.refusals }
+  return { ...player.controls, url, baseURL: `${url}/v1`, refusals: state.refusals, received: state.received }
 })
 
 /** `make`, for tests that do not use Effect. */
-const start = async (script: Script, options?: FakeProviderOptions): Promise<StartedProvider> => {
+const start = async (script: Script<ProviderCall>, options?: FakeProviderOptions): Promise<StartedProvider> => {
   const scope = Scope.makeUnsafe()
   const provider = await make(script, options).pipe(
     Scope.provide(scope),

@@ -2,7 +2,7 @@
 import type { ServerResponse } from "node:http"
 import * as Predicate from "effect/Predicate"
 import { noTokens } from "keelson/protocol"
-import type { Performance } from "../script/player.js"
+import type { Playback } from "../script/player.js"
 import { type Beat, finishReason, type RawReply } from "../script/script.js"
 import { toolUseFailed } from "./errors.js"
 import { type Draft, type Frames, type Item, type Protocol, stringOf } from "./protocol.js"
@@ -33,7 +33,7 @@ export class Reply {
     response: ServerResponse,
     protocol: Protocol,
     { request, vendor }: Pick<Draft, "request" | "vendor">,
-    { n, beats }: Performance,
+    { n, beats }: Playback,
     now: number,
   ) {
     this.#response = response

@@ -28,10 +28,11 @@ const idOf = ({ type, id }: Item): string => `${kinds[type].prefix}_${id}`
 const partOf = ({ type, text }: Item) =>
   type === "text" ? { type: "output_text", text, annotations: [] } : { type: "summary_text", text }
 
-const outputOf = (item: Item, status: "in_progress" | "completed"): Fields => {
+const outputOf = (item: Item, status: "in_progress" | "completed", { request }: Draft): Fields => {
   const id = idOf(item)
   const parts = status === "completed" ? [partOf(item)] : []
-  if (item.type === "reasoning") return { id, type: "reasoning", summary: parts }
+  const sealed = [request.include].flat().includes("reasoning.encrypted_content") && { encrypted_content: btoa(id) }
+  if (item.type === "reasoning") return { id, type: "reasoning", summary: parts, ...sealed }
   if (item.type === "text") return { id, type: "message", role: "assistant", status, content: parts }
   return { id, type: "function_call", status, call_id: item.id, name: item.name, arguments: item.text }
 }
@@ -71,7 +72,7 @@ const whole = (draft: Draft) => {
   return {
     ...responseOf(draft, reason ? "incomplete" : "completed"),
     incomplete_details: reason ? { reason } : null,
-    output: draft.items.map((item) => outputOf(item, "completed")),
+    output: draft.items.map((item) => outputOf(item, "completed", draft)),
     usage: { ...counts, input_tokens_details: cached, output_tokens_details: thought },
   }
 }
@@ -88,15 +89,15 @@ export const responses: Protocol = {
   },
   start: (draft) =>
     ["response.created", "response.in_progress"].map((type) => ({ type, response: responseOf(draft, "in_progress") })),
-  openItem: (item) => [
-    { type: "response.output_item.added", output_index: item.index, item: outputOf(item, "in_progress") },
+  openItem: (item, draft) => [
+    { type: "response.output_item.added", output_index: item.index, item: outputOf(item, "in_progress", draft) },
     ...partFrames(item, "added"),
   ],
   extendItem: (item, delta) => [about(item, `${kinds[item.type].stream}.delta`, { delta })],
-  closeItem: (item) => [
+  closeItem: (item, draft) => [
     about(item, `${kinds[item.type].stream}.done`, { [item.type === "call" ? "arguments" : "text"]: item.text }),
     ...partFrames(item, "done"),
-    { type: "response.output_item.done", output_index: item.index, item: outputOf(item, "completed") },
+    { type: "response.output_item.done", output_index: item.index, item: outputOf(item, "completed", draft) },
   ],
   finish: (draft) => {
     const response = whole(draft)

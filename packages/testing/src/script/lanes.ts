@@ -2,24 +2,31 @@
 import type { ScriptedRequest } from "./request.js"
 import { beatsOf, describeStep, flawInStep, type Script, type Step } from "./script.js"
 
-interface Lane {
+interface Lane<Request> {
   readonly cue: string
-  readonly steps: ReadonlyArray<Step>
+  readonly steps: ReadonlyArray<Step<Request>>
   used: number
 }
 
-const nameOf = ({ cue }: Lane): string => (cue === "" ? "the script" : `the script for ${JSON.stringify(cue)}`)
+const nameOf = ({ cue }: Lane<never>): string => (cue === "" ? "the script" : `the script for ${JSON.stringify(cue)}`)
 
-export class Lanes {
-  readonly #main: Lane
+const verdictOn = (step: Step<never>): string | undefined => {
+  const flaw = typeof step === "function" ? undefined : flawInStep(beatsOf(step))
+  return flaw && `is wrong: ${flaw}`
+}
+
+export class Lanes<Request extends ScriptedRequest> {
+  readonly #main: Lane<Request>
   /** The longest cue first, so that the most specific wins. */
-  readonly #subagents: ReadonlyArray<Lane>
+  readonly #subagents: ReadonlyArray<Lane<Request>>
   /** A conversation keeps its lane, even when a summary replaces its first message. */
-  readonly #chosen = new Map<string, Lane>()
-  readonly steps: ReadonlyArray<Step>
+  readonly #chosen = new Map<string, Lane<Request>>()
+  readonly steps: ReadonlyArray<Step<Request>>
+  readonly otherwise: Step<Request> | undefined
 
-  constructor(script: Script) {
-    const { steps, subagents = {} } = "steps" in script ? script : { steps: script }
+  constructor(script: Script<Request>) {
+    const { steps, subagents = {}, otherwise } = "steps" in script ? script : { steps: script }
+    this.otherwise = otherwise
     this.#main = { cue: "", steps, used: 0 }
     this.#subagents = Object.entries(subagents)
       .map(([cue, steps]) => ({ cue, steps, used: 0 }))
@@ -27,12 +34,12 @@ export class Lanes {
     this.steps = this.#all.flatMap((lane) => lane.steps)
   }
 
-  get #all(): ReadonlyArray<Lane> {
+  get #all(): ReadonlyArray<Lane<Request>> {
     return [this.#main, ...this.#subagents]
   }
 
   /** The next step for this request, or the name of the script that has run out. */
-  take(request: ScriptedRequest, sessionID: string | undefined): Step | string {
+  take(request: Request, sessionID: string | undefined): Step<Request> | string {
     const opening = request.messages.find(({ role }) => role === "user")?.text ?? ""
     const conversation = sessionID ?? opening
     // The user's own prompt often holds the words that it passes on to a subagent.
@@ -41,7 +48,9 @@ export class Lanes {
     const lane = this.#chosen.get(conversation) ?? cued ?? this.#main
     this.#chosen.set(conversation, lane)
     const { length } = lane.steps
-    return lane.steps[lane.used++] ?? `${nameOf(lane)}, which has ${length} step${length === 1 ? "" : "s"}`
+    return (
+      lane.steps[lane.used++] ?? this.otherwise ?? `${nameOf(lane)}, which has ${length} step${length === 1 ? "" : "s"}`
+    )
   }
 
   unused(): ReadonlyArray<string> {
@@ -49,13 +58,11 @@ export class Lanes {
   }
 
   flaws(): ReadonlyArray<string> {
-    return this.#report((step) => {
-      const flaw = typeof step === "function" ? undefined : flawInStep(beatsOf(step))
-      return flaw && `is wrong: ${flaw}`
-    })
+    const last = this.otherwise && verdictOn(this.otherwise)
+    return [...this.#report(verdictOn), ...(last ? [`The step in "otherwise" ${last}.`] : [])]
   }
 
-  #report(judge: (step: Step, used: boolean) => string | undefined): ReadonlyArray<string> {
+  #report(judge: (step: Step<Request>, used: boolean) => string | undefined): ReadonlyArray<string> {
     return this.#all.flatMap((lane) =>
       lane.steps.flatMap((step, index) => {
         const verdict = judge(step, index < lane.used)

@@ -4,7 +4,8 @@ import type * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
 import { type Model, type ModelEvent, type ModelMessage, type ModelRequest, ProviderFault } from "keelson/engine"
 import type { Failure } from "keelson/protocol"
-import { type Performance, Player, type ScriptControls } from "./player.js"
+import { manualStream } from "./manual.js"
+import { Player, type ScriptControls } from "./player.js"
 import type { ScriptedMessage, ScriptedRequest } from "./request.js"
 import { type Beat, finishReason, isOutput, type Script } from "./script.js"
 
@@ -59,7 +60,15 @@ const endingOf = (beats: ReadonlyArray<Beat>): Effect.Effect<ModelEvent, Provide
   return Effect.succeed({ type: "finish", reason: finishReason(beats), ...(tokens && { tokens }) })
 }
 
-const perform = (player: Player<ModelCall>, { n, beats, end }: Performance) => {
+const perform = (player: Player<ModelCall>, model: string, request: ModelRequest) => {
+  const { n, beats, end } = player.begin(callOf(model, request), request)
+  const cancel = Effect.sync(() => end("cancelled"))
+  const [first] = beats
+  if (first?.type === "manual")
+    return Stream.ensuring(
+      manualStream(request, first.take, () => end("ended")),
+      cancel,
+    )
   const ending = Effect.suspend(() => {
     end("ended")
     return endingOf(beats)
@@ -70,7 +79,7 @@ const perform = (player: Player<ModelCall>, { n, beats, end }: Performance) => {
     ),
     Stream.rechunk(1),
     Stream.concat(Stream.fromEffect(ending)),
-    Stream.ensuring(Effect.sync(() => end("cancelled"))),
+    Stream.ensuring(cancel),
   )
 }
 
@@ -81,15 +90,22 @@ export const modelOf = (player: Player<ModelCall>, options: ScriptedModelOptions
     ...player.controls,
     providerID,
     modelID,
-    stream: (request) => Stream.suspend(() => perform(player, player.begin(callOf(modelID, request), request))),
+    stream: (request) => Stream.suspend(() => perform(player, modelID, request)),
   }
 }
 
 /** Closing the scope fails if the script was broken, or has steps left. */
-const make = (script: Script, options?: ScriptedModelOptions): Effect.Effect<ScriptedModel, never, Scope.Scope> =>
+const make = (
+  script: Script<ModelCall>,
+  options?: ScriptedModelOptions,
+): Effect.Effect<ScriptedModel, never, Scope.Scope> =>
   Effect.suspend(() => {
-    const player = new Player<ModelCall>(script)
+    const player = new Player<ModelCall>(script, "respond")
     return Effect.as(player.supervise(true), modelOf(player, options))
   })
 
-export const ScriptedModel = { make }
+/** With no scope, nothing fails the test: it is for the caller to read `problems()`. */
+const makeUnsafe = (script: Script<ModelCall>, options?: ScriptedModelOptions): ScriptedModel =>
+  modelOf(new Player(script, "respond"), options)
+
+export const ScriptedModel = { make, makeUnsafe }

@@ -32,7 +32,7 @@ export interface ScriptControls<Request> {
 
 type Ending = "ended" | "cancelled"
 
-export interface Performance {
+export interface Playback {
   readonly n: number
   readonly beats: ReadonlyArray<Beat>
   /** Only the first ending counts. */
@@ -57,7 +57,8 @@ const signals = <Key, Value>() => {
 const graceMillis = 1000
 
 export class Player<Request extends ScriptedRequest> {
-  readonly #lanes: Lanes
+  readonly #lanes: Lanes<Request>
+  readonly #unplayable: Beat["type"]
   readonly #requests: Array<Request> = []
   readonly #violations: Array<string> = []
   readonly #broken = Deferred.makeUnsafe<void>()
@@ -66,7 +67,9 @@ export class Player<Request extends ScriptedRequest> {
   readonly #gates = signals<string, void>()
   #onViolation = (): void => {}
 
-  constructor(script: Script) {
+  /** `unplayable` is the beat that this carrier of replies has no way to play. */
+  constructor(script: Script<Request>, unplayable: "manual" | "respond") {
+    this.#unplayable = unplayable
     this.#lanes = new Lanes(script)
   }
 
@@ -86,7 +89,8 @@ export class Player<Request extends ScriptedRequest> {
 
   /** A computed step may wait at any gate. */
   hasGate(name: string): boolean {
-    return this.#lanes.steps.some(
+    const { steps, otherwise = [] } = this.#lanes
+    return [...steps, otherwise].some(
       (step) => typeof step === "function" || beatsOf(step).some((beat) => beat.type === "gate" && beat.name === name),
     )
   }
@@ -116,7 +120,7 @@ export class Player<Request extends ScriptedRequest> {
     })
 
   /** `continued` marks a request whose earlier messages, and so its calls, are kept by the provider. */
-  begin(request: Request, from: { readonly sessionID?: string; readonly continued?: boolean }): Performance {
+  begin(request: Request, from: { readonly sessionID?: string; readonly continued?: boolean }): Playback {
     const n = this.#requests.push(request)
     const unpaired = from.continued ? undefined : unpairedCall(request.messages)
     const chosen = unpaired ? `has an unpaired tool call: ${unpaired}` : this.#choose(request, from.sessionID)
@@ -136,9 +140,11 @@ export class Player<Request extends ScriptedRequest> {
     const step = this.#lanes.take(request, sessionID)
     const last = JSON.stringify(request.last.slice(0, 200))
     if (typeof step === "string") return `goes beyond ${step}. Its last message is ${last}`
-    if (typeof step !== "function") return beatsOf(step)
     try {
-      const beats = beatsOf(step(request))
+      const beats = beatsOf(typeof step === "function" ? step(request) : step)
+      if (beats.some(({ type }) => type === this.#unplayable)) {
+        return `got ${this.#unplayable}(), but manual() is for a model in the process, and respond() for FakeProvider`
+      }
       const flaw = flawInStep(beats)
       return flaw === undefined ? beats : `got a computed step that is wrong: ${flaw}`
     } catch (error) {
@@ -155,7 +161,7 @@ export class Player<Request extends ScriptedRequest> {
   }
 
   #about<A>(n: number, wait: Effect.Effect<A>): Effect.Effect<A> {
-    const { length } = this.#lanes.steps
+    const length = this.#lanes.otherwise ? Infinity : this.#lanes.steps.length
     return Number.isInteger(n) && n >= 1 && n <= length
       ? this.guard(wait)
       : violation(`Call ${n} will never come: calls count from 1, and the script ends at ${length}.`)

@@ -1,6 +1,9 @@
 /** The words of a script. A step answers one model call, and is made of beats. */
+import type { ServerResponse } from "node:http"
 import * as Duration from "effect/Duration"
+import type * as Effect from "effect/Effect"
 import type { Tokens } from "keelson/protocol"
+import type { ManualReply } from "./manual.js"
 import type { ScriptedRequest } from "./request.js"
 
 /** The failures that a provider can cause. The other tags are the engine's own reasons to end a run. */
@@ -39,15 +42,22 @@ export type Beat =
   | { readonly type: "cut"; readonly how: "reset" | "truncated" }
   | { readonly type: "fail"; readonly tag: ProviderFailure; readonly message?: string; readonly retryAfterMs?: number }
   | ({ readonly type: "raw" } & RawReply)
+  | { readonly type: "manual"; readonly take: (reply: ManualReply) => Effect.Effect<unknown> }
+  | { readonly type: "respond"; readonly write: (response: ServerResponse) => unknown }
 
-export type Step = Beat | ReadonlyArray<Beat> | ((request: ScriptedRequest) => Beat | ReadonlyArray<Beat>)
+export type Step<Request = ScriptedRequest> =
+  | Beat
+  | ReadonlyArray<Beat>
+  | ((request: Request) => Beat | ReadonlyArray<Beat>)
 
-export type Script =
-  | ReadonlyArray<Step>
+export type Script<Request = ScriptedRequest> =
+  | ReadonlyArray<Step<Request>>
   | {
-      readonly steps: ReadonlyArray<Step>
+      readonly steps: ReadonlyArray<Step<Request>>
       /** Steps for other conversations, each under some text that its first message holds. */
-      readonly subagents?: Readonly<Record<string, ReadonlyArray<Step>>> | undefined
+      readonly subagents?: Readonly<Record<string, ReadonlyArray<Step<Request>>>> | undefined
+      /** Answers every call that finds no step left, however many come. */
+      readonly otherwise?: Step<Request> | undefined
     }
 
 /** Each argument is one piece of the stream. */
@@ -69,10 +79,10 @@ export const delegate = (
   { agent = "general", background = false }: { readonly agent?: string; readonly background?: boolean } = {},
 ): Beat => call("task", { description: prompt.slice(0, 40), prompt, subagent_type: agent, background })
 
-type Counts = Partial<Record<"input" | "output" | "reasoning" | "cacheRead" | "cacheWrite", number>>
+export type UsageCounts = Partial<Record<"input" | "output" | "reasoning" | "cacheRead" | "cacheWrite", number>>
 
 /** The counts do not overlap. */
-export const usage = ({ input = 0, output = 0, reasoning = 0, cacheRead = 0, cacheWrite = 0 }: Counts): Beat => ({
+export const usage = ({ input = 0, output = 0, reasoning = 0, cacheRead = 0, cacheWrite = 0 }: UsageCounts): Beat => ({
   type: "usage",
   tokens: { input, output, reasoning, cache: { read: cacheRead, write: cacheWrite } },
 })
@@ -108,6 +118,12 @@ export const fail = (
 /** Fails with exactly this reply, and leaves the judging to the caller. */
 export const failWith = (reply: RawReply): Beat => ({ ...reply, type: "raw" })
 
+/** Hands the reply to the test, which writes it when it likes. For a model in the same process. */
+export const manual = (take: (reply: ManualReply) => Effect.Effect<unknown>): Beat => ({ type: "manual", take })
+
+/** Hands the HTTP response to the test, for bytes that no other beat sends. For `FakeProvider`. */
+export const respond = (write: (response: ServerResponse) => unknown): Beat => ({ type: "respond", write })
+
 const endings = new Set<Beat["type"]>(["hang", "out-of-tokens", "malformed-call", "cut", "fail", "raw"])
 
 export const isOutput = ({ type }: Beat): boolean => type === "text" || type === "reasoning" || type === "call"
@@ -142,11 +158,13 @@ const describeBeat = (beat: Beat): string => {
   }
 }
 
-export const describeStep = (step: Step): string =>
+export const describeStep = (step: Step<never>): string =>
   typeof step === "function" ? "a computed step" : beatsOf(step).map(describeBeat).join(", ") || "an empty reply"
 
 /** Why these beats cannot be played in this order, if they cannot. */
 export const flawInStep = (beats: ReadonlyArray<Beat>): string | undefined => {
+  const whole = beats.find(({ type }) => type === "manual" || type === "respond")
+  if (whole && beats.length > 1) return `${describeBeat(whole)} is a whole step`
   const early = beats.slice(0, -1).find(({ type }) => endings.has(type))
   if (early) return `nothing can follow ${describeBeat(early)} in one step`
   const last = beats.at(-1)

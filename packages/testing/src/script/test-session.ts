@@ -71,8 +71,8 @@ const bind = (id: string, current: () => SessionsService, player: Player<ModelCa
 /** How many turns of the scheduler an engine gets, when a test ends, to make the calls that are already due. */
 const lastTurns = 500
 
-const make = Effect.fnUntraced(function* <E = never>(script: Script, options: TestSessionOptions<E> = {}) {
-  const player = new Player<ModelCall>(script)
+const make = Effect.fnUntraced(function* <E = never>(script: Script<ModelCall>, options: TestSessionOptions<E> = {}) {
+  const player = new Player<ModelCall>(script, "respond")
   yield* player.supervise(true)
   const model = modelOf(player, options.model)
   const storage: Layer.Layer<Journal, E> = options.storage ?? Layer.fresh(MemoryJournal.layer)

@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect"
 import * as Latch from "effect/Latch"
 import type { Commit, Conflict, Journal } from "keelson/engine"
 import { StorageUnavailable } from "keelson/protocol"
-import type { Dice } from "./dice.js"
+import type { SeededRandom } from "./random.js"
 
 export interface DiskHooks {
   /** Called on either side of a commit. It may cut the disk off. */
@@ -19,11 +19,11 @@ export class Disk {
   failures = { times: 0, stored: false }
   readonly thawed = Latch.makeUnsafe(true)
   readonly journal: Journal["Service"]
-  private readonly dice: Dice
+  private readonly random: SeededRandom
   private readonly hooks: DiskHooks
 
-  constructor(shared: Journal["Service"], dice: Dice, hooks: DiskHooks) {
-    this.dice = dice
+  constructor(shared: Journal["Service"], random: SeededRandom, hooks: DiskHooks) {
+    this.random = random
     this.hooks = hooks
     this.journal = {
       id: shared.id,
@@ -41,7 +41,7 @@ export class Disk {
   }
 
   private readonly pause = Effect.suspend(() =>
-    this.dice.chance(0.4) ? Effect.andThen(Effect.yieldNow, this.thawed.await) : this.thawed.await,
+    this.random.chance(0.4) ? Effect.andThen(Effect.yieldNow, this.thawed.await) : this.thawed.await,
   )
 
   private fails(): boolean {

@@ -1,30 +1,30 @@
 /** A random story from a seed. */
-import { Dice } from "./dice.js"
+import { SeededRandom } from "./random.js"
 import type { Action, Story } from "./story.js"
 
-type Row = readonly [weight: number, make: (dice: Dice, tools: () => string) => Action]
+type Row = readonly [weight: number, make: (random: SeededRandom, tools: () => string) => Action]
 
-const prompt = (dice: Dice): Action => ({
+const prompt = (random: SeededRandom): Action => ({
   do: "prompt",
-  intent: dice.pick(["new_request", "new_request", "mixed_continue", "pure_continue", "redirect"]),
-  ...(dice.chance(0.35) && { delivery: dice.pick(["queue", "queue", "steer", "interrupt", "if_idle"] as const) }),
-  ...(dice.chance(0.05) && { noReply: true }),
-  ...(dice.chance(0.05) && { otherModel: true }),
+  intent: random.pick(["new_request", "new_request", "mixed_continue", "pure_continue", "redirect"]),
+  ...(random.chance(0.35) && { delivery: random.pick(["queue", "queue", "steer", "interrupt", "if_idle"] as const) }),
+  ...(random.chance(0.05) && { noReply: true }),
+  ...(random.chance(0.05) && { otherModel: true }),
 })
 
 const everyday: ReadonlyArray<Row> = [
   [14, prompt],
-  [12, (dice) => ({ do: "model-says", ...(dice.chance(0.1) && { nearLimit: true }) })],
-  [22, (dice, tool) => ({ do: "model-calls", tools: Array.from({ length: dice.pick([1, 1, 2, 3]) }, tool) })],
-  [10, (dice) => ({ do: "tool-ends", ...(dice.chance(0.15) && { fails: true }) })],
-  [5, (dice) => ({ do: "answer", reply: dice.pick(["once", "once", "always", "reject"]) })],
-  [6, (dice) => ({ do: "wait", ms: dice.pick([100, 1_000, 1_000, 6_000, 61_000, 2 * 3_600_000]) })],
+  [12, (random) => ({ do: "model-says", ...(random.chance(0.1) && { nearLimit: true }) })],
+  [22, (random, tool) => ({ do: "model-calls", tools: Array.from({ length: random.pick([1, 1, 2, 3]) }, tool) })],
+  [10, (random) => ({ do: "tool-ends", ...(random.chance(0.15) && { fails: true }) })],
+  [5, (random) => ({ do: "answer", reply: random.pick(["once", "once", "always", "reject"]) })],
+  [6, (random) => ({ do: "wait", ms: random.pick([100, 1_000, 1_000, 6_000, 61_000, 2 * 3_600_000]) })],
   [4, () => ({ do: "start" })],
 ]
 
 /** Each story gets only some of these, because a few kinds of trouble at a time reach deeper than all at once. */
 const troubles: ReadonlyArray<ReadonlyArray<Row>> = [
-  [[3, (dice) => ({ do: "abort", ...(dice.chance(0.4) && { keepQueue: true }) })]],
+  [[3, (random) => ({ do: "abort", ...(random.chance(0.4) && { keepQueue: true }) })]],
   [
     [3, () => ({ do: "resend" })],
     [1, () => ({ do: "withdraw" })],
@@ -37,9 +37,9 @@ const troubles: ReadonlyArray<ReadonlyArray<Row>> = [
     [3, () => ({ do: "model-streams" })],
     [
       8,
-      (dice) => ({
+      (random) => ({
         do: "model-fails",
-        fault: dice.pick([
+        fault: random.pick([
           "overloaded",
           "rate-limit",
           "quota",
@@ -52,9 +52,18 @@ const troubles: ReadonlyArray<ReadonlyArray<Row>> = [
       }),
     ],
   ],
-  [[5, (dice) => ({ do: "storage-fails", times: dice.pick([1, 1, 2, 8]), ...(dice.chance(0.4) && { stored: true }) })]],
   [
-    [5, (dice) => ({ do: "crash", ...(dice.chance(0.7) && { at: dice.pick(["before", "after"] as const) }) })],
+    [
+      5,
+      (random) => ({
+        do: "storage-fails",
+        times: random.pick([1, 1, 2, 8]),
+        ...(random.chance(0.4) && { stored: true }),
+      }),
+    ],
+  ],
+  [
+    [5, (random) => ({ do: "crash", ...(random.chance(0.7) && { at: random.pick(["before", "after"] as const) }) })],
     [1, () => ({ do: "shut-down" })],
     [5, () => ({ do: "start" })],
   ],
@@ -80,20 +89,20 @@ const ownTools = [
 ] as const
 
 export const generateStory = (seed: number, hostTools: ReadonlyArray<string>): Story => {
-  const dice = new Dice(seed)
-  const rows = [...everyday, ...troubles.filter(() => dice.chance(0.5)).flat()]
+  const random = new SeededRandom(seed)
+  const rows = [...everyday, ...troubles.filter(() => random.chance(0.5)).flat()]
   const total = rows.reduce((sum, [weight]) => sum + weight, 0)
-  const tool = () => dice.pick<string>([...ownTools, ...hostTools, ...hostTools])
-  const haste = dice.pick([0, 0.2, 0.6])
+  const tool = () => random.pick<string>([...ownTools, ...hostTools, ...hostTools])
+  const haste = random.pick([0, 0.2, 0.6])
   const action = (): Action => {
-    let roll = dice.next() * total
+    let roll = random.next() * total
     const make = rows.find(([weight]) => (roll -= weight) < 0)?.[1] ?? prompt
     return {
-      ...make(dice, tool),
-      ...(dice.chance(0.3) && { which: 1 + dice.below(4) }),
-      ...(dice.chance(0.25) && { node: 1 }),
-      ...(dice.chance(haste) && { tasks: dice.below(12) }),
+      ...make(random, tool),
+      ...(random.chance(0.3) && { which: 1 + random.below(4) }),
+      ...(random.chance(0.25) && { node: 1 }),
+      ...(random.chance(haste) && { tasks: random.below(12) }),
     }
   }
-  return [{ do: "prompt", intent: "new_request" }, ...Array.from({ length: 10 + dice.below(40) }, action)]
+  return [{ do: "prompt", intent: "new_request" }, ...Array.from({ length: 10 + random.below(40) }, action)]
 }

@@ -7,8 +7,9 @@ import { type CrashPoint, play } from "./play.js"
 import { formatStory, shrink, type Story } from "./story.js"
 import type { Invariant, Violation } from "./violation.js"
 
-export type { Action as SimulationAction, Story as SimulationStory } from "./story.js"
-export type { Invariant }
+export type { HostTool as SimulationTool } from "./fakes.js"
+export type { Action as SimulationAction, ModelFault as SimulationFault, Story as SimulationStory } from "./story.js"
+export type { CrashPoint, Invariant, Setup as SimulationSetup, Violation as SimulationViolation }
 
 export interface SimulationOptions extends Setup {
   /** The first seed. The default is 1. */

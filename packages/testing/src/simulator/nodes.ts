@@ -14,9 +14,9 @@ import {
   type SessionsService,
 } from "keelson/engine"
 import type { Auditor } from "./auditor.js"
-import type { Cast, HostTool } from "./cast.js"
-import type { Computer } from "./computer.js"
-import type { Dice } from "./dice.js"
+import type { Fakes, HostTool } from "./fakes.js"
+import type { SimulatedScheduler } from "./scheduler.js"
+import type { SeededRandom } from "./random.js"
 import { Disk } from "./disk.js"
 
 export interface Setup {
@@ -37,11 +37,11 @@ export interface Node {
   crashAt?: "before" | "after" | undefined
 }
 
-interface Stage {
-  readonly computer: Computer
-  readonly dice: Dice
+interface Environment {
+  readonly scheduler: SimulatedScheduler
+  readonly random: SeededRandom
   readonly auditor: Auditor
-  readonly cast: Cast
+  readonly fakes: Fakes
 }
 
 export class Nodes {
@@ -51,12 +51,12 @@ export class Nodes {
   private readonly shared = Effect.runSync(MemoryJournal.make)
   /** For each owner that is taken for dead, since when. */
   private readonly dead = new Map<string, number>()
-  private readonly stage: Stage
+  private readonly environment: Environment
   private readonly setup: Setup
   private starts = 0
 
-  constructor(stage: Stage, setup: Setup) {
-    this.stage = stage
+  constructor(environment: Environment, setup: Setup) {
+    this.environment = environment
     this.setup = setup
   }
 
@@ -66,9 +66,9 @@ export class Nodes {
 
   start(slot: number): void {
     if (this.slots[slot]) return
-    const { computer, dice, auditor } = this.stage
+    const { scheduler, random, auditor } = this.environment
     const owner = `node-${slot}.${++this.starts}`
-    const disk = new Disk(this.shared, dice, {
+    const disk = new Disk(this.shared, random, {
       reached: (side) => this.reached(node, side),
       stored: (commit) => {
         auditor.committed(commit, owner)
@@ -86,19 +86,19 @@ export class Nodes {
       onSuccess: (context) => void (node.sessions = Context.get(context, Sessions)),
       onFailure: () => this.crash(node),
     })
-    computer.fork(Effect.forkIn(starting, node.scope))
+    scheduler.fork(Effect.forkIn(starting, node.scope))
   }
 
   /** Acts as a client of a node. A refusal is fine, and the client goes with the node. */
   use(node: Node, act: (sessions: SessionsService) => Effect.Effect<unknown, unknown>): void {
     const { sessions, scope } = node
     if (!sessions) return
-    const { computer, auditor } = this.stage
+    const { scheduler, auditor } = this.environment
     const client = Effect.suspend(() => act(sessions)).pipe(
       Effect.ignore,
       Effect.catchDefect((defect) => Effect.sync(() => auditor.check(false, "no-defect", String(defect)))),
     )
-    computer.fork(Effect.forkIn(client, scope))
+    scheduler.fork(Effect.forkIn(client, scope))
   }
 
   /** The journal is cut off first, so that no finalizer can tidy up. */
@@ -114,7 +114,7 @@ export class Nodes {
     this.slots[slot] = undefined
     node.disk.thawed.openUnsafe()
     const closing = Effect.andThen(Effect.yieldNow, Scope.close(node.scope, Exit.void))
-    this.stage.computer.fork(Effect.map(closing, () => this.presumeDead(node)))
+    this.environment.scheduler.fork(Effect.map(closing, () => this.presumeDead(node)))
   }
 
   /** As when its machine is suspended: the others take it for dead, and it does not know. */
@@ -129,8 +129,8 @@ export class Nodes {
   }
 
   private presumeDead({ owner }: Node): void {
-    if (!this.dead.has(owner)) this.dead.set(owner, this.stage.computer.now)
-    this.stage.auditor.suspected.add(owner)
+    if (!this.dead.has(owner)) this.dead.set(owner, this.environment.scheduler.now)
+    this.environment.auditor.suspected.add(owner)
   }
 
   private reached(node: Node, side: "before" | "after"): void {
@@ -144,14 +144,14 @@ export class Nodes {
   }
 
   private layerOf({ owner, disk }: Node) {
-    const { cast } = this.stage
+    const { fakes } = this.environment
     const { engine, journal = (plain) => plain } = this.setup
     const check = (other: string) =>
       Effect.sync(() => (this.dead.has(other) ? { alive: false, lastSeen: this.dead.get(other) } : { alive: true }))
     return Engine.layer({
       ...engine,
-      models: [cast.model("main"), cast.model("other")],
-      tools: cast.tools,
+      models: [fakes.model("main"), fakes.model("other")],
+      tools: fakes.tools,
       permission: [{ permission: "deploy", pattern: "*", action: "ask" }, ...(engine?.permission ?? [])],
       storage: Layer.merge(
         Layer.succeed(Journal, journal(disk.journal)),

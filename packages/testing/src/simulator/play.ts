@@ -2,9 +2,9 @@
 import * as Effect from "effect/Effect"
 import type { SessionsService } from "keelson/engine"
 import { Auditor } from "./auditor.js"
-import { Cast } from "./cast.js"
-import { Computer } from "./computer.js"
-import { Dice } from "./dice.js"
+import { Fakes } from "./fakes.js"
+import { SimulatedScheduler } from "./scheduler.js"
+import { SeededRandom } from "./random.js"
 import { type Node, Nodes, type Setup } from "./nodes.js"
 import { nth, Person } from "./person.js"
 import type { Action, Story } from "./story.js"
@@ -16,7 +16,7 @@ export interface CrashPoint {
   readonly side: "before" | "after"
 }
 
-export interface Performance {
+export interface StoryResult {
   readonly violation: Violation | undefined
   readonly commits: number
   /** How many of the crash points were reached. */
@@ -27,18 +27,18 @@ const mostRounds = 300
 /** Real time for a host's tool that waits on real I/O, in steps of a few milliseconds. */
 const mostRealPauses = 2_000
 
-class Theatre {
+class Simulation {
   readonly auditor = new Auditor()
-  readonly computer: Computer
-  readonly cast: Cast
+  readonly scheduler: SimulatedScheduler
+  readonly fakes: Fakes
   readonly nodes: Nodes
   private readonly person = new Person(this.auditor)
 
   constructor(seed: number, setup: Setup) {
-    const dice = new Dice(~seed)
-    this.computer = new Computer(dice)
-    this.cast = new Cast(this.auditor, setup.tools ?? [])
-    this.nodes = new Nodes({ computer: this.computer, dice, auditor: this.auditor, cast: this.cast }, setup)
+    const random = new SeededRandom(~seed)
+    this.scheduler = new SimulatedScheduler(random)
+    this.fakes = new Fakes(this.auditor, setup.tools ?? [])
+    this.nodes = new Nodes({ scheduler: this.scheduler, random, auditor: this.auditor, fakes: this.fakes }, setup)
   }
 
   open(): void {
@@ -49,31 +49,31 @@ class Theatre {
   }
 
   run(tasks?: number): void {
-    const quiet = this.computer.run(tasks)
+    const quiet = this.scheduler.run(tasks)
     this.auditor.check(quiet || tasks !== undefined, "everything-settles", "the engine never stops working")
-    const [error] = this.computer.errorsLogged
+    const [error] = this.scheduler.errorsLogged
     this.auditor.check(!error, "no-defect", error ?? "")
   }
 
   act(action: Action): void {
-    const { cast, nodes, computer } = this
-    const call = nth(cast.calls, action.which)
+    const { fakes, nodes, scheduler } = this
+    const call = nth(fakes.calls, action.which)
     const node = nodes.slots[action.node ?? 0] ?? nodes.up[0]
     switch (action.do) {
       case "model-says":
-        return call && cast.say(call, action.nearLimit)
+        return call && fakes.say(call, action.nearLimit)
       case "model-streams":
-        return call && cast.stream(call)
+        return call && fakes.stream(call)
       case "model-calls":
-        return call && cast.callTools(call, action.tools)
+        return call && fakes.callTools(call, action.tools)
       case "model-fails":
-        return call && cast.fail(call, action.fault)
+        return call && fakes.fail(call, action.fault)
       case "tool-ends": {
-        const run = nth(cast.runs, action.which)
-        return run && cast.endRun(run, action.fails)
+        const run = nth(fakes.runs, action.which)
+        return run && fakes.endRun(run, action.fails)
       }
       case "wait":
-        return computer.advance(action.ms)
+        return scheduler.advance(action.ms)
       case "start":
         return nodes.start(nodes.slots[0] ? 1 : 0)
       case "thaw":
@@ -83,9 +83,9 @@ class Theatre {
     }
   }
 
-  /** The faults stop, and the model, the tools and the person all oblige. */
+  /** The faults stop, and the model, the tools and the person all answer. */
   async settle(): Promise<void> {
-    const { nodes, cast, auditor, person } = this
+    const { nodes, fakes, auditor, person } = this
     let pauses = 0
     for (let round = 0; round < mostRounds && !auditor.violation; round++) {
       for (const node of nodes.up) {
@@ -95,13 +95,13 @@ class Theatre {
       }
       if (nodes.up.length === 0) nodes.start(0)
       this.run()
-      if (auditor.atRest && person.waiting === 0 && cast.open === 0) return
+      if (auditor.atRest && person.waiting === 0 && fakes.open === 0) return
       const commits = auditor.commits
-      this.oblige()
-      if (auditor.commits === commits) this.computer.advance(1_000 * 1.2 ** Math.min(round, 60))
-      while (cast.hostToolsRunning > 0 && auditor.commits === commits && pauses++ < mostRealPauses) {
+      this.answerEverything()
+      if (auditor.commits === commits) this.scheduler.advance(1_000 * 1.2 ** Math.min(round, 60))
+      while (fakes.hostToolsRunning > 0 && auditor.commits === commits && pauses++ < mostRealPauses) {
         await new Promise((resolve) => setTimeout(resolve, 2))
-        this.computer.advance(1_000)
+        this.scheduler.advance(1_000)
         this.run()
       }
     }
@@ -114,10 +114,10 @@ class Theatre {
   }
 
   close(): void {
-    const { computer, cast, nodes, auditor } = this
+    const { scheduler, fakes, nodes, auditor } = this
     for (const node of nodes.up) nodes.shutDown(node)
     this.run()
-    const left = { fibers: computer.fibers, timers: computer.timers.size, calls: cast.open }
+    const left = { fibers: scheduler.fibers, timers: scheduler.timers.size, calls: fakes.open }
     auditor.check(
       left.fibers + left.timers + left.calls === 0,
       "nothing-left",
@@ -125,10 +125,10 @@ class Theatre {
     )
   }
 
-  private oblige(): void {
-    const { cast, nodes, person } = this
-    for (const call of Array.from(cast.calls)) cast.say(call)
-    for (const run of Array.from(cast.runs)) cast.endRun(run)
+  private answerEverything(): void {
+    const { fakes, nodes, person } = this
+    for (const call of Array.from(fakes.calls)) fakes.say(call)
+    for (const run of Array.from(fakes.runs)) fakes.endRun(run)
     for (const [sessionID, { ledger }] of this.auditor.sessions) {
       for (const node of nodes.up) {
         for (const id of ledger.requests) nodes.use(node, (sessions) => person.answer(sessions, id, "once"))
@@ -189,10 +189,10 @@ export const play = async (
   seed: number,
   setup: Setup,
   crashPoints: ReadonlyArray<CrashPoint> = [],
-): Promise<Performance> => {
-  const theatre = new Theatre(seed, setup)
-  const { auditor, nodes } = theatre
-  theatre.open()
+): Promise<StoryResult> => {
+  const simulation = new Simulation(seed, setup)
+  const { auditor, nodes } = simulation
+  simulation.open()
   const opening = auditor.commits
   let [crashes, since] = [0, opening]
   nodes.crashesAt = (side) => {
@@ -203,11 +203,11 @@ export const play = async (
   }
   for (const action of story) {
     if (auditor.violation) break
-    theatre.act(action)
-    theatre.run(action.tasks)
+    simulation.act(action)
+    simulation.run(action.tasks)
   }
-  await theatre.settle()
+  await simulation.settle()
   const commits = auditor.commits - opening
-  theatre.close()
+  simulation.close()
   return { violation: auditor.violation, commits, crashes }
 }

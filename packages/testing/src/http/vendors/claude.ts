@@ -1,6 +1,6 @@
 /** What Claude refuses, and how it signs its thinking. */
 import { type Fields, fieldsOf, listOf, stringOf } from "../protocol.js"
-import { allOf, firstComplaint, forModels, objectsIn, type Rule } from "./rule.js"
+import { allOf, badToolName, firstComplaint, forModels, objectsIn, type Rule, unknownField } from "./rule.js"
 
 const since47 = /claude-[a-z]+-([5-9]|4[.-][7-9])\b/
 const bindsThinking = /claude-([a-z]+-(5[.-][5-9]|[6-9])|fable-5[.-][1-9])\b/
@@ -29,10 +29,40 @@ export const signThinking = ({ model, system, tools, messages }: Fields, thought
   return btoa(checksum(JSON.stringify(covered, (key, value: unknown) => (key === "cache_control" ? undefined : value))))
 }
 
-const blockComplaint = (block: Fields, body: Fields, turn: number): string | false => {
+/** A kind of block with no row here may have any field. */
+const knownFields: Readonly<Record<string, string>> = {
+  request: `model max_tokens messages system stream tools tool_choice temperature top_p top_k thinking output_config output_format
+    stop_sequences metadata service_tier cache_control container context_management mcp_servers inference_geo speed`,
+  custom:
+    "type name description input_schema cache_control strict defer_loading input_examples allowed_callers eager_input_streaming",
+  text: "type text cache_control citations",
+  image: "type source cache_control",
+  document: "type source title context citations cache_control",
+  thinking: "type thinking signature",
+  redacted_thinking: "type data",
+  tool_use: "type id name input caller cache_control",
+  tool_result: "type tool_use_id content is_error cache_control",
+}
+
+const blockComplaint = (block: Fields, body: Fields, turn: number): string | false | undefined => {
+  const stray = unknownField(block, knownFields[stringOf(block.type)])
+  if (stray) return stray
+  if (block.type === "tool_result") {
+    const inner = listOf(block.content)
+    const empty = inner.length === 0 && !stringOf(block.content)
+    if (block.is_error && empty) return "content cannot be empty if `is_error` is true"
+    return firstComplaint(inner, (each) => blockComplaint(each, body, turn))
+  }
+  const source = fieldsOf(block.source)
+  if (block.type === "document")
+    return (
+      source.type === "base64" && source.media_type !== "application/pdf" && "media_type should be 'application/pdf'"
+    )
   if (block.type === "text") return stringOf(block.text).trim() === "" && "text content blocks must be non-empty"
   if (block.type === "tool_use")
-    return !/^[\w-]+$/.test(stringOf(block.id)) && "tool_use.id: String should match pattern"
+    return /^[\w-]+$/.test(stringOf(block.id))
+      ? badToolName(block.name, 128)
+      : "tool_use.id: String should match pattern"
   const forged = block.type === "thinking" && block.signature !== signThinking(body, stringOf(block.thinking), turn)
   return forged && "Invalid `signature` in `thinking` block"
 }
@@ -61,9 +91,45 @@ const soundTurns: Rule = ({ messages, tools }) => {
   })
 }
 
+const thinkingOpens: Rule = ({ messages }) =>
+  firstComplaint(listOf(messages), ({ content }, turn) => {
+    const thinks = listOf(content).map(isThinking)
+    const misplaced = thinks.includes(true) && (!thinks[0] || thinks.at(-1) === true)
+    return misplaced && `messages.${turn}: thinking must be a message's first block, and cannot be its last`
+  })
+
+const thinkingBudget: Rule = ({ thinking, temperature = 1, messages }) => {
+  const { type, budget_tokens } = fieldsOf(thinking)
+  if (type !== "enabled") return false
+  if (!(Number(budget_tokens) >= 1024)) return "thinking.budget_tokens: Input should be greater than or equal to 1024"
+  if (temperature !== 1) return "`temperature` may only be set to 1 when thinking is enabled."
+  const turns = listOf(messages)
+  const asked = turns.findLastIndex(
+    ({ role, content }) => role === "user" && !listOf(content).some((block) => block.type === "tool_result"),
+  )
+  const [opening] = listOf(turns[asked + 1]?.content)
+  return opening && !isThinking(opening) && "When `thinking` is enabled, a tool loop must start with a thinking block."
+}
+
 export const claudeMessages: Rule = allOf(
   soundTurns,
   ({ max_tokens }) => typeof max_tokens !== "number" && "max_tokens: Field required",
+  ({ max_tokens }) => Number(max_tokens) < 1 && "max_tokens: Input should be greater than or equal to 1",
+  ({ temperature }) => Number(temperature) > 1 && "temperature: range: 0..1",
+  (body) => unknownField(body, knownFields.request),
+  ({ tools }) =>
+    firstComplaint(listOf(tools), (tool) => unknownField(tool, knownFields[stringOf(tool.type ?? "custom")])),
+  ({ messages }) =>
+    firstComplaint(
+      listOf(messages),
+      ({ content }, turn) =>
+        !stringOf(content) &&
+        listOf(content).length === 0 &&
+        `messages.${turn}: all messages must have non-empty content`,
+    ),
+  (body) => firstComplaint(listOf(body.system), (block) => blockComplaint(block, body, 0)),
+  thinkingOpens,
+  thinkingBudget,
   ({ max_tokens, thinking }) =>
     Number(fieldsOf(thinking).budget_tokens) >= Number(max_tokens) &&
     "`max_tokens` must be greater than `thinking.budget_tokens`.",

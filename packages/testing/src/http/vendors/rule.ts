@@ -25,6 +25,16 @@ export const forModels =
   (body, protocol) =>
     names.test(stringOf(body.model)) && allOf(...rules)(body, protocol)
 
+/** Refuses a field that is not among `known`, which are parted by white space. */
+export const unknownField = (object: Fields, known: string | undefined): string | false => {
+  const name = known && Object.keys(object).find((key) => !known.split(/\s+/).includes(key))
+  return name ? `Unknown parameter: '${name}'. Extra inputs are not permitted.` : false
+}
+
+export const badToolName = (name: unknown, longest: number): string | false =>
+  !(/^[\w-]+$/.test(stringOf(name)) && stringOf(name).length <= longest) &&
+  `Invalid 'name': it must be 1 to ${longest} letters, digits, underscores or dashes.`
+
 /** Every object within a value, at any depth. */
 export function* objectsIn(value: unknown): Generator<Fields> {
   if (Predicate.isObject(value)) yield value

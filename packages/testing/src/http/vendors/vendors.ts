@@ -1,7 +1,9 @@
 /** The requests that each vendor refuses. */
-import { type Fields, fieldsOf, listOf, type Protocol, stringOf } from "../protocol.js"
+import { type Fields, fieldsOf, listOf, stringOf } from "../protocol.js"
+import type { ProviderCall } from "../routes.js"
 import { claudeMessages, claudeSampling, fourBreakpoints } from "./claude.js"
 import * as Content from "./content.js"
+import { chatShape, responsesShape } from "./openai.js"
 import { allOf, firstComplaint, forModels, inProtocol, type Rule } from "./rule.js"
 
 export const fakeVendors = ["openai", "anthropic", "google", "deepseek", "mistral", "groq", "openrouter"] as const
@@ -99,7 +101,7 @@ const rules: Readonly<Record<FakeVendor, ReadonlyArray<Rule>>> = {
     forModels(/^(o\d|gpt-[5-9](?!.*-chat))/, noFields("max_tokens"), (body, protocol) =>
       effortOf(body) === "none" ? undefined : noFields("temperature", "top_p")(body, protocol),
     ),
-    inProtocol("responses", soundItems),
+    inProtocol("responses", soundItems, responsesShape),
     inProtocol(
       "chat-completions",
       Content.mostTools(128),
@@ -108,6 +110,7 @@ const rules: Readonly<Record<FakeVendor, ReadonlyArray<Rule>>> = {
         () => "Invalid 'tool_calls[0].id': string too long. Expected a string with maximum length 40.",
       ),
       forModels(/^gpt-(5\.[6-9]|[6-9])(?!.*-chat)/, toolsWhileReasoning),
+      chatShape,
     ),
   ],
   anthropic: [
@@ -151,5 +154,7 @@ const rules: Readonly<Record<FakeVendor, ReadonlyArray<Rule>>> = {
 
 const everyVendor = [Content.wellFormedText, Content.noEmptyReply, Content.choiceNeedsTools]
 
-export const complaintOf = (vendor: FakeVendor, body: Fields, protocol: Protocol["name"]): string | undefined =>
-  allOf(...everyVendor, ...rules[vendor])(body, protocol) || undefined
+export const complaintOf = (vendor: FakeVendor, { raw, protocol, headers }: ProviderCall): string | undefined =>
+  vendor === "anthropic" && protocol === "anthropic" && !headers["anthropic-version"]
+    ? "anthropic-version: header is required"
+    : allOf(...everyVendor, ...rules[vendor])(raw, protocol) || undefined

@@ -1,6 +1,6 @@
 /** Every choice in a simulation comes from here, so that a seed replays it exactly. */
 
-export class Dice {
+export class SeededRandom {
   private state: number
 
   constructor(seed: number) {

@@ -39,7 +39,7 @@ const faults: Record<ModelFault, () => ProviderFault> = {
   unknown: () => new ProviderFault({ stage: "stream", status: 200, body: { error: { message: "Oops" } } }),
 }
 
-export class Cast {
+export class Fakes {
   /** Waiting for the story. */
   readonly calls = new Set<ModelCall>()
   readonly runs = new Set<ToolRun>()

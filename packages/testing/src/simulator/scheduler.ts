@@ -8,7 +8,7 @@ import * as Logger from "effect/Logger"
 import * as Metric from "effect/Metric"
 import * as Random from "effect/Random"
 import * as Scheduler from "effect/Scheduler"
-import type { Dice } from "./dice.js"
+import type { SeededRandom } from "./random.js"
 
 interface Timer {
   readonly at: number
@@ -18,7 +18,7 @@ interface Timer {
 /** Far more than any story needs between two of its actions. */
 const mostTasks = 200_000
 
-export class Computer {
+export class SimulatedScheduler {
   now = Date.UTC(2030, 0)
   /** How many have started and not ended. */
   fibers = 0
@@ -26,16 +26,16 @@ export class Computer {
   readonly errorsLogged: Array<string> = []
   readonly fork: <A, E>(effect: Effect.Effect<A, E>) => Fiber.Fiber<A, E>
   private readonly tasks: Array<() => void> = []
-  private readonly dice: Dice
+  private readonly random: SeededRandom
 
-  constructor(dice: Dice) {
-    this.dice = dice
+  constructor(random: SeededRandom) {
+    this.random = random
     // Effect may pause a fiber between any two operations, so some runs do that often.
-    const preemption = dice.pick([0, 0, 0.002, 0.03])
+    const preemption = random.pick([0, 0, 0.002, 0.03])
     const dispatcher = { scheduleTask: (task: () => void) => void this.tasks.push(task), flush: () => void this.run() }
     const scheduler: Scheduler.Scheduler = {
       executionMode: "async",
-      shouldYield: (fiber) => fiber.currentOpCount > 2048 || (preemption > 0 && dice.chance(preemption)),
+      shouldYield: (fiber) => fiber.currentOpCount > 2048 || (preemption > 0 && random.chance(preemption)),
       makeDispatcher: () => dispatcher,
     }
     const logger = Logger.make(({ logLevel, message }) => {
@@ -44,7 +44,10 @@ export class Computer {
     this.fork = Effect.runForkWith(
       Context.make(Scheduler.Scheduler, scheduler).pipe(
         Context.add(Clock.Clock, this.clock()),
-        Context.add(Random.Random, { nextDoubleUnsafe: () => dice.next(), nextIntUnsafe: () => dice.below(2 ** 32) }),
+        Context.add(Random.Random, {
+          nextDoubleUnsafe: () => random.next(),
+          nextIntUnsafe: () => random.below(2 ** 32),
+        }),
         Context.add(Logger.CurrentLoggers, new Set([logger])),
         Context.add(Metric.FiberRuntimeMetrics, {
           recordFiberStart: () => this.fibers++,
@@ -57,7 +60,7 @@ export class Computer {
   /** Runs up to `limit` tasks. Gives whether nothing is left to run. */
   run(limit = mostTasks): boolean {
     for (let count = 0; count < limit && this.tasks.length > 0; count++) {
-      this.tasks.splice(this.dice.below(this.tasks.length), 1)[0]?.()
+      this.tasks.splice(this.random.below(this.tasks.length), 1)[0]?.()
     }
     return this.tasks.length === 0
   }
