@@ -6,7 +6,7 @@ import { promisify } from "node:util"
 import { expect, it, onTestFinished } from "vitest"
 import { unexportedTypes } from "./unexported-types.js"
 
-const unchecked = /in (engine|store|testing)\//
+const unchecked = /in (engine|store)\//
 
 it("the declarations build, and every type that a public signature names is exported", async () => {
   const folder = mkdtempSync(join(tmpdir(), "keelson-types-"))

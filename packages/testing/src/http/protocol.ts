@@ -31,8 +31,10 @@ export interface Draft {
 
 export type Frames = ReadonlyArray<Fields | string>
 
+export type ProtocolName = "chat-completions" | "responses" | "anthropic"
+
 export interface Protocol {
-  readonly name: "chat-completions" | "responses" | "anthropic"
+  readonly name: ProtocolName
   /** How its path ends. */
   readonly path: string
   readonly requestIDHeader: string

@@ -9,13 +9,13 @@ import type { ScriptedRequest } from "../script/request.js"
 import type { RawReply } from "../script/script.js"
 import { anthropic } from "./anthropic.js"
 import { chatCompletions } from "./chat-completions.js"
-import { type Fields, fieldsOf, listOf, type Protocol, stringOf } from "./protocol.js"
+import { type Fields, fieldsOf, listOf, type Protocol, type ProtocolName, stringOf } from "./protocol.js"
 import { Reply, send } from "./reply.js"
 import { responses } from "./responses.js"
 import { complaintOf, type FakeVendor } from "./vendors/vendors.js"
 
 export interface ProviderCall extends ScriptedRequest {
-  readonly protocol: Protocol["name"]
+  readonly protocol: ProtocolName
   readonly path: string
   readonly headers: Readonly<Record<string, string>>
   /** The request's body. */

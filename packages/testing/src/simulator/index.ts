@@ -5,11 +5,13 @@ import { generateStory } from "./generate.js"
 import type { Setup } from "./nodes.js"
 import { type CrashPoint, play } from "./play.js"
 import { formatStory, shrink, type Story } from "./story.js"
-import type { Invariant, Violation } from "./violation.js"
+import type { Violation } from "./violation.js"
 
 export type { HostTool as SimulationTool } from "./fakes.js"
 export type { Action as SimulationAction, ModelFault as SimulationFault, Story as SimulationStory } from "./story.js"
-export type { CrashPoint, Invariant, Setup as SimulationSetup, Violation as SimulationViolation }
+export type { Setup as SimulationSetup } from "./nodes.js"
+export type { CrashPoint } from "./play.js"
+export type { Invariant, Violation as SimulationViolation } from "./violation.js"
 
 export interface SimulationOptions extends Setup {
   /** The first seed. The default is 1. */
