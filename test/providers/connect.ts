@@ -18,7 +18,8 @@ export const connect = Effect.fnUntraced(function* (protocol, write, { vendor, i
       Queue.offerUnsafe(arrivals, response)
     })
   }
-  const { baseURL, url, received, cancelled } = yield* FakeProvider.make({ steps: [], otherwise }, { vendor })
+  const provider = yield* FakeProvider.make({ steps: [], otherwise }, { vendor })
+  const { baseURL, url, received } = provider
   const address = vendor === "anthropic" ? url : baseURL
   const model = protocol({ apiKey: "test-key", baseURL: address, ...options })
   const events = (request) => Stream.runCollect(model.stream(ask(request)))
@@ -30,6 +31,6 @@ export const connect = Effect.fnUntraced(function* (protocol, write, { vendor, i
     fault: (request) => Effect.flip(events(request)),
     sent: (request) => Effect.map(events(request), () => received.at(-1).raw),
     arrival: Queue.take(arrivals),
-    hangUp: cancelled(1),
+    hangUp: provider.cancelled(1),
   }
 })

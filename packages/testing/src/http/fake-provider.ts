@@ -35,11 +35,11 @@ export interface FakeProvider extends ScriptControls<ProviderCall> {
 }
 
 export interface StartedProvider extends Omit<FakeProvider, "called" | "cancelled" | "open">, AsyncDisposable {
-  called(n: number): Promise<ProviderCall>
-  cancelled(n: number): Promise<void>
-  open(gate: string): Promise<void>
+  readonly called: (n: number) => Promise<ProviderCall>
+  readonly cancelled: (n: number) => Promise<void>
+  readonly open: (gate: string) => Promise<void>
   /** Rejects if the script was broken, or has steps left. */
-  close(): Promise<void>
+  readonly close: () => Promise<void>
 }
 
 export class ProviderCannotListen extends Data.TaggedError("ProviderCannotListen")<{ readonly message: string }> {}

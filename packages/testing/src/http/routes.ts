@@ -116,8 +116,9 @@ const play = Effect.fnUntraced(function* (
 }, Effect.scoped)
 
 /** A program under test may hold a real key, which must not be served to whoever asks. */
-const withoutKeys = ({ rawText: _, ...call }: ProviderCall) => ({
+const withoutKeys = (call: ProviderCall) => ({
   ...call,
+  rawText: undefined,
   headers: Object.fromEntries(
     Object.entries(call.headers).map(([name, value]) => [name, secretHeader.test(name) ? "[hidden]" : value]),
   ),
