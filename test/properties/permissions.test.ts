@@ -1,6 +1,6 @@
 /** What permission rules rest on: finding every command in a line, and matching wildcards. */
 import { expect, it } from "vitest"
-import { matchesRule } from "../../packages/engine/src/permissions/rules.js"
+import { matchesRule } from "../../packages/engine/src/domain/patterns.js"
 import { surveyLine } from "../../packages/tools/src/shell/survey.js"
 import { awkward, listOf, oneOf, property, textOf } from "./property.js"
 

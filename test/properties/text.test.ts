@@ -1,7 +1,7 @@
 /** Bounds on JSON and text, and text for a terminal. */
 import { expect } from "vitest"
 import { plainJson, plainLine, plainText } from "../../packages/cli/src/terminal/plain-text.js"
-import { clip, deeperThan } from "../../packages/engine/src/json.js"
+import { clip, deeperThan } from "../../packages/engine/src/domain/json.js"
 import { nestsDeeperThan } from "../../packages/server/src/body.js"
 import { anyText, awkward, integer, jsonOf, property, textOf } from "./property.js"
 

@@ -1,8 +1,8 @@
 /** Builds provider faults and classifies them through the service. */
 import { Effect } from "effect"
-import { ProviderFault } from "../../packages/engine/src/ports/models.js"
+import { ProviderFault } from "../../packages/engine/src/domain/model.js"
 import { RetryPolicy } from "../../packages/engine/src/retry/retry-policy.js"
-import { makeSecrets, Secrets } from "../../packages/engine/src/secrets.js"
+import { makeSecrets, Secrets } from "../../packages/engine/src/domain/secrets.js"
 
 export const now = Date.parse("2030-01-01T12:00:00Z")
 

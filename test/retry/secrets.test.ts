@@ -1,5 +1,5 @@
 import { assert, it } from "@effect/vitest"
-import { makeSecrets } from "../../packages/engine/src/secrets.js"
+import { makeSecrets } from "../../packages/engine/src/domain/secrets.js"
 
 const value = 'open/sesame "now"+1'
 const secrets = makeSecrets([value, "short", "prefix-only", "prefix-only-and-more"])

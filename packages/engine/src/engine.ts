@@ -1,32 +1,31 @@
-/** Puts an engine together from a host's ports and the default layers, any of which may be replaced. */
+/** The core with a default for each port and rule. An option replaces one, and so does a layer provided from outside. */
 import type * as Arr from "effect/Array"
+import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import * as Redacted from "effect/Redacted"
 import type { PermissionRule, StorageUnavailable } from "keelson/protocol"
 import { Compactor } from "./compaction/compactor.js"
 import { SessionControl } from "./control/session-control.js"
-import { Limits, withDefaults } from "./limits.js"
+import { type CoreOptions, type CoreRequirements, layerCore } from "./core.js"
+import type { Agent } from "./domain/agent.js"
+import { Limits, withDefaults } from "./domain/limits.js"
+import type { Model } from "./domain/model.js"
+import { makeSecrets, Secrets } from "./domain/secrets.js"
+import type { Tool } from "./domain/tool.js"
 import { Permissions } from "./permissions/permissions.js"
-import { type Agent, Agents } from "./ports/agents.js"
-import type { Journal } from "./ports/journal.js"
+import { Agents } from "./ports/agents.js"
+import { Journal } from "./ports/journal.js"
 import { MemoryJournal } from "./ports/memory-journal.js"
-import { type Model, Models } from "./ports/models.js"
+import { Models } from "./ports/models.js"
 import { Presence } from "./ports/presence.js"
-import type { Tool } from "./ports/tool.js"
 import { Tools } from "./ports/tools.js"
 import { Recovery } from "./recovery/recovery.js"
 import { RetryPolicy } from "./retry/retry-policy.js"
 import { RunState } from "./run-state/run-state.js"
-import { type RuntimeOptions, startRuntime } from "./runtime/runtime.js"
-import { makeSecrets, Secrets } from "./secrets.js"
-import { makeAnswering } from "./sessions/answering.js"
-import { makeManaging } from "./sessions/managing.js"
-import { makePortable } from "./sessions/portable.js"
-import { makePrompting } from "./sessions/prompting.js"
-import { makeReading } from "./sessions/reading.js"
 import { Sessions } from "./sessions/sessions.js"
 
-export interface EngineOptions<E = never, StorageError = never> extends RuntimeOptions {
+export interface EngineOptions<E = never, StorageError = never> extends CoreOptions {
   /** The first is the default. */
   readonly models: Model | Arr.NonEmptyReadonlyArray<Model> | Layer.Layer<Models, E>
   readonly tools?: ReadonlyArray<Tool> | Layer.Layer<Tools, E> | undefined
@@ -38,7 +37,7 @@ export interface EngineOptions<E = never, StorageError = never> extends RuntimeO
   readonly permission?: ReadonlyArray<PermissionRule> | undefined
   readonly limits?: Partial<Limits> | undefined
   /** Values, such as API keys, that must never be stored. */
-  readonly secrets?: ReadonlyArray<string> | undefined
+  readonly secrets?: ReadonlyArray<string | Redacted.Redacted> | undefined
   readonly control?: Layer.Layer<SessionControl, E> | undefined
   readonly runState?: Layer.Layer<RunState, E, Presence | Journal> | undefined
   readonly retryPolicy?: Layer.Layer<RetryPolicy, E> | undefined
@@ -48,61 +47,71 @@ export interface EngineOptions<E = never, StorageError = never> extends RuntimeO
 }
 
 /** What a running engine provides. */
-export type EngineServices =
-  | Sessions
-  | SessionControl
-  | RunState
-  | RetryPolicy
-  | Recovery
-  | Permissions
-  | Compactor
-  | Journal
-  | Presence
-  | Models
-  | Tools
-  | Agents
+export type EngineServices = Sessions | Presence | CoreRequirements
 
 const modelsLayer = <E>(models: EngineOptions<E>["models"]): Layer.Layer<Models, E> => {
   if ("stream" in models) return Models.layer(models)
   return "length" in models ? Models.layer(...models) : models
 }
 
-const sessionsLayer = (options: RuntimeOptions) =>
-  Layer.effect(
-    Sessions,
-    Effect.map(startRuntime(options), (services) => ({
-      ...makeManaging(services),
-      ...makePrompting(services),
-      ...makeAnswering(services),
-      ...makeReading(services),
-      ...makePortable(services),
-    })),
-  )
+/** What the nearest running engine provides. One that is started inside it must not take its journal or its name. */
+const Outer = Context.Reference<Context.Context<never>>("keelson/Outer", { defaultValue: Context.empty })
 
-const layer = <E = never, StorageError = never>(
-  options: EngineOptions<E, StorageError>,
-): Layer.Layer<EngineServices, E | StorageError | StorageUnavailable> => {
-  const { tools = [], agents } = options
+const both = (first: Secrets, second: Secrets): Secrets => ({
+  hide: (text) => second.hide(first.hide(text)),
+  screen: (text) => second.screen(first.screen(text)),
+})
+
+const overDefaults = <E, StorageError>(options: EngineOptions<E, StorageError>, around: Context.Context<never>) => {
+  const outer = Context.get(around, Outer)
+  const provided = <I, S>(key: Context.Key<I, S>): S | undefined => {
+    const service = Context.getOrUndefined(around, key)
+    return service === Context.getOrUndefined(outer, key) ? undefined : service
+  }
+  const providedOr = <I, S, R>(
+    key: Context.Key<I, S>,
+    fallback: Layer.Layer<I, never, R>,
+  ): Layer.Layer<I, never, R> => {
+    const service = provided(key)
+    // Fresh, because two engines in one program must not share a journal or an owner's name.
+    return service === undefined ? Layer.fresh(fallback) : Layer.succeed(key, service)
+  }
+  const { tools = providedOr(Tools, Tools.layer([])), agents = providedOr(Agents, Agents.layer()) } = options
+  const [secrets, moreSecrets] = [makeSecrets(options.secrets ?? []), provided(Secrets)]
   const settings = Layer.mergeAll(
-    Layer.succeed(Limits, withDefaults(options.limits)),
-    Layer.succeed(Secrets, makeSecrets(options.secrets ?? [])),
+    Layer.succeed(Limits, withDefaults(options.limits, provided(Limits))),
+    Layer.succeed(Secrets, moreSecrets ? both(secrets, moreSecrets) : secrets),
   )
   const ports = Layer.mergeAll(
     modelsLayer(options.models),
     "length" in tools ? Tools.layer(tools) : tools,
-    agents === undefined || "length" in agents ? Agents.layer(agents) : agents,
-    options.storage ?? Layer.fresh(Layer.merge(MemoryJournal.layer, Presence.layerAlone)),
+    "length" in agents ? Agents.layer(agents) : agents,
+    options.storage ?? Layer.merge(providedOr(Journal, MemoryJournal.layer), providedOr(Presence, Presence.layerAlone)),
   )
-  // Fresh, because two engines in one program must not share an owner's name or each other's secrets.
+  const overruled = options.permission?.length && (options.permissions ?? provided(Permissions))
   const rules = Layer.mergeAll(
-    options.control ?? SessionControl.layer,
-    options.runState ?? Layer.fresh(RunState.layer),
-    options.retryPolicy ?? Layer.fresh(RetryPolicy.layer),
-    options.compactor ?? Compactor.layer,
-    options.recovery ?? Recovery.layer,
-    options.permissions ?? Permissions.layer(options.permission),
+    options.control ?? providedOr(SessionControl, SessionControl.layer),
+    options.runState ?? providedOr(RunState, RunState.layer),
+    options.retryPolicy ?? providedOr(RetryPolicy, RetryPolicy.layer),
+    options.compactor ?? providedOr(Compactor, Compactor.layer),
+    options.recovery ?? providedOr(Recovery, Recovery.layer),
+    options.permissions ?? providedOr(Permissions, Permissions.layer(options.permission)),
+    overruled
+      ? Layer.effectDiscard(
+          Effect.logWarning("permission: these rules have no effect, because a Permissions layer is given."),
+        )
+      : Layer.empty,
   )
-  return sessionsLayer(options).pipe(Layer.provideMerge(rules), Layer.provideMerge(ports), Layer.provideMerge(settings))
+  return Layer.merge(layerCore(options), Layer.effect(Outer, Effect.context<never>())).pipe(
+    Layer.provideMerge(rules),
+    Layer.provideMerge(ports),
+    Layer.provideMerge(settings),
+  )
 }
 
-export const Engine = { layer }
+const layer = <E = never, StorageError = never>(
+  options: EngineOptions<E, StorageError>,
+): Layer.Layer<EngineServices, E | StorageError | StorageUnavailable> =>
+  Layer.unwrap(Effect.map(Effect.context<never>(), (around) => overDefaults(options, around)))
+
+export const Engine = { layer, layerCore }

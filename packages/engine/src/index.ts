@@ -1,17 +1,11 @@
-export { type CompactionFacts, Compactor } from "./compaction/compactor.js"
-export type { History } from "./compaction/summary-request.js"
-export type { Next, ReplyFacts } from "./control/after-reply.js"
-export type { ObjectiveFacts, ObjectiveMove } from "./control/objective.js"
-export type { View } from "./control/render.js"
+export { Compactor } from "./compaction/compactor.js"
 export { SessionControl } from "./control/session-control.js"
-export { Engine, type EngineOptions, type EngineServices } from "./engine.js"
-export { defaultLimits, Limits } from "./limits.js"
-export { SessionEvent } from "./machine/events.js"
-export { type Authority, Permissions } from "./permissions/permissions.js"
-export { type Agent, Agents, builtinAgents } from "./ports/agents.js"
-export * from "./ports/backend.js"
-export * from "./ports/journal.js"
-export { MemoryJournal } from "./ports/memory-journal.js"
+export type { CoreOptions, CoreRequirements } from "./core.js"
+export type { Agent } from "./domain/agent.js"
+export * from "./domain/backend.js"
+export * from "./domain/commit.js"
+export { SessionEvent } from "./domain/events.js"
+export { defaultLimits, Limits } from "./domain/limits.js"
 export {
   type Accepts,
   type AssistantContent,
@@ -19,25 +13,35 @@ export {
   type ModelEvent,
   type ModelMessage,
   type ModelRequest,
-  Models,
   type Prices,
   ProviderFault,
   sameModel,
   type ToolDefinition,
   type ToolExchange,
   type UserContent,
-} from "./ports/models.js"
+} from "./domain/model.js"
+export type { News, Streaming } from "./domain/news.js"
+export * from "./domain/rules.js"
+export { makeSecrets, Secrets } from "./domain/secrets.js"
+export type { FailedAttempt, Round, Run } from "./domain/state.js"
+export * from "./domain/tool.js"
+export { Engine, type EngineOptions, type EngineServices } from "./engine.js"
+export type { EventOptions } from "./feed/event-feed.js"
+export { Permissions } from "./permissions/permissions.js"
+export { Agents, builtinAgents } from "./ports/agents.js"
+export * from "./ports/journal.js"
+export { MemoryJournal } from "./ports/memory-journal.js"
+export { Models } from "./ports/models.js"
 export * from "./ports/presence.js"
 export * from "./ports/relay.js"
-export * from "./ports/tool.js"
+export { RunSpans } from "./ports/run-spans.js"
 export * from "./ports/tools.js"
-export { type Fate, type Orphan, Recovery, type Whereabouts } from "./recovery/recovery.js"
-export type { Detour, Setback } from "./retry/detours.js"
+export { Recovery } from "./recovery/recovery.js"
 export type { Evidence } from "./retry/evidence.js"
+export type { Detour, Fallback, Setback } from "./retry/fallbacks.js"
 export { type RetryOptions, RetryPolicy } from "./retry/retry-policy.js"
 export type { FailureRule } from "./retry/rules.js"
-export { RunState, type Standing } from "./run-state/run-state.js"
-export { makeSecrets, Secrets } from "./secrets.js"
+export { type Ownership, RunState, type Standing } from "./run-state/run-state.js"
 export * from "./sessions/sessions.js"
 export { replaySession, type StateView } from "./sessions/views.js"
 export { readTimeline } from "./transcript/timeline.js"

@@ -1,4 +1,4 @@
-/** One run in progress: its span, and those of its step, attempt and tool calls. */
+/** One run in progress: its span and its step's. The engine opens those of the model calls and tools that it runs. */
 import type * as Tracer from "effect/Tracer"
 import type { Head, SessionEvent } from "keelson/engine"
 import { formatModelRef, type ModelRef } from "keelson/protocol"
@@ -19,12 +19,13 @@ export class Run {
   readonly owner: string | undefined
   readonly #tracer: Tracer.Tracer
   readonly #meters: Meters
+  readonly #sessionID: string
   /** The names that the model called, by part id. */
   readonly #called = new Map<string, string>()
   readonly #tools = new Map<string, Timed & { readonly name: string }>()
   #model: ModelRef | undefined
   #step: Timed | undefined
-  #attempt: Tracer.Span | undefined
+  #isExternal = false
 
   constructor(tracer: Tracer.Tracer, meters: Meters, head: Head, at: number, parent: Run | undefined) {
     const { id, agent, model } = head.info
@@ -33,6 +34,7 @@ export class Run {
     // A recovered step began in another process, so its `StepStarted` is never seen here.
     this.#model = model && { providerID: model.providerID, modelID: model.id }
     this.owner = head.owner
+    this.#sessionID = id
     const attributes = {
       "gen_ai.operation.name": "invoke_agent",
       "gen_ai.conversation.id": id,
@@ -45,19 +47,19 @@ export class Run {
     switch (event._tag) {
       case "StepStarted":
         return this.#startStep(event, at)
-      case "AttemptStarted":
-        return this.#startAttempt(at)
       case "AttemptFailed":
-        annotate(this.#attempt, { "http.response.status_code": event.failure.status })
+        this.#count(event.spent)
         this.#model = event.model ?? this.#model
-        return this.#endAttempt(at, event.failure._tag)
+        return
       case "Replied":
-        return this.#reply(event, at)
+        for (const part of event.parts) if (part.type === "tool") this.#called.set(part.id, part.tool)
+        return this.#count(event)
       case "ToolStarted":
-        return this.#startTool(event.id, this.#called.get(event.id) ?? other, at)
+        return this.#startTool(event.id, this.#called.get(event.id) ?? other, at, this.#isExternal)
       case "ToolFinished":
         return this.#endTool(event.id, at, event.result._tag)
       case "StepEnded":
+        this.#count(event.spent)
         return this.#endStep(at, event.error?.name === "MessageAbortedError" ? undefined : event.error?.data.tag)
       case "StepDropped":
         return this.#endStep(at)
@@ -71,23 +73,27 @@ export class Run {
     close(this.span, at, error)
   }
 
+  get innermostSpan(): Tracer.Span | undefined {
+    return this.#step?.span ?? this.span
+  }
+
   get #modelName(): string {
     return this.#model ? formatModelRef(this.#model) : other
   }
 
-  #child(name: string, at: number, attributes: Record<string, string | undefined>, kind: Tracer.SpanKind = "internal") {
-    return open(this.#tracer, { name, at, kind, parent: this.#step?.span ?? this.span, attributes })
+  #child(name: string, at: number, own: Record<string, string | undefined>) {
+    const attributes = { "gen_ai.conversation.id": this.#sessionID, ...own }
+    return open(this.#tracer, { name, at, parent: this.innermostSpan, attributes })
   }
 
-  #startStep({ id, agent, model }: EventOf<"StepStarted">, at: number): void {
+  #startStep({ id, agent, model, external = false }: EventOf<"StepStarted">, at: number): void {
+    this.#isExternal = external
     this.#endStep(at)
     this.#model = model
     this.#step = { span: this.#child("step", at, { "keelson.message.id": id, "gen_ai.agent.name": agent }), since: at }
-    this.#startAttempt(at)
   }
 
   #endStep(at: number, error?: string): void {
-    this.#endAttempt(at, error)
     for (const id of this.#tools.keys()) this.#endTool(id, at, "Interrupted")
     this.#called.clear()
     if (this.#step) this.#meters.stepSeconds(secondsTo(at, this.#step.since), this.#modelName)
@@ -95,48 +101,29 @@ export class Run {
     this.#step = undefined
   }
 
-  #startAttempt(at: number): void {
-    const attributes = {
-      "gen_ai.operation.name": "chat",
-      "gen_ai.provider.name": this.#model?.providerID,
-      "gen_ai.request.model": this.#model?.modelID,
-    }
-    this.#attempt ??= this.#child(`chat ${this.#model?.modelID ?? other}`, at, attributes, "client")
-  }
-
-  #endAttempt(at: number, error?: string): void {
-    close(this.#attempt, at, error)
-    this.#attempt = undefined
-  }
-
-  #reply({ parts, finish, tokens, cost }: EventOf<"Replied">, at: number): void {
+  #count(spent: EventOf<"AttemptFailed">["spent"]): void {
+    if (!spent) return
+    const { tokens, cost } = spent
     const { input, output, reasoning, cache } = tokens
     const counts = { input, output, reasoning, cache_read: cache.read, cache_write: cache.write }
     const model = this.#modelName
     for (const [type, count] of Object.entries(counts)) if (count > 0) this.#meters.tokens(count, model, type)
     this.#meters.dollars(cost, model)
-    for (const part of parts) if (part.type === "tool") this.#called.set(part.id, part.tool)
-    // The conventions count cached tokens as input, and reasoning as output.
-    annotate(this.#attempt, {
-      "gen_ai.response.finish_reasons": [finish],
-      "gen_ai.usage.input_tokens": input + cache.read + cache.write,
-      "gen_ai.usage.output_tokens": output + reasoning,
-      "gen_ai.usage.cache_read.input_tokens": cache.read,
-      "gen_ai.usage.cache_creation.input_tokens": cache.write,
-      "keelson.cost": cost,
-    })
-    this.#endAttempt(at)
   }
 
-  #startTool(id: string, name: string, at: number) {
+  #startTool(id: string, name: string, at: number, needsSpan: boolean) {
     if (this.#tools.has(id)) return
     const attributes = { "gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": name, "keelson.part.id": id }
-    this.#tools.set(id, { span: this.#child(`execute_tool ${name}`, at, attributes), since: at, name })
+    this.#tools.set(id, {
+      span: needsSpan ? this.#child(`execute_tool ${name}`, at, attributes) : undefined,
+      since: at,
+      name,
+    })
   }
 
   #endTool(id: string, at: number, result: "Completed" | "Errored" | "Interrupted"): void {
     // Only a tool that exists can start. Any other name is the model's own text, and is left out.
-    this.#startTool(id, other, at)
+    this.#startTool(id, other, at, true)
     const tool = this.#tools.get(id)
     if (!tool) return
     this.#tools.delete(id)

@@ -54,6 +54,7 @@ export const makeRuns = (tracer: Tracer.Tracer, meters: Meters) => {
 
   return {
     leave,
+    spanOf: (sessionID: string) => runs.get(sessionID)?.innermostSpan,
     record: ({ commit, head }: Append): void => {
       for (const event of commit.events) follow(event, head, commit.at)
     },

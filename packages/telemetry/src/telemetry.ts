@@ -1,18 +1,20 @@
 /** Spans and metrics for an engine, drawn from the commits that pass to its storage. */
 import * as Clock from "effect/Clock"
+import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Tracer from "effect/Tracer"
-import { Journal, type Presence } from "keelson/engine"
+import { Journal, type Presence, RunSpans } from "keelson/engine"
 import { makeMeters } from "./meters.js"
 import type { OtlpOptions } from "./otlp.js"
 import { makeRuns } from "./runs.js"
 
-const observedJournal = Effect.gen(function* () {
+const observed = Effect.gen(function* () {
   const journal = yield* Journal
   const clock = yield* Clock.Clock
   const meters = makeMeters(yield* Effect.context())
-  const runs = makeRuns(yield* Tracer.Tracer, meters)
+  const tracer = yield* Tracer.Tracer
+  const runs = makeRuns(tracer, meters)
   yield* Effect.addFinalizer(() => Effect.sync(() => runs.leaveAll(clock.currentTimeMillisUnsafe())))
 
   /** An owner that was replaced never commits its run's end. */
@@ -22,32 +24,39 @@ const observedJournal = Effect.gen(function* () {
       Effect.ignore,
     )
 
-  return Journal.of({
-    ...journal,
-    append: (append) =>
-      Effect.suspend(() => {
-        const began = clock.currentTimeNanosUnsafe()
-        return journal.append(append).pipe(
-          Effect.map((position) => {
-            meters.commitSeconds(Number(clock.currentTimeNanosUnsafe() - began) / 1e9)
-            runs.record(append)
-            return position
-          }),
-          Effect.tapError((error) =>
-            error._tag === "Conflict"
-              ? checkOwner(append.commit.sessionID)
-              : Effect.sync(() => meters.storageErrors(1)),
-          ),
-        )
-      }),
-    remove: (tombstone) =>
-      Effect.tap(journal.remove(tombstone), () => Effect.sync(() => runs.leave(tombstone.sessionID, tombstone.at))),
-  })
+  const within: RunSpans["within"] = (sessionID, work) => {
+    const parent = runs.spanOf(sessionID)
+    return parent ? Effect.withTracer(Effect.withParentSpan(work, parent), tracer) : work
+  }
+
+  return Context.make(RunSpans, { within }).pipe(
+    Context.add(Journal, {
+      ...journal,
+      append: (append) =>
+        Effect.suspend(() => {
+          const began = clock.currentTimeNanosUnsafe()
+          return journal.append(append).pipe(
+            Effect.map((position) => {
+              meters.commitSeconds(Number(clock.currentTimeNanosUnsafe() - began) / 1e9)
+              runs.record(append)
+              return position
+            }),
+            Effect.tapError((error) =>
+              error._tag === "Conflict"
+                ? checkOwner(append.commit.sessionID)
+                : Effect.sync(() => meters.storageErrors(1)),
+            ),
+          )
+        }),
+      remove: (tombstone) =>
+        Effect.tap(journal.remove(tombstone), () => Effect.sync(() => runs.leave(tombstone.sessionID, tombstone.at))),
+    }),
+  )
 })
 
 /** The same storage, reporting to Effect's current tracer and metric registry. */
 const observe = <E, R>(storage: Layer.Layer<Journal | Presence, E, R>): Layer.Layer<Journal | Presence, E, R> =>
-  Layer.provideMerge(Layer.effect(Journal, observedJournal), storage)
+  Layer.provideMerge(Layer.effectContext(observed), storage)
 
 const endpoints = [
   "OTEL_EXPORTER_OTLP_ENDPOINT",

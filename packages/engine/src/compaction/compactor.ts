@@ -1,18 +1,9 @@
 /** The layer that says when to summarise a session's history, and how to ask for the summary. */
 import * as Context from "effect/Context"
 import * as Layer from "effect/Layer"
-import { contextOf, type Model, type ModelRequest } from "../ports/models.js"
-import { type History, summaryRequest } from "./summary-request.js"
-
-export interface CompactionFacts {
-  /** `ahead`: a step is about to begin. `overflow`: the provider has refused the request as too long. */
-  readonly reason: "ahead" | "overflow"
-  /** About how many the next request would hold. */
-  readonly tokens: number
-  /** How many the first request after this turn's last summary held. */
-  readonly tokensAfterLast: number | undefined
-  readonly limit: Model["limit"]
-}
+import { contextOf } from "../domain/model.js"
+import type { CompactionFacts, CompactionRules } from "../domain/rules.js"
+import { summaryRequest } from "./summary-request.js"
 
 const due = ({ reason, tokens, tokensAfterLast = 0, limit }: CompactionFacts): boolean => {
   if (reason === "overflow") return true
@@ -23,13 +14,7 @@ const due = ({ reason, tokens, tokensAfterLast = 0, limit }: CompactionFacts): b
   return tokens > threshold && tokensAfterLast < threshold * 0.9
 }
 
-export class Compactor extends Context.Service<
-  Compactor,
-  {
-    due(facts: CompactionFacts): boolean
-    request(history: History): Pick<ModelRequest, "system" | "messages">
-  }
->()("keelson/Compactor") {
+export class Compactor extends Context.Service<Compactor, CompactionRules>()("keelson/Compactor") {
   /** Spread this to replace one rule and keep the other. */
   static readonly defaults: Compactor["Service"] = { due, request: summaryRequest }
 

@@ -1,18 +1,7 @@
 /** The request for a summary. The history goes as one text, which can be cut to fit where a conversation could not. */
-import type { Todo } from "keelson/protocol"
-import { clip } from "../json.js"
-import { contextOf } from "../ports/models.js"
-import type { AssistantContent, Model, ModelMessage, ModelRequest, UserContent } from "../ports/models.js"
-
-export interface History {
-  readonly messages: ReadonlyArray<ModelMessage>
-  readonly openTodos: ReadonlyArray<Todo>
-  readonly limit: Model["limit"]
-  /** How many times the provider has refused this summary's request as too long. */
-  readonly overflows: number
-  /** How many tries at this summary came back empty or cut off. */
-  readonly incomplete?: number | undefined
-}
+import { clip } from "../domain/json.js"
+import { type AssistantContent, contextOf, type ModelRequest, type UserContent } from "../domain/model.js"
+import type { History } from "../domain/rules.js"
 
 const system =
   "You summarise a conversation between a user and a coding agent, so that the agent can carry on without it. " +

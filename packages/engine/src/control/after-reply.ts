@@ -1,25 +1,7 @@
 /** What follows a reply, and the reminders that go with it. */
 import type { Failure, Intent, Todo } from "keelson/protocol"
-import type { Round } from "../machine/state.js"
+import type { Next, ReplyFacts } from "../domain/rules.js"
 import { loopStage } from "./loop-guard.js"
-
-/** The counts are those of the current turn. */
-export interface ReplyFacts {
-  readonly calledTools: boolean
-  readonly inputWaiting: boolean
-  readonly openTodos: ReadonlyArray<Todo>
-  readonly steps: number
-  readonly stepLimit: number
-  readonly reminders: number
-  readonly todosChangedSinceReminder: boolean
-  readonly rounds: ReadonlyArray<Round>
-}
-
-export type Next =
-  | { readonly _tag: "Continue"; readonly reminder?: string }
-  | { readonly _tag: "Reconcile"; readonly reminder: string }
-  | { readonly _tag: "Exit" }
-  | { readonly _tag: "Stop"; readonly failure: Failure }
 
 const mostReminders = 3
 

@@ -1,5 +1,5 @@
 /** Tells a model that is stuck in a cycle from one that is polling. */
-import type { Round } from "../machine/state.js"
+import type { Round } from "../domain/state.js"
 
 const cycleLengths = [1, 2]
 const warnAt = 3

@@ -1,16 +1,5 @@
 /** What a person's message does to the objective and its todos. */
-import type { Delivery, Intent } from "keelson/protocol"
-
-export interface ObjectiveFacts {
-  readonly intent: Intent
-  readonly rule: string
-  readonly delivery: Delivery
-  /** Whether the message joins or cuts work that is under way. */
-  readonly busy: boolean
-}
-
-/** `resume` keeps the objective too, unless it has no open todos and a parked one has. */
-export type ObjectiveMove = "keep" | "resume" | "park" | "retire"
+import type { ObjectiveFacts, ObjectiveMove } from "../domain/rules.js"
 
 export const objectiveMove = ({ intent, rule, delivery, busy }: ObjectiveFacts): ObjectiveMove => {
   switch (intent) {

@@ -2,19 +2,8 @@
 import * as Base64 from "effect/encoding/Base64"
 import * as Result from "effect/Result"
 import { type FilePart, type Message, type Part, textOf } from "keelson/protocol"
-import type { AssistantContent, ModelMessage, UserContent } from "../ports/models.js"
-
-export interface View {
-  /** The messages above the step, oldest first. */
-  readonly messages: ReadonlyArray<Message>
-  readonly reminder: string | undefined
-  /** The reminders of the turn's earlier steps. Each stays where it was, so that a request extends the one before. */
-  readonly earlierReminders?: ReadonlyArray<{ readonly stepID: string; readonly text: string }> | undefined
-  /** Objectives numbered below this are retired. */
-  readonly retiredBelow: number
-}
-
-export const isText = /^text\/|[/+](?:json|xml|yaml|javascript)\b/
+import { type AssistantContent, isText, type ModelMessage, type UserContent } from "../domain/model.js"
+import type { View } from "../domain/rules.js"
 
 /** Providers take few kinds of file, so text is inlined, and a local file is named for the model to read itself. */
 const fileContent = ({ mime, url, filename }: FilePart): UserContent => {

@@ -1,10 +1,12 @@
 /** The decision to accept an input, and what that does to the run. */
 import * as Result from "effect/Result"
 import { type Accepted, type AcceptedTag, InboxFull, NotFound, type QueuedInput, SessionBusy } from "keelson/protocol"
+import type { Input } from "../domain/events.js"
 import { endWaitForAnotherModel } from "./attempts.js"
+import { forAgent } from "./choices.js"
 import type { Draft } from "./draft.js"
-import type { Input } from "./events.js"
 import { dismissRequests } from "./requests.js"
+import { screened } from "./screen.js"
 import { applyObjective, beginStep, cancelDelegations, cutStep, holdQueue, settleDelivered, stopped } from "./steps.js"
 
 /** An input before it has been classified. */
@@ -18,9 +20,9 @@ const personsText = ({ parts }: Submission): string =>
 const classify = (draft: Draft, submission: Submission, busy: boolean): Input => {
   const texts = submission.parts.filter((part) => part.type === "text")
   const synthetic = texts.length > 0 && texts.every((part) => part.synthetic)
-  const partIDs = submission.parts.map(() => draft.host.nextID("prt"))
+  const partIDs = submission.parts.map(() => draft.env.nextID("prt"))
   if (synthetic) return { ...submission, partIDs, synthetic, intent: "mixed_continue", rule: "synthetic" }
-  const { intent, rule } = draft.host.control.intent(personsText(submission), { busy })
+  const { intent, rule } = draft.env.control.intent(personsText(submission), { busy })
   return { ...submission, partIDs, synthetic: undefined, intent, rule }
 }
 
@@ -31,7 +33,9 @@ const outcomeWhenBusy = ({ delivery = "auto", intent }: Input): AcceptedTag => {
 
 const takeTitle = (draft: Draft, input: Input): void => {
   if (draft.state.titled) return
-  const start = personsText(input)
+  // Hidden before it is cut, so that no cut leaves half a secret.
+  const start = draft.env.secrets
+    .hide(personsText(input))
     .trimStart()
     .slice(0, 2 * titleLength)
   const title = Array.from(start.split(/[\r\n]/, 1)[0] ?? "").slice(0, titleLength)
@@ -51,13 +55,13 @@ export const queuedView = ({ id: messageID, parts, intent, agent, model }: Input
   model,
 })
 
-const refusal = ({ state, host }: Draft, input: Input, outcome: AcceptedTag): SessionBusy | InboxFull | undefined => {
+const refusal = ({ state, env }: Draft, input: Input, outcome: AcceptedTag): SessionBusy | InboxFull | undefined => {
   if (outcome === "Recorded" || !state.run) return undefined
   if (input.delivery === "if_idle") return new SessionBusy({ message: `Session ${state.info.id} is busy.` })
   // A redirect empties the inbox and a report has no one to send it again, so neither is turned away.
   if (outcome === "Redirected" || input.report) return undefined
   const waiting = state.queue.length + state.run.inputs.length
-  if (waiting < host.limits.waitingInputs) return undefined
+  if (waiting < env.limits.waitingInputs) return undefined
   return new InboxFull({
     message: `Session ${state.info.id} already has ${waiting} inputs waiting, which is the limit.`,
   })
@@ -69,15 +73,13 @@ export const accept = (
   noReply: boolean,
 ): Result.Result<Accepted, SessionBusy | InboxFull> => {
   const busy = draft.state.run !== undefined
-  const backend = draft.host.agents.find(({ name }) => name === submission.agent)?.backend
-  const input = classify(draft, backend ? { ...submission, model: backend.model, external: true } : submission, busy)
+  const input = classify(draft, forAgent(draft.env, submission), busy)
   const outcome = noReply ? "Recorded" : busy ? outcomeWhenBusy(input) : "Started"
   const refused = refusal(draft, input, outcome)
   if (refused) return Result.fail(refused)
 
   takeTitle(draft, input)
-  if (outcome === "Started")
-    draft.emit({ _tag: "RunStarted", owner: draft.host.owner, workspace: draft.host.workspace })
+  if (outcome === "Started") draft.emit({ _tag: "RunStarted", owner: draft.env.owner, workspace: draft.env.workspace })
   if (outcome === "Redirected") {
     cutStep(draft, stopped("Superseded", "The user changed course."))
     settleDelivered(draft, { _tag: "Superseded", by: input.id })
@@ -102,7 +104,7 @@ const findQueued = ({ state }: Draft, messageID: string): Result.Result<Input, N
 
 export const editQueued = (draft: Draft, messageID: string, parts: Input["parts"]) =>
   Result.map(findQueued(draft, messageID), (queued) => {
-    const input = classify(draft, { ...queued, parts }, true)
+    const input = screened(classify(draft, { ...queued, parts }, true), draft.env)
     draft.emit({ _tag: "InputEdited", input })
     return queuedView(input)
   })

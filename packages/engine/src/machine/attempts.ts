@@ -1,10 +1,10 @@
 /** Decisions about a step's model call: its reply, its failures and the waits between them. */
 import type { FailureTag, Mend, ModelRef } from "keelson/protocol"
-import { sameModel } from "../ports/models.js"
+import type { EventOf } from "../domain/events.js"
+import { sameModel } from "../domain/model.js"
+import { hasUnseenInput, type Run } from "../domain/state.js"
 import { dueCompaction, startCompaction } from "./compaction.js"
 import type { Draft } from "./draft.js"
-import type { EventOf } from "./events.js"
-import { hasUnseenInput, type Run } from "./state.js"
 import { beginStep, cutOff, failCall, failRun, finishStepIfDone, restartStep } from "./steps.js"
 
 export interface Reply {

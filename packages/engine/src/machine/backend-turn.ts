@@ -1,10 +1,10 @@
 /** Decisions about a step that an outside agent takes. It runs its own tools, so its parts are stored as they come. */
 import { noTokens } from "keelson/protocol"
-import type { BackendCall, TurnEnd } from "../ports/backend.js"
+import type { BackendCall, TurnEnd } from "../domain/backend.js"
+import type { CallResult } from "../domain/events.js"
+import type { Call, SessionState } from "../domain/state.js"
 import { finishCall } from "./calls.js"
 import type { Draft } from "./draft.js"
-import type { CallResult } from "./events.js"
-import type { Call, SessionState } from "./state.js"
 import { abortRun, cutOff, failCall, failRun, finishStepIfDone } from "./steps.js"
 
 export const findBackendCall = ({ run }: SessionState, callID: string): Call | undefined =>
@@ -13,7 +13,7 @@ export const findBackendCall = ({ run }: SessionState, callID: string): Call | u
 /** The text before the call is stored with it, so that the parts keep their order. */
 export const backendCallStarted = (draft: Draft, { callID, name, input, title }: BackendCall): void => {
   if (findBackendCall(draft.state, callID)) return
-  const id = draft.host.nextID("prt")
+  const id = draft.env.nextID("prt")
   draft.emit({ _tag: "Progressed", parts: [...draft.streamed, { type: "tool", id, callID, tool: name, input }] })
   draft.emit({ _tag: "ToolStarted", id })
   if (title) draft.emit({ _tag: "ToolNoted", id, title, metadata: {} })

@@ -1,9 +1,9 @@
 /** Decisions about one tool call. */
 import * as Equal from "effect/Equal"
 import type { Todo } from "keelson/protocol"
+import type { CallResult } from "../domain/events.js"
+import { findCall } from "../domain/state.js"
 import type { Draft } from "./draft.js"
-import type { CallResult } from "./events.js"
-import { findCall } from "./state.js"
 import { closeRequestsOf, finishStepIfDone } from "./steps.js"
 
 /** A call that is already running is one that recovery found safe to repeat. */
@@ -17,7 +17,7 @@ export const finishCall = (draft: Draft, id: string, result: CallResult): void =
   finishStepIfDone(draft)
 }
 
-/** The todos go to the objective under which the step began, which a newer message may have parked since. */
+/** The todos go to the objective under which the step began, which a newer message may have set aside since. */
 export const writeTodos = (draft: Draft, todos: ReadonlyArray<Todo>): void => {
   const { run, objectives } = draft.state
   const objective = run?.step?.objective

@@ -1,13 +1,13 @@
 /** The decision to take over a run whose owner is gone. After it, the run goes on by the ordinary path. */
 import type { Failure } from "keelson/protocol"
-import type { Recovery } from "../recovery/recovery.js"
+import type { Fate, Orphan } from "../domain/rules.js"
+import type { Call } from "../domain/state.js"
 import type { Draft } from "./draft.js"
-import type { Call } from "./state.js"
 import { failCall, failRun, finishStepIfDone, restartStep } from "./steps.js"
 
 export interface Claim {
   /** Absent when the run is taken only to be aborted, which then closes whatever is open. */
-  readonly judge: Recovery["Service"]["judge"] | undefined
+  readonly judge: ((orphan: Orphan) => Fate) | undefined
   readonly mayRepeat: (call: Call) => boolean
   readonly lastSeen: number | undefined
   /** Whether a subagent that it waits for is itself waiting, for a person or a quota. */
@@ -39,7 +39,7 @@ export const claim = (draft: Draft, { judge, mayRepeat, lastSeen = 0, childWaits
   const counted = after === "crash" && !waitsForPerson && !waitsForChild && phase._tag !== "Waiting"
   const downMs = waitsForPerson ? 0 : Math.max(0, draft.moment.at - Math.max(at, lastSeen, waitsUntil))
 
-  draft.emit({ _tag: "RunClaimed", owner: draft.host.owner, after, counted })
+  draft.emit({ _tag: "RunClaimed", owner: draft.env.owner, after, counted })
   for (const call of calls) if (call.status === "running" && !mayRepeat(call)) failCall(draft, call.id, outcomeUnknown)
 
   if (!judge) return

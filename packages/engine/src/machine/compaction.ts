@@ -1,9 +1,9 @@
 /** Decisions about when a summary takes the place of the history. */
 import type { ModelRef } from "keelson/protocol"
-import { contextOf } from "../ports/models.js"
+import type { EventOf } from "../domain/events.js"
+import { contextOf } from "../domain/model.js"
+import type { SessionState } from "../domain/state.js"
 import type { Draft } from "./draft.js"
-import type { EventOf } from "./events.js"
-import type { SessionState } from "./state.js"
 
 /** What stays word for word: the newest instruction, results that the model has not seen, and inputs owed an answer. */
 export const keptMessages = ({ run, context }: SessionState): ReadonlyArray<string> => {
@@ -21,7 +21,7 @@ export const startCompaction = (
   agent: string,
   model: ModelRef,
 ): void => {
-  const [id, partID] = [draft.host.nextID("msg"), draft.host.nextID("prt")]
+  const [id, partID] = [draft.env.nextID("msg"), draft.env.nextID("prt")]
   draft.emit({ _tag: "CompactionStarted", id, partID, ...plan, agent, model, time: draft.messageTime })
 }
 
@@ -29,13 +29,13 @@ export const startCompaction = (
 const overestimate = 4 / 3
 
 /** Gives the compaction that is due, if one is. Unseen results are given up only when nothing else can make room. */
-export const dueCompaction = ({ state, host }: Draft, reason: "ahead" | "overflow") => {
+export const dueCompaction = ({ state, env }: Draft, reason: "ahead" | "overflow") => {
   const { run, context } = state
   if (!run?.turn || run.compaction || run.turn.input.external) return undefined
   const { tokens, floor, unseen } = context
-  const limit = host.models.find(run.turn.model)?.limit
+  const limit = env.models.find(run.turn.model)?.limit
   const facts = { reason, tokens, limit, tokensAfterLast: floor === "unknown" ? undefined : floor }
-  if (!host.compactor.due(facts)) return undefined
+  if (!env.compactor.due(facts)) return undefined
   const hasOlder = hasSomethingToSummarise(state)
   if (unseen && (unseen.tokens > contextOf(limit) * overestimate || (reason === "overflow" && !hasOlder)))
     return { reason, withResults: true }

@@ -1,7 +1,7 @@
 /** How an event changes the measure of what the model is shown. */
 import type { Message, Tokens } from "keelson/protocol"
-import type { Input, SessionEvent } from "./events.js"
-import type { ContextUse, SessionState } from "./state.js"
+import type { Input, SessionEvent } from "../domain/events.js"
+import type { ContextUse, SessionState } from "../domain/state.js"
 
 /**
  * On the high side: a third of a token for a character of English or code, and a whole one for a character of

@@ -1,7 +1,7 @@
 /** How an event changes the run, its turn and its open step. */
-import type { Commit } from "../ports/journal.js"
-import { type EventOf, hasText, type Input, type ReplyPart, type SessionEvent } from "./events.js"
-import type { Call, Run, SessionState, Step, Turn } from "./state.js"
+import type { Commit } from "../domain/commit.js"
+import { type EventOf, hasText, type Input, type ReplyPart, type SessionEvent } from "../domain/events.js"
+import type { Call, Run, SessionState, Step, Turn } from "../domain/state.js"
 
 /** Five rounds of a cycle of two. */
 const roundsKept = 10
@@ -32,7 +32,7 @@ const deliver = (run: Run, { parts: _parts, partIDs: _partIDs, ...input }: Input
 const startStep = (
   run: Run,
   event: EventOf<"StepStarted">,
-  { objectives, told }: SessionState,
+  { objectives, backends }: SessionState,
   startedAt: number,
 ): Run => {
   const { id, agent, model, reminder, kept, last } = event
@@ -51,7 +51,7 @@ const startStep = (
       reminder,
       kept,
       external: event.external ? { sent: false } : undefined,
-      untold: told.untold,
+      unsentInputs: backends.unsentInputs,
       startedAt,
       phase: { _tag: "Calling" },
       calls: [],
@@ -65,7 +65,7 @@ const withCalls = (step: Step, parts: ReadonlyArray<ReplyPart>): ReadonlyArray<C
   ...parts
     .filter((part) => part.type === "tool")
     .map(({ id, callID, tool, input, parallel = false }): Call => {
-      return { id, callID, tool, input, parallel, status: "pending", answers: {} }
+      return { id, callID, tool, input, parallel, status: "pending", asked: {}, answers: {} }
     }),
 ]
 
@@ -122,7 +122,8 @@ const evolveStep = (run: Run, step: Step, event: SessionEvent, at: number): Run 
       return finishCall(run, step, event, at)
     case "Asked": {
       const { partID, key, asked } = event
-      return { ...run, step: { ...step, requests: [...step.requests, { partID, key, asked }] } }
+      const asking = changeCall(step, partID, (call) => ({ asked: { ...call.asked, [key]: asked } }))
+      return { ...run, step: { ...asking, requests: [...step.requests, { partID, key, asked }] } }
     }
     case "RequestClosed":
       return { ...run, step: closeRequest(step, event) }

@@ -1,20 +1,24 @@
 /** How an event changes a session's state. It only records: whatever takes judgement was decided before the event. */
 import type { SessionInfo, Tokens } from "keelson/protocol"
-import type { Commit } from "../ports/journal.js"
-import type { EventOf, SessionEvent } from "./events.js"
+import type { Commit } from "../domain/commit.js"
+import type { EventOf, SessionEvent } from "../domain/events.js"
+import { type Delegation, mendsInForce, type Objectives, openTodos, type SessionState } from "../domain/state.js"
+import { evolveBackends } from "./evolve-backends.js"
 import { evolveContext } from "./evolve-context.js"
 import { evolveRun } from "./evolve-run.js"
-import { evolveTold } from "./evolve-told.js"
-import { type Delegation, mendsInForce, type Objectives, openTodos, type SessionState } from "./state.js"
 
 export type Moment = Pick<Commit, "seq" | "at">
 
 /** Enough to come back from a few side questions, without growing for ever. */
-const mostParked = 8
+const mostSetAside = 8
 
-const park = (objectives: Objectives, objective: number, todos: Objectives["todos"]): Objectives["parked"] => {
-  const others = objectives.parked.filter((parked) => parked.objective !== objective)
-  return openTodos(todos).length === 0 ? others : [...others, { objective, todos }].slice(-mostParked)
+const withSetAside = (
+  objectives: Objectives,
+  objective: number,
+  todos: Objectives["todos"],
+): Objectives["setAside"] => {
+  const others = objectives.setAside.filter((old) => old.objective !== objective)
+  return openTodos(todos).length === 0 ? others : [...others, { objective, todos }].slice(-mostSetAside)
 }
 
 const changeObjective = (
@@ -27,7 +31,9 @@ const changeObjective = (
   retiredBelow: retire ? objective : before.retiredBelow,
   todos: todos ?? before.todos,
   todosAt: todos ? seq : before.todosAt,
-  parked: retire ? [] : park(before, before.current, before.todos).filter((parked) => parked.objective !== objective),
+  setAside: retire
+    ? []
+    : withSetAside(before, before.current, before.todos).filter((old) => old.objective !== objective),
 })
 
 const addTokens = (a: Tokens, b: Tokens): Tokens => ({
@@ -46,9 +52,10 @@ const infoChanges = (info: SessionInfo, event: SessionEvent, at: number): Partia
     }
     case "Updated":
       return { title: event.title ?? info.title, permission: event.permission ?? info.permission }
-    case "InputAccepted": {
+    case "InputAccepted":
+    case "InputDelivered": {
       const { agent, model, report, external } = event.input
-      if (report) return {}
+      if (report || (event._tag === "InputAccepted" && event.outcome === "Queued")) return {}
       return external ? { agent } : { agent, model: { providerID: model.providerID, id: model.modelID } }
     }
     case "Imported": {
@@ -69,7 +76,10 @@ const infoChanges = (info: SessionInfo, event: SessionEvent, at: number): Partia
 export const changesInfo = (event: SessionEvent): boolean =>
   event._tag === "AttemptFailed" || event._tag === "StepEnded"
     ? event.spent !== undefined
-    : event._tag === "Updated" || event._tag === "InputAccepted" || event._tag === "Replied"
+    : event._tag === "Updated" ||
+      event._tag === "InputAccepted" ||
+      event._tag === "InputDelivered" ||
+      event._tag === "Replied"
 
 const evolveInfo = (info: SessionInfo, event: SessionEvent, { seq, at }: Moment): SessionInfo => {
   const changes = infoChanges(info, event, at)
@@ -93,11 +103,15 @@ const sessionChanges = (state: SessionState, event: SessionEvent, seq: number): 
     case "Deleted":
       return { exists: false, queue: [], delegations: [] }
     case "InputAccepted":
-      return event.outcome === "Queued" ? { queue: [...queue, event.input] } : { lastMessageTime: event.time }
+      if (event.outcome === "Queued") return { queue: [...queue, event.input] }
+      return {
+        lastMessageTime: event.time,
+        steps: event.input.report || event.outcome === "Recorded" ? state.steps : 0,
+      }
     case "InputEdited":
       return { queue: queue.map((input) => (input.id === event.input.id ? event.input : input)) }
     case "InputDelivered":
-      return { queue: queue.filter(({ id }) => id !== event.input.id), lastMessageTime: event.time }
+      return { queue: queue.filter(({ id }) => id !== event.input.id), lastMessageTime: event.time, steps: 0 }
     case "InputSettled":
       return { queue: queue.filter(({ id }) => id !== event.id) }
     case "QueueHeld":
@@ -107,7 +121,7 @@ const sessionChanges = (state: SessionState, event: SessionEvent, seq: number): 
     case "TodosWritten":
       return event.current
         ? { objectives: { ...objectives, todos: event.todos, todosAt: seq } }
-        : { objectives: { ...objectives, parked: park(objectives, event.objective, event.todos) } }
+        : { objectives: { ...objectives, setAside: withSetAside(objectives, event.objective, event.todos) } }
     case "Imported":
       return { lastMessageTime: event.message.info.time.created }
     case "Delegated": {
@@ -127,7 +141,10 @@ const sessionChanges = (state: SessionState, event: SessionEvent, seq: number): 
     case "StatusChanged":
       return { status: event.status }
     case "Replied":
-      return run?.failures.length ? { mends: mendsInForce(state) } : undefined
+      return {
+        steps: state.steps + (run?.step?.kept ? 0 : 1),
+        mends: run?.failures.length ? mendsInForce(state) : state.mends,
+      }
     case "Granted":
       return { grants: [...state.grants, ...event.rules] }
     default:
@@ -142,7 +159,7 @@ export const evolve = (state: SessionState, event: SessionEvent, moment: Moment)
   at: moment.at,
   info: evolveInfo(state.info, event, moment),
   context: evolveContext(state, event),
-  told: evolveTold(state, event),
+  backends: evolveBackends(state, event),
   run: evolveRun(state, event, moment),
 })
 

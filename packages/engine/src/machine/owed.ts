@@ -1,5 +1,5 @@
 /** What a state asks of its owner. The runtime starts what appears here, and interrupts what leaves. */
-import type { Call, SessionState } from "./state.js"
+import type { Call, SessionState } from "../domain/state.js"
 
 /** `key` names one piece of work for as long as it is owed, and never another. */
 export type Work = { readonly key: string } & (

@@ -1,27 +1,65 @@
 /** Decisions about what a run asks of a person, and their answers. */
 import * as Result from "effect/Result"
-import { type Answers, InvalidInput, NotFound, type PermissionReply, type PermissionRequest } from "keelson/protocol"
-import type { PendingRequests, PermissionRule, Question } from "keelson/protocol"
-import { matchesRule } from "../permissions/rules.js"
+import {
+  type Answers,
+  InvalidInput,
+  NotFound,
+  type PendingRequests,
+  type PermissionReply,
+  type PermissionRequest,
+  type PermissionRule,
+  type Question,
+} from "keelson/protocol"
+import type { Request } from "../domain/events.js"
+import { sameJson } from "../domain/json.js"
+import { matchesRule } from "../domain/patterns.js"
+import {
+  type Call,
+  findCall,
+  type OpenRequest,
+  openRequests,
+  rootOf,
+  type SessionState,
+  type Step,
+} from "../domain/state.js"
 import type { Draft } from "./draft.js"
-import type { Request } from "./events.js"
-import { findCall, type OpenRequest, openRequests, rootOf, type SessionState } from "./state.js"
+import { screened } from "./screen.js"
 import { abortRun, failCall, finishStepIfDone, notify } from "./steps.js"
 
 export type Asking =
   | ({ readonly _tag: "Permission" } & Pick<PermissionRequest, "permission" | "patterns" | "always" | "metadata">)
-  | { readonly _tag: "Question"; readonly questions: ReadonlyArray<Question> }
+  | { readonly _tag: "Question"; readonly questions: ReadonlyArray<Question>; readonly ordinal: number }
 
-/** Asks at most once for a call and key, so a call that runs again after a restart waits on the same request. */
-export const ask = (draft: Draft, partID: string, key: string, asking: Asking): void => {
-  const { state, host } = draft
-  const call = findCall(state, partID)
-  const step = state.run?.step
-  if (!step || !call || call.status === "finished" || key in call.answers) return
-  if (step.requests.some((open) => open.partID === partID && open.key === key)) return
+/** An answer holds only for exactly what the person was shown, which may have changed by the time of a restart. */
+const keyFor = ({ env }: Draft, { asked }: Call, asking: Asking): string => {
+  if (asking._tag === "Question") return `question/${asking.ordinal}`
+  const shown = ({ permission, patterns, metadata }: Omit<Extract<Asking, { _tag: "Permission" }>, "_tag">) => [
+    permission,
+    patterns,
+    metadata,
+  ]
+  const wanted = shown(screened(asking, env))
+  const earlier = Object.entries(asked)
+  const same = earlier.find(([, { _tag, request }]) => _tag === "Permission" && sameJson(shown(request), wanted))
+  return same?.[0] ?? `permission/${earlier.length}`
+}
+
+/** Gives the key of the answer. A call that runs again after a restart waits on the same request. */
+export const ask = (draft: Draft, partID: string, asking: Asking): string => {
+  const call = findCall(draft.state, partID)
+  const step = draft.state.run?.step
+  if (!step || !call || call.status === "finished") return ""
+  const key = keyFor(draft, call, asking)
+  if (!(key in call.asked)) openRequest(draft, step, call, key, asking)
+  return key
+}
+
+const openRequest = (draft: Draft, step: Step, call: Call, key: string, asking: Asking): void => {
+  const { state, env } = draft
+  const partID = call.id
   const where = { sessionID: state.info.id, rootID: rootOf(state), tool: { messageID: step.id, callID: call.callID } }
   if (asking._tag === "Question") {
-    const request = { id: host.nextID("que"), ...where, questions: asking.questions }
+    const request = { id: env.nextID("que"), ...where, questions: asking.questions }
     draft.emit({ _tag: "Asked", partID, key, asked: { _tag: "Question", request } })
     notify(draft, "needs_you", asking.questions[0]?.question.slice(0, 200))
   } else {
@@ -30,7 +68,7 @@ export const ask = (draft: Draft, partID: string, key: string, asking: Asking): 
       _tag: "Asked",
       partID,
       key,
-      asked: { _tag, request: { id: host.nextID("per"), ...where, ...wanted } },
+      asked: { _tag, request: { id: env.nextID("per"), ...where, ...wanted } },
     })
     notify(draft, "needs_you", `Allow ${wanted.permission}: ${wanted.patterns.join(", ")}`.slice(0, 200))
   }

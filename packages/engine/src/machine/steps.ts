@@ -1,14 +1,23 @@
 /** Decisions that open and close steps, and end runs. */
-import { type Ending, type Failure, type Notice, type SavedError, type Settlement } from "keelson/protocol"
-import { toSavedError } from "keelson/protocol"
-import type { Next } from "../control/after-reply.js"
+import {
+  type Ending,
+  type Failure,
+  type Notice,
+  type SavedError,
+  type Settlement,
+  toSavedError,
+} from "keelson/protocol"
+import type { EventOf, Input } from "../domain/events.js"
+import { sameModel } from "../domain/model.js"
+import type { Next } from "../domain/rules.js"
+import { hasUnseenInput, openRequests, openTodos, rootOf } from "../domain/state.js"
+import { atItsTurn } from "./choices.js"
 import { dueCompaction, keptMessages, startCompaction } from "./compaction.js"
 import type { Draft } from "./draft.js"
-import type { EventOf, Input } from "./events.js"
-import { hasUnseenInput, openRequests, openTodos, rootOf } from "./state.js"
+import { agentNamed } from "./env.js"
 
 export const notify = (draft: Draft, kind: Notice["kind"], message?: string): void => {
-  const notice = { id: draft.host.nextID("ntc"), sessionID: rootOf(draft.state), kind, message, time: draft.moment.at }
+  const notice = { id: draft.env.nextID("ntc"), sessionID: rootOf(draft.state), kind, message, time: draft.moment.at }
   draft.emit({ _tag: "Noticed", notice })
 }
 
@@ -17,8 +26,7 @@ interface Nudge {
   readonly reconcile?: boolean
 }
 
-const stepLimitOf = ({ host }: Draft, agent: string): number =>
-  host.agents.find(({ name }) => name === agent)?.steps ?? host.limits.stepsPerTurn
+const stepLimitOf = ({ env }: Draft, agent: string): number => agentNamed(env, agent)?.steps ?? env.limits.stepsPerTurn
 
 const askForReport =
   "This is the last step that you may take, so call no tool. Answer now: say what you found, what you did, and what remains."
@@ -33,7 +41,7 @@ export const beginStep = (draft: Draft, nudge: Nudge = {}): void => {
   const { run, objectives } = draft.state
   const step = {
     _tag: "StepStarted",
-    id: draft.host.nextID("msg"),
+    id: draft.env.nextID("msg"),
     agent: input.agent,
     model,
     time: draft.messageTime,
@@ -41,8 +49,8 @@ export const beginStep = (draft: Draft, nudge: Nudge = {}): void => {
   if (run?.compaction) return draft.emit({ ...step, parentID: run.compaction, kept: keptMessages(draft.state) })
   if (input.external) return draft.emit({ ...step, parentID: input.id, external: true })
   const opens = run && hasUnseenInput(run) && !input.synthetic
-  const opening = opens ? draft.host.control.openingReminder(input.intent, openTodos(objectives.todos)) : undefined
-  const last = turn.steps + 1 >= stepLimitOf(draft, input.agent) || undefined
+  const opening = opens ? draft.env.control.openingReminder(input.intent, openTodos(objectives.todos)) : undefined
+  const last = draft.state.steps + 1 >= stepLimitOf(draft, input.agent) || undefined
   const reminder = last ? askForReport : (opening ?? nudge.reminder)
   const reminded = reminder !== undefined || Boolean(run?.reminders.length) || undefined
   draft.emit({ ...step, parentID: input.id, reminder, reminded, last, reconcile: nudge.reconcile })
@@ -65,11 +73,11 @@ export const applyObjective = (draft: Draft, input: Input, wasBusy: boolean): vo
   if (input.synthetic) return
   const { objectives } = draft.state
   const { intent, rule, delivery = "auto" } = input
-  const move = draft.host.control.objective({ intent, rule, delivery, busy: wasBusy })
+  const move = draft.env.control.objective({ intent, rule, delivery, busy: wasBusy })
   if (move === "keep") return
   if (move === "resume") {
-    const parked = objectives.parked.at(-1)
-    if (parked && openTodos(objectives.todos).length === 0) draft.emit({ _tag: "ObjectiveChanged", ...parked })
+    const latest = objectives.setAside.at(-1)
+    if (latest && openTodos(objectives.todos).length === 0) draft.emit({ _tag: "ObjectiveChanged", ...latest })
     return
   }
   if (move === "retire") cancelDelegations(draft)
@@ -154,8 +162,14 @@ export const failRun = (draft: Draft, cause: Failure, spent?: Spent): void => {
   })
   const failure = attempts.length > 0 ? { ...cause, attempts } : cause
   cutStep(draft, toSavedError(failure), spent)
-  settleDelivered(draft, { _tag: "Failed", failure, replyID: run.step.id })
-  endRun(draft, { _tag: "Failed", failure })
+  const settlement = { _tag: "Failed", failure, replyID: run.step.id } as const
+  // One model's failure says nothing about another that a newer input has named.
+  const hasUntriedModel =
+    failure.stage !== "run" && run.turn && hasUnseenInput(run) && !sameModel(run.turn.model, run.step.model)
+  for (const { id, seen } of run.inputs)
+    if (seen || !hasUntriedModel) draft.emit({ _tag: "InputSettled", id, settlement })
+  if (hasUntriedModel) beginStep(draft)
+  else endRun(draft, { _tag: "Failed", failure })
 }
 
 const abortMessages = {
@@ -186,8 +200,9 @@ export const abort = (draft: Draft, keepQueue: boolean): boolean => {
 
 /** Queued turns follow each other within one run, so no idle or notice comes between them. */
 const nextTurn = (draft: Draft): void => {
-  const [input] = draft.state.queue
-  if (!input || draft.state.queueHeld) return endRun(draft, { _tag: "Finished" })
+  const [queued] = draft.state.queue
+  if (!queued || draft.state.queueHeld) return endRun(draft, { _tag: "Finished" })
+  const input = atItsTurn(draft, queued)
   draft.emit({ _tag: "InputDelivered", input, time: draft.messageTime })
   applyObjective(draft, input, false)
   beginStep(draft)
@@ -198,7 +213,7 @@ const finishSummary = (draft: Draft): void => {
   const { run, objectives } = draft.state
   if (!run?.inputs.length) return nextTurn(draft)
   // The call that wrote the todos has gone into the summary, so the model is told them as on a plain "continue".
-  beginStep(draft, { reminder: draft.host.control.openingReminder("pure_continue", openTodos(objectives.todos)) })
+  beginStep(draft, { reminder: draft.env.control.openingReminder("pure_continue", openTodos(objectives.todos)) })
 }
 
 /** Once the reply is in and every call has its result: go on, remind, or end. */
@@ -208,7 +223,7 @@ export const finishStepIfDone = (draft: Draft): void => {
   const { step, turn } = run
   if (step.kept) return finishSummary(draft)
   if (step.calls.some(({ status }) => status !== "finished")) return
-  const { control } = draft.host
+  const { control } = draft.env
   // An outside agent has had its own loop, and its reply is final.
   const next: Next = step.external
     ? { _tag: "Exit" }
@@ -218,6 +233,7 @@ export const finishStepIfDone = (draft: Draft): void => {
         openTodos: openTodos(objectives.todos),
         stepLimit: stepLimitOf(draft, step.agent),
         ...turn,
+        steps: draft.state.steps,
       })
   if (next._tag === "Stop") return failRun(draft, next.failure)
   draft.emit({ _tag: "StepEnded" })

@@ -2,15 +2,9 @@
 import * as Context from "effect/Context"
 import * as Layer from "effect/Layer"
 import type { PermissionAction, PermissionRule } from "keelson/protocol"
-import type { Access } from "../ports/tool.js"
-import { actionFor, blanketAction, matches, matchesRule } from "./rules.js"
-
-export interface Authority {
-  /** For the session and each one above it: its agent's rules, then its own. Every level must allow a call. */
-  readonly levels: ReadonlyArray<ReadonlyArray<PermissionRule>>
-  /** What a person has allowed for always. A grant spares a question, and never overrides a denial. */
-  readonly grants: ReadonlyArray<PermissionRule>
-}
+import { actionFor, blanketAction, matches, matchesRule } from "../domain/patterns.js"
+import type { Authority } from "../domain/rules.js"
+import type { Access } from "../domain/tool.js"
 
 const defaultRules: ReadonlyArray<PermissionRule> = [
   { permission: "*", pattern: "*", action: "allow" },

@@ -3,16 +3,8 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as PubSub from "effect/PubSub"
 import * as Stream from "effect/Stream"
-import {
-  type Append,
-  type Commit,
-  type CommitRange,
-  Conflict,
-  type Head,
-  type HeadQuery,
-  Journal,
-  type StoredCommit,
-} from "./journal.js"
+import type { Commit, Head, StoredCommit } from "../domain/commit.js"
+import { type Append, type CommitRange, Conflict, type HeadQuery, Journal } from "./journal.js"
 
 interface Session {
   /** In order and without gaps. A removed session keeps its tombstone alone. */

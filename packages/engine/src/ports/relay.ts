@@ -1,7 +1,7 @@
 /** The port that carries streamed text between engines. Without it, others hear a reply only once it is stored. */
 import * as Context from "effect/Context"
 import * as Stream from "effect/Stream"
-import type { Streaming } from "../events/feed.js"
+import type { Streaming } from "../domain/news.js"
 
 /** Plain JSON. `position` is how far into the journal the sender had published. */
 export interface Relayed extends Streaming {

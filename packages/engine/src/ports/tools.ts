@@ -2,7 +2,7 @@
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import type { Tool } from "./tool.js"
+import type { Tool } from "../domain/tool.js"
 
 export class Tools extends Context.Service<
   Tools,

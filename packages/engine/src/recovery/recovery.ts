@@ -1,24 +1,8 @@
 /** The layer that says what may safely be done with a run whose owner is gone. */
 import * as Context from "effect/Context"
 import * as Layer from "effect/Layer"
-import type { Failure } from "keelson/protocol"
-import type { Tool } from "../ports/tool.js"
-
-export interface Orphan {
-  readonly sessionID: string
-  /** Time spent waiting for a person or for a provider is left out. */
-  readonly downMs: number
-  /** Since the run last made progress, this one included. */
-  readonly crashes: number
-}
-
-export interface Whereabouts {
-  readonly directory: string | undefined
-  /** The directory served by the host that began the run. */
-  readonly workspace: string | undefined
-}
-
-export type Fate = { readonly _tag: "Resume" } | { readonly _tag: "Close"; readonly failure: Failure }
+import type { Fate, Orphan, Whereabouts } from "../domain/rules.js"
+import type { Tool } from "../domain/tool.js"
 
 const longestDowntimeMs = 60 * 60 * 1000
 const mostCrashes = 3

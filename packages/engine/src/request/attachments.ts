@@ -3,7 +3,7 @@ import * as Base64 from "effect/encoding/Base64"
 import * as Result from "effect/Result"
 import { imageSize } from "image-size"
 import type { Attachment } from "keelson/protocol"
-import type { Accepts } from "../ports/models.js"
+import type { Accepts } from "../domain/model.js"
 
 /** The strictest of the large vendors' limits, for a model that states none. */
 const usual = { pictureBytes: 5 * 1024 * 1024, pictureSide: 8_000 }

@@ -1,8 +1,7 @@
 /** Takes out of a history what a model would refuse, and tells the model that it is missing. The transcript keeps it all. */
 import * as Result from "effect/Result"
 import type { Attachment, Mend, Message, Part } from "keelson/protocol"
-import { isText } from "../control/render.js"
-import type { Accepts } from "../ports/models.js"
+import { type Accepts, isText } from "../domain/model.js"
 import { admit, modalityOf } from "./attachments.js"
 
 export interface Fit {

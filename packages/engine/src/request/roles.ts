@@ -1,5 +1,5 @@
 /** Makes roles take turns, for a chat template that allows no other order. */
-import type { ModelMessage } from "../ports/models.js"
+import type { ModelMessage } from "../domain/model.js"
 
 const opening: ModelMessage = { role: "user", content: [{ type: "text", text: "Begin." }] }
 

@@ -2,8 +2,8 @@
 import * as Predicate from "effect/Predicate"
 import * as Record from "effect/Record"
 import type { Mend, Metadata } from "keelson/protocol"
-import { clip } from "../json.js"
-import type { ToolDefinition } from "../ports/models.js"
+import { clip } from "../domain/json.js"
+import type { ToolDefinition } from "../domain/model.js"
 
 const types = ["object", "array", "string", "integer", "number", "boolean"]
 const deepest = 4

@@ -1,7 +1,7 @@
 /** Turns the raw facts of a failed call into a `Failure` that is fit to show and to store. */
 import type { Failure, FailureTag } from "keelson/protocol"
-import type { ProviderFault } from "../ports/models.js"
-import type { Secrets } from "../secrets.js"
+import type { ProviderFault } from "../domain/model.js"
+import type { Secrets } from "../domain/secrets.js"
 import { type Evidence, gather } from "./evidence.js"
 import { type FailureRule, longestPauseMs } from "./rules.js"
 
@@ -76,8 +76,8 @@ const present = <A extends object>(values: A): Partial<A> => {
 }
 
 export const makeClassifier =
-  (rules: ReadonlyArray<FailureRule>, secrets: Secrets) =>
-  (fault: ProviderFault, now: number): Failure => {
+  (rules: ReadonlyArray<FailureRule>, usualSecrets: Secrets) =>
+  (fault: ProviderFault, now: number, secrets = usualSecrets): Failure => {
     const evidence = gather(fault, now)
     const rule = rules.find(({ when }) => when(evidence))
     const _tag = rule?.is ?? "UnknownFailure"

@@ -1,5 +1,5 @@
 /** Everything that a failed call says about its cause, in one shape for the rules to read. */
-import type { ProviderFault } from "../ports/models.js"
+import type { ProviderFault } from "../domain/model.js"
 import { fieldName, unwrap } from "./envelope.js"
 import { readTiming, type Timing } from "./waits.js"
 

@@ -1,8 +1,8 @@
 /** Tells a reply that is of no use, though the provider ended it in good order. */
 import type { Failure } from "keelson/protocol"
-import { type EventOf, hasText } from "../machine/events.js"
+import { type EventOf, hasText } from "../domain/events.js"
 
-interface Need {
+export interface Need {
   readonly isSummary: boolean
   /** Some models end with an empty reply once they have said all and made their last call. */
   readonly turnHasSpoken: boolean

@@ -1,17 +1,20 @@
 /** How to change a request that was refused for something that would be in every later request too. */
 import type { Failure, FailureTag, Mend, Message, ModelRef } from "keelson/protocol"
-import { sameModel } from "../ports/models.js"
+import { sameModel } from "../domain/model.js"
 import { hasAttachments } from "../request/history.js"
 import { toolsNamedBy } from "../request/tool-definitions.js"
 
-export interface Refusal {
-  readonly failure: Failure
-  readonly model: ModelRef
+export interface Sent {
   /** The history as it was sent, with the mends so far applied. */
   readonly messages: ReadonlyArray<Message>
   /** The names of the tools, in the order in which they were sent. */
   readonly tools: ReadonlyArray<string>
   readonly mends: ReadonlyArray<Mend>
+}
+
+interface Refusal extends Sent {
+  readonly failure: Failure
+  readonly model: ModelRef
 }
 
 interface MendRule {

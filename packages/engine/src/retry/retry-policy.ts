@@ -4,14 +4,14 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type * as Schedule from "effect/Schedule"
 import type { Failure } from "keelson/protocol"
-import type { ProviderFault } from "../ports/models.js"
-import { Secrets } from "../secrets.js"
+import type { ProviderFault } from "../domain/model.js"
+import { Secrets } from "../domain/secrets.js"
 import { makeClassifier } from "./classify.js"
-import { type Detour, type DetourOptions, makeDetour, type Setback } from "./detours.js"
+import { type Fallback, type FallbackOptions, makeFallback, type Setback } from "./fallbacks.js"
 import { type FailureRule, failureRules } from "./rules.js"
 import { makeSchedule, type ScheduleOptions } from "./schedule.js"
 
-export interface RetryOptions extends ScheduleOptions, DetourOptions {
+export interface RetryOptions extends ScheduleOptions, FallbackOptions {
   /** Tried before the built-in rules. */
   readonly rules?: ReadonlyArray<FailureRule> | undefined
 }
@@ -19,12 +19,12 @@ export interface RetryOptions extends ScheduleOptions, DetourOptions {
 export class RetryPolicy extends Context.Service<
   RetryPolicy,
   {
-    /** The result holds no secret or raw payload. `now` is in epoch milliseconds. */
-    classify(fault: ProviderFault, now: number): Failure
+    /** The result holds no secret or raw payload. `now` is in epoch milliseconds, and `secrets` are the asking engine's. */
+    classify(fault: ProviderFault, now: number, secrets?: Secrets): Failure
     /** It must depend only on its inputs: after a crash, the engine replays a step's stored failures through it. */
     readonly schedule: Schedule.Schedule<unknown, Failure>
-    /** Asked after every failure. An answer outranks the schedule. */
-    detour(setback: Setback): Detour | undefined
+    /** Asked after every failure, for a fallback model or a wait for a quota. An answer outranks the schedule. */
+    detour(setback: Setback): Fallback | undefined
   }
 >()("keelson/RetryPolicy") {
   static readonly layerWith = (options: RetryOptions): Layer.Layer<RetryPolicy> =>
@@ -35,7 +35,7 @@ export class RetryPolicy extends Context.Service<
         return {
           classify: makeClassifier(rules, yield* Secrets),
           schedule: makeSchedule(options),
-          detour: makeDetour(options),
+          detour: makeFallback(options),
         }
       }),
     )

@@ -1,6 +1,6 @@
 /** The one table that names a failure. The first rule that fits wins: a named cause, then a generic code, then the status. */
 import type { FailureTag } from "keelson/protocol"
-import type { ProviderFault } from "../ports/models.js"
+import type { ProviderFault } from "../domain/model.js"
 import { fieldName } from "./envelope.js"
 import type { Evidence } from "./evidence.js"
 import * as Wording from "./wording.js"

@@ -3,6 +3,7 @@ import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Schedule from "effect/Schedule"
 import type { Failure, FailureTag } from "keelson/protocol"
+import { longestPauseMs } from "./rules.js"
 
 export interface ScheduleOptions {
   /** Attempts in all, the first included. The default is 8. */
@@ -33,7 +34,7 @@ const allowance: Record<FailureTag, number> = {
   Interrupted: 0,
 }
 
-/** Goes on, with no delay, while each tag is within its allowance. */
+/** Goes on, with no delay, while each tag is within its allowance and no stated wait is too long to sit out. */
 const withinAllowance = Schedule.fromStep(
   Effect.sync(() => {
     const seen = new Map<FailureTag, number>()
@@ -44,7 +45,9 @@ const withinAllowance = Schedule.fromStep(
         return [count, Duration.zero]
       })
   }),
-).pipe(Schedule.while(({ input, output }) => output <= allowance[input._tag]))
+).pipe(
+  Schedule.while(({ input, output }) => output <= allowance[input._tag] && (input.retryAfterMs ?? 0) <= longestPauseMs),
+)
 
 export const makeSchedule = (options: ScheduleOptions): Schedule.Schedule<unknown, Failure> => {
   const { attempts = 8, base = "1 second", cap = "30 seconds" } = options
@@ -54,7 +57,7 @@ export const makeSchedule = (options: ScheduleOptions): Schedule.Schedule<unknow
   return Schedule.max([backoff, withinAllowance]).pipe(
     Schedule.upTo({ times: attempts - 1 }),
     Schedule.modifyDelay(({ input, duration }) =>
-      Effect.succeed(input.retryAfterMs ?? Duration.min(duration, longest)),
+      Effect.succeed(Duration.max(Duration.millis(input.retryAfterMs ?? 0), Duration.min(duration, longest))),
     ),
   )
 }

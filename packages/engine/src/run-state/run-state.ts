@@ -3,15 +3,18 @@ import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type { Status } from "keelson/protocol"
-import type { Run } from "../machine/state.js"
+import type { Run } from "../domain/state.js"
 import { Presence } from "../ports/presence.js"
 
-export type Standing =
+export type Ownership =
   | { readonly _tag: "Mine" }
   | { readonly _tag: "Elsewhere"; readonly owner: string }
   /** Another node of a cluster has the run, or will take it. Commands are committed here, and it hears of them. */
   | { readonly _tag: "Peer" }
   | { readonly _tag: "Gone"; readonly lastSeen?: number | undefined }
+
+/** The earlier name of `Ownership`. */
+export type Standing = Ownership
 
 const status = (run: Run | undefined): Status => {
   if (!run?.step) return { type: "idle" }
@@ -32,7 +35,7 @@ export class RunState extends Context.Service<
     /** The name under which this engine owns runs. */
     readonly self: string
     /** `owner` is the one that the journal names, if any. Only a run whose owner is `Gone` can be taken. */
-    standing(sessionID: string, owner: string | undefined): Effect.Effect<Standing>
+    standing(sessionID: string, owner: string | undefined): Effect.Effect<Ownership>
     status(run: Run | undefined): Status
   }
 >()("keelson/RunState") {

@@ -1,21 +1,22 @@
 /** Every status and waiting request, each with the commit that it is true of, so that no older event overwrites it. */
 import * as Effect from "effect/Effect"
 import type { Activity, StorageUnavailable } from "keelson/protocol"
+import type { Head } from "../domain/commit.js"
 import { pendingRequests } from "../machine/requests.js"
-import type { Head } from "../ports/journal.js"
-import type { Services } from "../runtime/services.js"
+import { Journal } from "../ports/journal.js"
+import { SessionStore } from "../store/session-store.js"
 import { stateIfWaiting } from "./waiting.js"
 
-const activityOf = Effect.fnUntraced(function* (services: Services, head: Head) {
-  const state = yield* stateIfWaiting(services, head)
+const activityOf = Effect.fnUntraced(function* (store: SessionStore["Service"], head: Head) {
+  const state = yield* stateIfWaiting(store, head)
   const { seq, status } = state ?? head
   return { sessionID: head.info.id, seq, status, ...pendingRequests(state ? [state] : []) }
 })
 
 export const readActivity = Effect.fnUntraced(function* (
-  services: Services,
+  journal: Journal["Service"],
+  store: SessionStore["Service"],
 ): Effect.fn.Return<Activity, StorageUnavailable> {
-  const { journal } = services
   const position = yield* journal.position
   const active = yield* journal.list({ active: true })
   // One that fell idle during the listing is named too, since its last events lie beyond `position`.
@@ -25,5 +26,5 @@ export const readActivity = Effect.fnUntraced(function* (
     Effect.catchTag(journal.head(id), "SessionDamaged", () => Effect.undefined),
   )
   const heads = [...active.toReversed(), ...rested.filter((head) => head !== undefined)]
-  return { position, sessions: yield* Effect.forEach(heads, (head) => activityOf(services, head)) }
+  return { position, sessions: yield* Effect.forEach(heads, (head) => activityOf(store, head)) }
 })

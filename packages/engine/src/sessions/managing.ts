@@ -2,11 +2,10 @@
 import * as Effect from "effect/Effect"
 import * as P from "keelson/protocol"
 import { editQueued, withdraw } from "../machine/accept.js"
-import type { Services } from "../runtime/services.js"
-import { command, recover } from "../runtime/takeover.js"
-import { abortTree } from "../subagents/family.js"
-import { compact } from "./compacting.js"
-import { remove } from "./removing.js"
+import { DecisionEnv } from "../machine/env.js"
+import { Recoverer } from "../recovery/recoverer.js"
+import { SessionStore } from "../store/session-store.js"
+import { Subagents } from "../subagents/subagents.js"
 import type { SessionsService } from "./sessions.js"
 import { checkDirectory, checkModel, decoder, findAgent, partsOf } from "./validate.js"
 
@@ -14,18 +13,21 @@ const decodeNewSession = decoder(P.NewSession)
 const decodeChanges = decoder(P.SessionChanges)
 const decodePrompt = decoder(P.Prompt)
 
-export const makeManaging = (services: Services) => {
-  const { registry, host } = services
+export const makeManaging = Effect.gen(function* () {
+  const env = yield* DecisionEnv
+  const store = yield* SessionStore
+  const { command, recover } = yield* Recoverer
+  const { abortTree } = yield* Subagents
   return {
     create: Effect.fnUntraced(function* (given: P.NewSession = {}) {
       const options = yield* decodeNewSession(given)
       yield* checkDirectory(options.directory)
-      if (options.agent !== undefined) yield* findAgent(services, options.agent)
-      if (options.model) yield* checkModel(services, options.model)
-      const parent = options.parentID === undefined ? undefined : yield* registry.state(options.parentID)
+      if (options.agent !== undefined) yield* findAgent(env, options.agent)
+      if (options.model) yield* checkModel(env, options.model)
+      const parent = options.parentID === undefined ? undefined : yield* store.read(options.parentID)
       const ancestors = parent && [...parent.ancestors, parent.info.id]
       const directory = options.directory ?? parent?.info.directory
-      return yield* registry.hold(host.nextID("ses"), (session) =>
+      return yield* store.hold(env.nextID("ses"), (session) =>
         session.optimistic(
           session.commit((draft) => {
             draft.emit({ _tag: "Created", ...options, directory, ancestors })
@@ -38,7 +40,7 @@ export const makeManaging = (services: Services) => {
     // It changes nothing that a run depends on being unchanged, so any process may do it.
     update: Effect.fnUntraced(function* (sessionID: string, given: P.SessionChanges) {
       const changes = yield* decodeChanges(given)
-      return yield* registry.exclusive(sessionID, (session) =>
+      return yield* store.transact(sessionID, (session) =>
         session.commit((draft) => {
           draft.emit({ _tag: "Updated", ...changes })
           return draft.state.info
@@ -46,21 +48,17 @@ export const makeManaging = (services: Services) => {
       )
     }),
 
-    remove: (sessionID) => remove(services, sessionID),
-    abort: (sessionID, { keepQueue = false } = {}) => abortTree(services, sessionID, keepQueue),
-    compact: (sessionID, { model } = {}) => compact(services, sessionID, model),
+    abort: (sessionID, { keepQueue = false } = {}) => abortTree(sessionID, keepQueue),
 
     editQueued: Effect.fnUntraced(function* (sessionID: string, messageID: string, given: P.Prompt) {
       const { text, parts: givenParts } = yield* decodePrompt(given)
-      const parts = yield* partsOf(services, { text, parts: givenParts })
-      return yield* Effect.fromResult(
-        yield* command(services, sessionID, (draft) => editQueued(draft, messageID, parts)),
-      )
+      const parts = yield* partsOf(env, { text, parts: givenParts })
+      return yield* Effect.fromResult(yield* command(sessionID, (draft) => editQueued(draft, messageID, parts)))
     }),
 
     withdraw: (sessionID, messageID) =>
-      command(services, sessionID, (draft) => withdraw(draft, messageID)).pipe(Effect.flatMap(Effect.fromResult)),
+      command(sessionID, (draft) => withdraw(draft, messageID)).pipe(Effect.flatMap(Effect.fromResult)),
 
-    recover: (sessionID) => recover(services, sessionID),
+    recover,
   } satisfies Partial<SessionsService>
-}
+})

@@ -2,7 +2,9 @@
 import * as Effect from "effect/Effect"
 import * as Stream from "effect/Stream"
 import * as P from "keelson/protocol"
-import type { Services } from "../runtime/services.js"
+import { EventFeed } from "../feed/event-feed.js"
+import { Journal } from "../ports/journal.js"
+import { SessionStore } from "../store/session-store.js"
 import { parsePlace, readMessage, readPage } from "../transcript/pages.js"
 import { readHead } from "../transcript/scan.js"
 import { readTimeline } from "../transcript/timeline.js"
@@ -11,30 +13,32 @@ import type { PageOptions, SessionsService } from "./sessions.js"
 import { checkLimit } from "./validate.js"
 import { readRestingView, type StateView, viewOf } from "./views.js"
 
-/** Takes the streamed text as it is now, to add to its message, which does not hold it until it is stored. */
-const streamedTextOf = ({ registry, feed }: Services, sessionID: string) => {
-  const streamed = registry.peek(sessionID)?.reply?.views() ?? feed.relayedParts(sessionID)
-  const [first] = streamed
-  return (message: P.Message): P.Message =>
-    first?.messageID === message.info.id && !message.parts.some(({ id }) => id === first.id)
-      ? { info: message.info, parts: [...message.parts, ...streamed] }
-      : message
-}
+export const makeReading = Effect.gen(function* () {
+  const journal = yield* Journal
+  const feed = yield* EventFeed
+  const store = yield* SessionStore
 
-/** Looking at a session at rest does not load it, so the cost is the same however long its history. */
-const readView = Effect.fnUntraced(function* (services: Services, sessionID: string) {
-  const { journal, registry } = services
-  const resting: StateView | undefined = registry.peek(sessionID)
-    ? undefined
-    : yield* readRestingView(journal, sessionID)
-  if (resting) return { view: resting, withStreamed: streamedTextOf(services, sessionID) }
-  return yield* registry.exclusive(sessionID, (session) =>
-    Effect.succeed({ view: viewOf(session.state), withStreamed: streamedTextOf(services, sessionID) }),
-  )
-})
+  /** Takes the streamed text as it is now, to add to its message, which does not hold it until it is stored. */
+  const streamedTextOf = (sessionID: string) => {
+    const streamed = store.peek(sessionID)?.reply?.views() ?? feed.relayedParts(sessionID)
+    const [first] = streamed
+    return (message: P.Message): P.Message =>
+      first?.messageID === message.info.id && !message.parts.some(({ id }) => id === first.id)
+        ? { info: message.info, parts: [...message.parts, ...streamed] }
+        : message
+  }
 
-export const makeReading = (services: Services) => {
-  const { journal, feed } = services
+  /** Looking at a session at rest does not load it, so the cost is the same however long its history. */
+  const readView = Effect.fnUntraced(function* (sessionID: string) {
+    const resting: StateView | undefined = store.peek(sessionID)
+      ? undefined
+      : yield* readRestingView(journal, sessionID)
+    if (resting) return { view: resting, withStreamed: streamedTextOf(sessionID) }
+    return yield* store.transact(sessionID, (session) =>
+      Effect.succeed({ view: viewOf(session.state), withStreamed: streamedTextOf(sessionID) }),
+    )
+  })
+
   return {
     get: (sessionID) => Effect.map(readHead(journal, sessionID), ({ info }) => info),
     list: (query = {}) => Effect.map(journal.list(query), (heads) => heads.map(({ info }) => info)),
@@ -42,9 +46,9 @@ export const makeReading = (services: Services) => {
     statuses: Effect.map(journal.list({ active: true }), (heads) =>
       Object.fromEntries(heads.flatMap(({ info, status }) => (status.type === "idle" ? [] : [[info.id, status]]))),
     ),
-    activity: () => readActivity(services),
-    queue: (sessionID) => Effect.map(readView(services, sessionID), ({ view }) => view.queue),
-    todos: (sessionID) => Effect.map(readView(services, sessionID), ({ view }) => view.todos),
+    activity: () => readActivity(journal, store),
+    queue: (sessionID) => Effect.map(readView(sessionID), ({ view }) => view.queue),
+    todos: (sessionID) => Effect.map(readView(sessionID), ({ view }) => view.todos),
     timeline: (sessionID) => readTimeline(journal, sessionID),
 
     messages: Effect.fnUntraced(function* (sessionID: string, { limit, before }: PageOptions = {}) {
@@ -52,19 +56,19 @@ export const makeReading = (services: Services) => {
       if (before !== undefined && !place) return yield* new P.InvalidInput({ message: "before: not a page's cursor." })
       yield* checkLimit(limit)
       const page = yield* readPage(journal, yield* readHead(journal, sessionID), limit, place)
-      return { ...page, messages: page.messages.map(streamedTextOf(services, sessionID)) }
+      return { ...page, messages: page.messages.map(streamedTextOf(sessionID)) }
     }),
 
     message: Effect.fnUntraced(function* (sessionID: string, messageID: string) {
       const { info } = yield* readHead(journal, sessionID)
       const message = yield* readMessage(journal, info, messageID)
-      if (message) return streamedTextOf(services, sessionID)(message)
+      if (message) return streamedTextOf(sessionID)(message)
       return yield* new P.NotFound({ message: `Session ${sessionID} has no message ${messageID.slice(0, 200)}.` })
     }),
 
     snapshot: Effect.fnUntraced(function* (sessionID: string, { limit }: PageOptions = {}) {
       yield* checkLimit(limit)
-      const { view, withStreamed } = yield* readView(services, sessionID)
+      const { view, withStreamed } = yield* readView(sessionID)
       const { messages, next } = yield* readPage(journal, view, limit)
       return { ...view, messages: messages.map(withStreamed), next }
     }),
@@ -72,4 +76,4 @@ export const makeReading = (services: Services) => {
     subscribe: feed.subscribe,
     events: (options) => Stream.unwrap(feed.subscribe(options)),
   } satisfies Partial<SessionsService>
-}
+})

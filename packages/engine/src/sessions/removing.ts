@@ -1,35 +1,60 @@
 /** Deleting a session with everything below it. */
 import * as Effect from "effect/Effect"
-import { noTokens, type OwnedElsewhere, type SessionNotFound, StorageUnavailable } from "keelson/protocol"
-import type { Services } from "../runtime/services.js"
-import { abortTree } from "../subagents/family.js"
+import { noTokens, SessionInfo, StorageUnavailable } from "keelson/protocol"
+import type { EventOf } from "../domain/events.js"
+import { EventFeed } from "../feed/event-feed.js"
+import { DecisionEnv } from "../machine/env.js"
+import { Journal } from "../ports/journal.js"
+import { SessionStore } from "../store/session-store.js"
+import { Subagents } from "../subagents/subagents.js"
+import type { SessionsService } from "./sessions.js"
 
-/** A damaged session cannot be loaded, so its tombstone is made from whatever can still be read. */
-const removeDamaged = Effect.fnUntraced(function* ({ journal, clock, feed }: Services, id: string) {
-  const head = yield* Effect.catchTag(journal.head(id), "SessionDamaged", () => Effect.undefined)
-  const at = clock.currentTimeMillisUnsafe()
-  const info = head?.info ?? { id, title: "", cost: 0, tokens: noTokens, time: { created: at, updated: at }, seq: 0 }
-  yield* journal
-    .remove({ sessionID: id, seq: (head?.seq ?? 0) + 1, at, events: [{ _tag: "Deleted", info }] })
-    .pipe(Effect.catchTag("Conflict", () => new StorageUnavailable({ message: `Session ${id} is being written to.` })))
-  yield* feed.catchUp
+/** It stays for good, so it keeps none of the session's words. A title is the start of its first prompt. */
+const tombstone = (id: string, at: number, info?: SessionInfo): EventOf<"Deleted"> => ({
+  _tag: "Deleted",
+  info: {
+    id,
+    title: "",
+    directory: info?.directory,
+    parentID: info?.parentID,
+    cost: 0,
+    tokens: noTokens,
+    time: info?.time ?? { created: at, updated: at },
+    seq: info?.seq ?? 0,
+  },
 })
 
-/** Children go first, so that a crash in between leaves none without a parent. */
-export const remove: (
-  services: Services,
-  sessionID: string,
-) => Effect.Effect<void, SessionNotFound | OwnedElsewhere | StorageUnavailable> = Effect.fnUntraced(function* (
-  services: Services,
-  sessionID: string,
-) {
-  yield* Effect.catchTag(abortTree(services, sessionID), "SessionDamaged", () => Effect.void)
-  for (const childID of yield* services.journal.children(sessionID)) {
-    yield* Effect.catchTag(remove(services, childID), "SessionNotFound", () => Effect.void)
-  }
-  yield* services.registry
-    .exclusive(sessionID, (session) =>
-      session.commit((draft) => draft.emit({ _tag: "Deleted", info: draft.state.info })),
-    )
-    .pipe(Effect.catchTag("SessionDamaged", () => removeDamaged(services, sessionID)))
+export const makeRemoving = Effect.gen(function* () {
+  const { now } = yield* DecisionEnv
+  const journal = yield* Journal
+  const feed = yield* EventFeed
+  const store = yield* SessionStore
+  const { abortTree } = yield* Subagents
+
+  /** A damaged session cannot be loaded, so its tombstone is made from whatever can still be read. */
+  const removeDamaged = Effect.fnUntraced(function* (id: string) {
+    const head = yield* Effect.catchTag(journal.head(id), "SessionDamaged", () => Effect.undefined)
+    const at = now()
+    yield* journal
+      .remove({ sessionID: id, seq: (head?.seq ?? 0) + 1, at, events: [tombstone(id, at, head?.info)] })
+      .pipe(
+        Effect.catchTag("Conflict", () => new StorageUnavailable({ message: `Session ${id} is being written to.` })),
+      )
+    yield* feed.catchUp
+  })
+
+  /** Children go first, so that a crash in between leaves none without a parent. */
+  const remove: SessionsService["remove"] = Effect.fnUntraced(function* (sessionID: string) {
+    yield* Effect.catchTag(abortTree(sessionID), "SessionDamaged", () => Effect.void)
+    for (const childID of yield* journal.children(sessionID)) {
+      yield* Effect.catchTag(remove(childID), "SessionNotFound", () => Effect.void)
+    }
+    yield* store
+      .transact(sessionID, (session) =>
+        session.commit((draft) => draft.emit(tombstone(sessionID, draft.moment.at, draft.state.info))),
+      )
+      .pipe(Effect.catchTag("SessionDamaged", () => removeDamaged(sessionID)))
+  })
+
+  return { remove }
 })

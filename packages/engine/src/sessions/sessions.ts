@@ -4,6 +4,7 @@ import type * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import type * as Stream from "effect/Stream"
 import type * as P from "keelson/protocol"
+import type { EventOptions } from "../feed/event-feed.js"
 import type { HeadQuery } from "../ports/journal.js"
 
 export interface PageOptions {
@@ -13,14 +14,7 @@ export interface PageOptions {
   readonly before?: string | undefined
 }
 
-export interface EventOptions {
-  /** The `cursor` of the last event heard. What followed it is replayed first. */
-  readonly after?: string | undefined
-  /** Only this session's events. */
-  readonly sessionID?: string | undefined
-}
-
-export interface Turn {
+export interface PromptResult {
   readonly outcome: P.Outcome
   /** Absent for `noReply`. */
   readonly settlement: P.Settlement | undefined
@@ -28,7 +22,10 @@ export interface Turn {
   readonly message: P.Message
 }
 
-type EventError = P.SubscriberLagged | P.StorageUnavailable
+/** The earlier name of `PromptResult`. */
+export type Turn = PromptResult
+
+export type EventError = P.SubscriberLagged | P.StorageUnavailable
 
 export interface SessionsService {
   create(
@@ -58,7 +55,7 @@ export interface SessionsService {
   /** Success means that the input is on disk, and will be answered or visibly settled. */
   promptAsync(sessionID: string, prompt: P.Prompt): Effect.Effect<P.Outcome, P.PromptError>
   /** `promptAsync`, then waits for the input to settle. Interrupting the wait leaves the run going. */
-  prompt(sessionID: string, prompt: P.Prompt): Effect.Effect<Turn, P.PromptError>
+  prompt(sessionID: string, prompt: P.Prompt): Effect.Effect<PromptResult, P.PromptError>
   input(sessionID: string, messageID: string): Effect.Effect<P.InputStatus, P.ReadError | P.NotFound>
   /** Waits for an input to settle. One sent with `noReply` never will, and gives `NotFound`. */
   settled(sessionID: string, messageID: string): Effect.Effect<P.Settlement, P.ReadError | P.NotFound>

@@ -3,9 +3,9 @@ import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
 import * as Schema from "effect/Schema"
 import * as P from "keelson/protocol"
-import { deeperThan, exceedsBytes } from "../json.js"
-import type { Agent } from "../ports/agents.js"
-import type { Services } from "../runtime/services.js"
+import type { Agent } from "../domain/agent.js"
+import { deeperThan, exceedsBytes } from "../domain/json.js"
+import type { Env } from "../machine/env.js"
 
 const invalid = (message: string) => new P.InvalidInput({ message })
 
@@ -30,7 +30,7 @@ const checkPart = (part: P.PromptPart, index: number, depth: number): P.InvalidI
 }
 
 export const partsOf = (
-  { host: { limits }, secrets }: Services,
+  { limits }: Env,
   { text, parts = [], noReply }: Pick<P.Prompt, "text" | "parts" | "noReply">,
 ): Effect.Effect<ReadonlyArray<P.PromptPart>, P.InvalidInput | P.TooLarge> => {
   const all: ReadonlyArray<P.PromptPart> = text === undefined ? parts : [{ type: "text", text }, ...parts]
@@ -41,17 +41,17 @@ export const partsOf = (
   if (exceedsBytes(all.map((part) => (part.type === "text" ? part.text : part.url)).join(""), limits.requestBytes)) {
     return new P.TooLarge({ message: `parts: the prompt is over the limit of ${limits.requestBytes} bytes.` })
   }
-  return Effect.succeed(all.map((part) => (part.type === "text" ? { ...part, text: secrets.hide(part.text) } : part)))
+  return Effect.succeed(all)
 }
 
-export const findAgent = ({ agents }: Services, name: string | undefined): Effect.Effect<Agent, P.UnknownAgent> => {
-  const agent = name === undefined ? agents.all[0] : agents.all.find((candidate) => candidate.name === name)
+export const findAgent = ({ agents }: Env, name: string | undefined): Effect.Effect<Agent, P.UnknownAgent> => {
+  const agent = name === undefined ? agents[0] : agents.find((candidate) => candidate.name === name)
   if (agent) return Effect.succeed(agent)
-  const known = agents.all.map((candidate) => candidate.name).join(", ")
+  const known = agents.map((candidate) => candidate.name).join(", ")
   return new P.UnknownAgent({ message: `agent: there is no agent "${name?.slice(0, 200)}". The agents are: ${known}.` })
 }
 
-export const checkModel = ({ models }: Services, ref: P.ModelRef): Effect.Effect<P.ModelRef, P.UnknownModel> => {
+export const checkModel = ({ models }: Env, ref: P.ModelRef): Effect.Effect<P.ModelRef, P.UnknownModel> => {
   if (models.find(ref)) return Effect.succeed({ providerID: ref.providerID, modelID: ref.modelID })
   const known = models.all.slice(0, 20).map(P.formatModelRef).join(", ")
   const name = P.formatModelRef(ref).slice(0, 200)
@@ -62,9 +62,6 @@ export const checkDirectory = (directory: string | undefined): Effect.Effect<voi
   directory === undefined || (/^(?:[/\\]|[A-Za-z]:[/\\])/.test(directory) && !directory.includes("\0"))
     ? Effect.void
     : invalid(`directory: expected an absolute path, but got ${JSON.stringify(directory.slice(0, 200))}.`)
-
-export const latestModel = ({ model }: P.SessionInfo): P.ModelRef | undefined =>
-  model && { providerID: model.providerID, modelID: model.id }
 
 export const checkLimit = (limit: number | undefined): Effect.Effect<void, P.InvalidInput> =>
   limit === undefined || (Number.isInteger(limit) && limit > 0)

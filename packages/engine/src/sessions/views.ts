@@ -1,11 +1,12 @@
 /** A state as clients see it. */
 import * as Effect from "effect/Effect"
 import type { InputQueue, Snapshot } from "keelson/protocol"
+import type { Commit } from "../domain/commit.js"
+import { emptyState, type SessionState } from "../domain/state.js"
 import { queuedView } from "../machine/accept.js"
 import { replay } from "../machine/evolve.js"
 import { pendingRequests } from "../machine/requests.js"
-import { emptyState, type SessionState } from "../machine/state.js"
-import type { Commit, Journal } from "../ports/journal.js"
+import type { Journal } from "../ports/journal.js"
 import { readHead } from "../transcript/scan.js"
 
 export type StateView = Omit<Snapshot, "messages" | "next">

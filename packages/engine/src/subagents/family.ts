@@ -1,71 +1,68 @@
-/** What reaches from a session to those below it, and what a child must know of those above. */
+/** What reaches from a session to those below it. */
 import * as Effect from "effect/Effect"
-import type { CommandError, StorageUnavailable } from "keelson/protocol"
+import { type CommandError, StorageUnavailable } from "keelson/protocol"
+import { Head } from "../domain/commit.js"
+import type { SessionState } from "../domain/state.js"
 import { dismissRequests } from "../machine/requests.js"
-import type { SessionState } from "../machine/state.js"
 import { abort } from "../machine/steps.js"
-import type { Head } from "../ports/journal.js"
-import type { Services } from "../runtime/services.js"
-import { command } from "../runtime/takeover.js"
+import { Journal } from "../ports/journal.js"
+import { Recoverer } from "../recovery/recoverer.js"
+import { wants } from "../run-state/abandoned.js"
+import { Runs } from "../run-state/runs.js"
+import { SessionStore } from "../store/session-store.js"
 
-const wants = (parent: SessionState, childID: string): boolean =>
-  parent.delegations.some(({ sessionID, cancelled }) => sessionID === childID && !cancelled)
+export const makeFamily = Effect.gen(function* () {
+  const journal = yield* Journal
+  const store = yield* SessionStore
+  const runs = yield* Runs
+  const { command } = yield* Recoverer
 
-/** Aborts a session and then its descendants, and returns once their tools have stopped. */
-export const abortTree = (
-  services: Services,
-  sessionID: string,
-  keepQueue = false,
-): Effect.Effect<boolean, CommandError> =>
-  services.registry.hold(sessionID, (session) =>
-    command(services, sessionID, (draft) => abort(draft, keepQueue), "abort").pipe(
-      Effect.tap(services.supervisor.quiet(session)),
-      Effect.tap(stopChildren(services, sessionID)),
-    ),
-  )
-
-/**
- * Aborts the children that no current task call has asked for. It is the quick way, and may fail: a cancelled
- * delegation stays in the journal until its child has stopped.
- */
-export const stopChildren = (services: Services, parentID: string): Effect.Effect<void> => {
-  const stop = Effect.fnUntraced(function* ({ info, active }: Head) {
-    if (wants(yield* services.registry.state(parentID), info.id)) return
-    yield* active ? abortTree(services, info.id) : stopChildren(services, info.id)
-  })
-  return services.journal
-    .list({ parentID })
-    .pipe(
-      Effect.flatMap(Effect.forEach((child) => Effect.ignore(stop(child)), { concurrency: 8, discard: true })),
-      Effect.ignore,
+  const abortTree = (sessionID: string, keepQueue = false): Effect.Effect<boolean, CommandError> =>
+    store.hold(sessionID, (session) =>
+      command(sessionID, (draft) => abort(draft, keepQueue), "abort").pipe(
+        Effect.tap(runs.quiet(session)),
+        Effect.tap(stopChildren(sessionID)),
+      ),
     )
-}
 
-/** The sessions that are working for this one, at any depth. */
-const delegates = (
-  services: Services,
-  state: SessionState,
-): Effect.Effect<ReadonlyArray<SessionState>, StorageUnavailable> =>
-  Effect.forEach(state.delegations, ({ sessionID }) =>
-    services.registry.state(sessionID).pipe(
-      Effect.flatMap((child) => Effect.map(delegates(services, child), (below) => [child, ...below])),
-      Effect.catchTag(["SessionNotFound", "SessionDamaged"], () => Effect.succeed([])),
-    ),
-  ).pipe(Effect.map((families) => families.flat()))
+  const stopChildren = (parentID: string): Effect.Effect<void> => {
+    const stop = Effect.fnUntraced(function* ({ info, active }: Head) {
+      if (wants(yield* store.read(parentID), info.id)) return
+      yield* active ? abortTree(info.id) : stopChildren(info.id)
+    })
+    return journal
+      .list({ parentID })
+      .pipe(
+        Effect.flatMap(Effect.forEach((child) => Effect.ignore(stop(child)), { concurrency: 8, discard: true })),
+        Effect.ignore,
+      )
+  }
 
-/** A subagent's requests show at the root, so a person's new message there dismisses them too. */
-export const dismissRequestsBelow = (services: Services, state: SessionState): Effect.Effect<void> =>
-  delegates(services, state).pipe(
-    Effect.map((below) => below.filter(({ run }) => run?.step?.requests.length)),
-    Effect.flatMap(Effect.forEach(({ info }) => Effect.ignore(command(services, info.id, dismissRequests)))),
-    Effect.ignore,
-  )
+  /** The sessions that are working for this one, at any depth. */
+  const delegates = (state: SessionState): Effect.Effect<ReadonlyArray<SessionState>, StorageUnavailable> =>
+    Effect.forEach(state.delegations, ({ sessionID }) =>
+      store.read(sessionID).pipe(
+        Effect.flatMap((child) => Effect.map(delegates(child), (below) => [child, ...below])),
+        Effect.catchTag(["SessionNotFound", "SessionDamaged"], () => Effect.succeed([])),
+      ),
+    ).pipe(Effect.map((families) => families.flat()))
 
-/** Whether a child is working on a task that its parent has given up. It checks for itself, in case no one tells it. */
-export const isAbandoned = (services: Services, { info, run }: SessionState): Effect.Effect<boolean> =>
-  info.parentID === undefined || !run?.turn?.input.delegated
-    ? Effect.succeed(false)
-    : Effect.match(services.registry.state(info.parentID), {
-        onSuccess: (parent) => !wants(parent, info.id),
-        onFailure: ({ _tag }) => _tag === "SessionNotFound",
-      })
+  return {
+    /** Aborts a session and then its descendants, and returns once their tools have stopped. */
+    abortTree,
+    /**
+     * Aborts the children that no current task call has asked for. It is the quick way, and may fail: a cancelled
+     * delegation stays in the journal until its child has stopped.
+     */
+    stopChildren,
+    /** A subagent's requests show at the root, so a person's new message there dismisses them too. */
+    dismissRequestsBelow: (state: SessionState): Effect.Effect<void> =>
+      delegates(state).pipe(
+        Effect.map((below) => below.filter(({ run }) => run?.step?.requests.length)),
+        Effect.flatMap(Effect.forEach(({ info }) => Effect.ignore(command(info.id, dismissRequests)))),
+        Effect.ignore,
+      ),
+  }
+})
+
+export type Family = Effect.Success<typeof makeFamily>

@@ -1,7 +1,7 @@
 /** What became of a delegated task, in the words that the parent's model reads. */
 import * as Effect from "effect/Effect"
 import { type Message, type Settlement, type StorageUnavailable, textOf } from "keelson/protocol"
-import type { Delegation } from "../machine/state.js"
+import type { Delegation } from "../domain/state.js"
 import type { Journal } from "../ports/journal.js"
 import { readSettlement } from "../transcript/inputs.js"
 import { readPage } from "../transcript/pages.js"

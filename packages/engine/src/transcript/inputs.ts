@@ -1,8 +1,9 @@
 /** An input's acceptance and settlement, straight from the journal. */
 import * as Effect from "effect/Effect"
 import type { Settlement } from "keelson/protocol"
+import type { Commit } from "../domain/commit.js"
 import { receiptOf } from "../machine/accept.js"
-import type { Commit, Journal } from "../ports/journal.js"
+import type { Journal } from "../ports/journal.js"
 import { scan } from "./scan.js"
 
 export const readAcceptance = Effect.fnUntraced(function* (journal: Journal["Service"], messageID: string) {

@@ -1,6 +1,6 @@
 /** How events build and change one message. */
 import { type AssistantInfo, type Message, noTokens, type Part, type ToolPart, type ToolState } from "keelson/protocol"
-import type { CallResult, EventOf, Input, ReplyPart, SessionEvent } from "../machine/events.js"
+import type { CallResult, EventOf, Input, ReplyPart, SessionEvent } from "../domain/events.js"
 
 export interface StepMessage extends Message {
   readonly info: AssistantInfo

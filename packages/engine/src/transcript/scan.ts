@@ -1,7 +1,8 @@
 /** Reading only as much of a journal as an answer needs. */
 import * as Effect from "effect/Effect"
 import { SessionNotFound } from "keelson/protocol"
-import type { Commit, CommitRange, Journal } from "../ports/journal.js"
+import type { Commit } from "../domain/commit.js"
+import type { CommitRange, Journal } from "../ports/journal.js"
 
 export const sessionNotFound = (sessionID: string): SessionNotFound =>
   new SessionNotFound({ message: `There is no session ${sessionID.slice(0, 200)}.` })

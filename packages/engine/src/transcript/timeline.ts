@@ -1,9 +1,10 @@
 /** A session's story from its journal alone: reading it calls no model and recovers nothing. */
 import * as Effect from "effect/Effect"
 import type { ReadError, Settlement, TimelineEntry } from "keelson/protocol"
+import type { Commit } from "../domain/commit.js"
+import type { Input } from "../domain/events.js"
 import { receiptOf } from "../machine/accept.js"
-import type { Input } from "../machine/events.js"
-import type { Commit, Journal } from "../ports/journal.js"
+import type { Journal } from "../ports/journal.js"
 import { readHead, scan } from "./scan.js"
 
 const excerpt = ({ parts }: Input): string =>

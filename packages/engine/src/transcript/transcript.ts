@@ -1,8 +1,8 @@
 /** A session's messages, folded from any stretch of its commits. Only the open step's message ever changes. */
 import type { Message } from "keelson/protocol"
-import type { SessionEvent } from "../machine/events.js"
-import type { Commit } from "../ports/journal.js"
-import type { EarlierCall } from "../ports/tool.js"
+import type { Commit } from "../domain/commit.js"
+import type { SessionEvent } from "../domain/events.js"
+import type { EarlierCall } from "../domain/tool.js"
 import { changeStep, compactionMessage, type StepMessage, stepMessage, userMessage } from "./messages.js"
 
 /** Where a message was created: the commit, and the event within it. */

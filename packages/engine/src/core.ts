@@ -1,0 +1,106 @@
+/** The engine's own parts, each over the one before, with nothing chosen for the host. */
+import * as Clock from "effect/Clock"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import * as Random from "effect/Random"
+import { StorageUnavailable } from "keelson/protocol"
+import { Compactor } from "./compaction/compactor.js"
+import { SessionControl } from "./control/session-control.js"
+import { Limits } from "./domain/limits.js"
+import { Secrets } from "./domain/secrets.js"
+import { Executor } from "./execution/executor.js"
+import { Toolbox } from "./execution/toolbox.js"
+import { EventFeed } from "./feed/event-feed.js"
+import { DecisionEnv } from "./machine/env.js"
+import { makeIDs } from "./machine/ids.js"
+import { Permissions } from "./permissions/permissions.js"
+import { Agents } from "./ports/agents.js"
+import { Journal } from "./ports/journal.js"
+import { Models } from "./ports/models.js"
+import { Tools } from "./ports/tools.js"
+import { Recoverer } from "./recovery/recoverer.js"
+import { Recovery } from "./recovery/recovery.js"
+import { RetryPolicy } from "./retry/retry-policy.js"
+import { RunState } from "./run-state/run-state.js"
+import { Runs } from "./run-state/runs.js"
+import { makeAnswering } from "./sessions/answering.js"
+import { makeCompacting } from "./sessions/compacting.js"
+import { makeCopying } from "./sessions/copying.js"
+import { makeManaging } from "./sessions/managing.js"
+import { makePrompting } from "./sessions/prompting.js"
+import { makeReading } from "./sessions/reading.js"
+import { makeRemoving } from "./sessions/removing.js"
+import { Sessions } from "./sessions/sessions.js"
+import { SessionStore } from "./store/session-store.js"
+import { Subagents } from "./subagents/subagents.js"
+
+export interface CoreOptions {
+  /** The directory that this host serves. It recovers runs of sessions there, and runs that such a host began. */
+  readonly workspace?: string | undefined
+  /** With `false`, a run is recovered only by `Sessions.recover` or by a command to its session. */
+  readonly autoRecover?: boolean | undefined
+}
+
+/** The ports and the rules. `Limits`, `Secrets` and `Relay` may be provided too, and have defaults. */
+export type CoreRequirements =
+  | Journal
+  | Models
+  | Tools
+  | Agents
+  | SessionControl
+  | RunState
+  | RetryPolicy
+  | Recovery
+  | Permissions
+  | Compactor
+
+const makeEnv = Effect.fnUntraced(function* (workspace: string | undefined) {
+  const runState = yield* RunState
+  const clock = yield* Clock.Clock
+  return DecisionEnv.of({
+    owner: runState.self,
+    workspace,
+    control: yield* SessionControl,
+    compactor: yield* Compactor,
+    status: (run) => runState.status(run),
+    models: yield* Models,
+    agents: (yield* Agents).all,
+    limits: yield* Limits,
+    secrets: yield* Secrets,
+    nextID: makeIDs(clock, yield* Random.Random),
+    now: () => clock.currentTimeMillisUnsafe(),
+  })
+})
+
+/** The sweep starts last and stops first, so that a recovered run finds every part in place. */
+const makeSessions = Effect.fnUntraced(function* (autoRecover: boolean) {
+  const sessions = Sessions.of({
+    ...(yield* makeManaging),
+    ...(yield* makePrompting),
+    ...(yield* makeAnswering),
+    ...(yield* makeReading),
+    ...(yield* makeCompacting),
+    ...(yield* makeCopying),
+    ...(yield* makeRemoving),
+  })
+  yield* (yield* Recoverer).startSweeping(autoRecover)
+  return sessions
+})
+
+export const layerCore = ({ workspace, autoRecover = true }: CoreOptions = {}): Layer.Layer<
+  Sessions,
+  StorageUnavailable,
+  CoreRequirements
+> =>
+  Layer.effect(Sessions, makeSessions(autoRecover)).pipe(
+    Layer.provide(Subagents.layer),
+    Layer.provide(Recoverer.layer),
+    Layer.provide(Runs.layer),
+    Layer.provide(Executor.layer),
+    Layer.provide(Toolbox.layer),
+    Layer.provide(SessionStore.layer),
+    Layer.provide(EventFeed.layer),
+    Layer.provide(Layer.effect(DecisionEnv, makeEnv(workspace))),
+    // Two engines in one program share none of these.
+    Layer.fresh,
+  )

@@ -1,0 +1,22 @@
+/** Who the model is asked to be, and what it may do. */
+import { ModelRef, PermissionRule } from "keelson/protocol"
+import type { Backend } from "./backend.js"
+
+export interface Agent {
+  readonly name: string
+  readonly description?: string | undefined
+  /** Whether people use it (the default), the `task` tool delegates to it, or both. */
+  readonly mode?: "primary" | "subagent" | "all" | undefined
+  /** An outside program that takes the turns in place of a model and this host's tools. */
+  readonly backend?: Backend | undefined
+  /** The system prompt. */
+  readonly prompt?: string | undefined
+  /** Used when neither the input nor the session has a model. */
+  readonly model?: ModelRef | undefined
+  /** Applied after the host's rules and before the session's. */
+  readonly permission?: ReadonlyArray<PermissionRule> | undefined
+  /** The most steps in one turn. Defaults to `Limits.stepsPerTurn`. */
+  readonly steps?: number | undefined
+  readonly temperature?: number | undefined
+  readonly topP?: number | undefined
+}

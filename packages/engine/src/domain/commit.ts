@@ -1,0 +1,36 @@
+/** What a journal stores: commits, and each session's head. */
+import * as Schema from "effect/Schema"
+import { SessionInfo, Status } from "keelson/protocol"
+import { SessionEvent } from "./events.js"
+
+/** Events that are stored together or not at all. */
+export interface Commit {
+  readonly sessionID: string
+  /** 1 for a session's first commit, and one more for each after it. */
+  readonly seq: number
+  readonly at: number
+  readonly events: ReadonlyArray<SessionEvent>
+}
+
+export interface StoredCommit extends Commit {
+  /** Its place among all sessions' commits. Positions become visible in ascending order, and are never reused. */
+  readonly position: number
+}
+
+/** A session as of its latest commit, for the lists that must not replay it. */
+export const Head = Schema.Struct({
+  info: SessionInfo,
+  seq: Schema.Finite,
+  status: Status,
+  /** Whether anything is still owed. Recovery looks at these sessions only. */
+  active: Schema.Boolean,
+  /** The commit that holds its todos, or 0. Present only when it has no run and no queue, so that is all there is to show. */
+  todosAt: Schema.optional(Schema.Finite),
+  /** Whether it has tasks out with subagents. */
+  delegating: Schema.optional(Schema.Boolean),
+  /** Absent when there is no run, or the owner has shut down. */
+  owner: Schema.optional(Schema.String),
+  /** The directory served by the host that started the run. */
+  workspace: Schema.optional(Schema.String),
+})
+export type Head = typeof Head.Type

@@ -1,0 +1,205 @@
+/**
+ * The facts that a session's journal holds. This is the stored format: a released event keeps its meaning for ever.
+ * Decisions are recorded here so that replay never makes them again.
+ */
+import * as Schema from "effect/Schema"
+import * as P from "keelson/protocol"
+
+const Boolean = Schema.Boolean
+const Finite = Schema.Finite
+const String = Schema.String
+const optional = Schema.optional
+
+export const Input = Schema.Struct({
+  id: String,
+  /** Orders the parts for clients, since `id` may be a client's own key. */
+  partIDs: Schema.Array(String),
+  parts: Schema.Array(P.PromptPart),
+  agent: String,
+  model: P.ModelRef,
+  intent: P.Intent,
+  rule: String,
+  delivery: optional(P.Delivery),
+  system: optional(String),
+  tools: P.Prompt.fields.tools,
+  synthetic: optional(Boolean),
+  report: P.UserInfo.fields.report,
+  /** Sent by the parent's `task` call. */
+  delegated: optional(Boolean),
+  /** Set on a queued input that named no agent or no model: it takes the session's when its turn starts. */
+  inherits: optional(Schema.Struct({ agent: Boolean, model: Boolean })),
+  /** For an outside agent, whose `model` is only a label. */
+  external: optional(Boolean),
+})
+export type Input = typeof Input.Type
+
+const span = { start: Finite, end: Finite }
+
+export const ReplyText = Schema.Struct({
+  type: Schema.Literals(["text", "reasoning"]),
+  id: String,
+  text: String,
+  ...span,
+  metadata: optional(P.Metadata),
+})
+export type ReplyText = typeof ReplyText.Type
+
+export const ReplyCall = Schema.Struct({
+  type: Schema.Literal("tool"),
+  id: String,
+  callID: String,
+  tool: String,
+  input: P.Metadata,
+  /** Whether it may run beside its parallel neighbours. */
+  parallel: optional(Boolean),
+  metadata: optional(P.Metadata),
+})
+export type ReplyCall = typeof ReplyCall.Type
+
+export const ReplyPart = Schema.Union([ReplyText, ReplyCall])
+export type ReplyPart = typeof ReplyPart.Type
+
+export const hasText = (parts: ReadonlyArray<ReplyPart>): boolean =>
+  parts.some((part) => part.type === "text" && /\S/.test(part.text))
+
+export const CallResult = Schema.Union([
+  Schema.TaggedStruct("Completed", {
+    output: String,
+    title: optional(String),
+    metadata: optional(P.Metadata),
+    attachments: optional(Schema.Array(P.Attachment)),
+  }),
+  Schema.TaggedStruct("Errored", { error: String }),
+])
+export type CallResult = typeof CallResult.Type
+
+export const Request = Schema.Union([
+  Schema.TaggedStruct("Permission", { request: P.PermissionRequest }),
+  Schema.TaggedStruct("Question", { request: P.QuestionRequest }),
+])
+export type Request = typeof Request.Type
+
+export const Answer = Schema.Union([
+  Schema.TaggedStruct("Allowed", { always: Boolean }),
+  Schema.TaggedStruct("Answered", { answers: P.Answers }),
+  Schema.TaggedStruct("Refused", {}),
+])
+export type Answer = typeof Answer.Type
+
+/** What a reply that was of no use cost. */
+const spent = optional(Schema.Struct({ tokens: P.Tokens, cost: Finite }))
+
+const event = Schema.TaggedStruct
+
+export const SessionEvent = Schema.Union([
+  event("Created", {
+    ...P.NewSession.fields,
+    /** Every session above this one, the root first. */
+    ancestors: optional(Schema.Array(String)),
+  }),
+  event("Updated", P.SessionChanges.fields),
+  /** The only commit that a deleted session keeps, so that subscribers hear of it. */
+  event("Deleted", { info: P.SessionInfo }),
+
+  /** A finished message from a fork or an import. */
+  event("Imported", { message: P.Message }),
+
+  /** `time` is when its message was created. Messages' times strictly ascend, because clients sort by them. */
+  event("InputAccepted", { input: Input, outcome: P.AcceptedTag, time: Finite }),
+  event("InputEdited", { input: Input }),
+  /** A queued input's turn has come. */
+  event("InputDelivered", { input: Input, time: Finite }),
+  event("InputSettled", { id: String, settlement: P.Settlement }),
+  event("QueueHeld", { held: Boolean }),
+
+  /** `retire` gives up every earlier objective. `todos` is the list now in force, when that differs. */
+  event("ObjectiveChanged", { objective: Finite, retire: optional(Boolean), todos: optional(Schema.Array(P.Todo)) }),
+  event("TodosWritten", { objective: Finite, todos: Schema.Array(P.Todo), current: Boolean }),
+
+  event("RunStarted", { owner: String, workspace: optional(String) }),
+  /** The owner shut down in good order. */
+  event("RunReleased", {}),
+  /** `counted` says whether this counts towards the limit on crashes without progress. */
+  event("RunClaimed", { owner: String, after: Schema.Literals(["crash", "shutdown"]), counted: Boolean }),
+  event("RunEnded", { ending: P.Ending }),
+  event("StatusChanged", { status: P.Status }),
+  event("Noticed", { notice: P.Notice }),
+
+  event("StepStarted", {
+    id: String,
+    parentID: String,
+    agent: String,
+    model: P.ModelRef,
+    time: Finite,
+    /** Shown to the model from this step to the end of the turn. */
+    reminder: optional(String),
+    /** Set when its request holds any reminder, its own or an earlier step's. */
+    reminded: optional(Boolean),
+    /** Set on the last step that the limit allows, which may call no tool. */
+    last: optional(Boolean),
+    /** Set when the reminder asks the model to reconcile open todos. */
+    reconcile: optional(Boolean),
+    /** Set when the step writes a summary: the messages that stay word for word beside it. */
+    kept: optional(Schema.Array(String)),
+    /** Set when the step is a turn of an outside agent. */
+    external: optional(Boolean),
+  }),
+  /** `discarded` names the streamed parts that leave the reply. `model` is set when the next attempt uses another. */
+  event("AttemptFailed", {
+    failure: P.Failure,
+    next: Finite,
+    discarded: optional(Schema.Array(String)),
+    parked: optional(Boolean),
+    model: optional(P.ModelRef),
+    /** How the next attempt's request differs. It is kept for good once a reply has come. */
+    mend: optional(P.Mend),
+    spent,
+  }),
+  event("AttemptStarted", {}),
+  event("Replied", { parts: Schema.Array(ReplyPart), finish: String, tokens: P.Tokens, cost: Finite }),
+  /** `partial` is the text of a reply that was cut short on purpose. */
+  event("StepEnded", {
+    error: optional(P.SavedError),
+    partial: optional(Schema.Array(ReplyText)),
+    spent,
+    discarded: optional(Schema.Array(String)),
+  }),
+  /** The step had nothing to keep, and its message is removed. Its failed attempts still count. */
+  event("StepDropped", {}),
+
+  /** Creates the message that marks a compaction. The steps that follow write its summary. */
+  event("CompactionStarted", {
+    id: String,
+    partID: String,
+    reason: Schema.Literals(["ahead", "overflow", "request"]),
+    /** Set when the tool results that the model has not seen are too large to stay, and go into the summary. */
+    withResults: optional(Boolean),
+    agent: String,
+    model: P.ModelRef,
+    time: Finite,
+  }),
+
+  /** A `task` call is about to give `inputID` to the child `sessionID`. */
+  event("Delegated", { partID: String, sessionID: String, inputID: String, background: Boolean }),
+  event("DelegationsCancelled", {}),
+  event("DelegationClosed", { inputID: String }),
+
+  event("BackendOpened", { agentSessionID: String }),
+  /** The prompt may have reached the outside agent, and is never sent again. */
+  event("PromptSent", {}),
+  /** Parts of an outside agent's turn, ahead of its `Replied`. */
+  event("Progressed", { parts: Schema.Array(ReplyPart) }),
+
+  event("ToolStarted", { id: String }),
+  event("ToolNoted", { id: String, title: optional(String), metadata: P.Metadata }),
+  event("ToolFinished", { id: String, result: CallResult }),
+
+  /** `key` tells one call's requests apart, so that a call that runs again finds its answers. */
+  event("Asked", { partID: String, key: String, asked: Request }),
+  event("RequestClosed", { id: String, kind: Schema.Literals(["Permission", "Question"]), answer: Answer }),
+  /** A person answered "always". */
+  event("Granted", { rules: Schema.Array(P.PermissionRule) }),
+])
+export type SessionEvent = typeof SessionEvent.Type
+
+export type EventOf<Tag extends SessionEvent["_tag"]> = Extract<SessionEvent, { readonly _tag: Tag }>

@@ -1,0 +1,35 @@
+/** The engine's limits, with their defaults. */
+import * as Context from "effect/Context"
+
+export type Limits = {
+  readonly requestBytes: number
+  readonly jsonDepth: number
+  /** Inputs of one session that have not settled. */
+  readonly waitingInputs: number
+  /** How much of a tool's output is stored and shown to the model. */
+  readonly toolOutputBytes: number
+  readonly subagentDepth: number
+  /** For an agent that sets no `steps`. */
+  readonly stepsPerTurn: number
+  /** Roughly how much a subscriber may leave unread before it is cut off. */
+  readonly subscriberBytes: number
+}
+
+export const defaultLimits: Limits = {
+  requestBytes: 16 * 1024 * 1024,
+  jsonDepth: 64,
+  waitingInputs: 256,
+  toolOutputBytes: 50 * 1024,
+  subagentDepth: 4,
+  stepsPerTurn: 500,
+  subscriberBytes: 8 * 1024 * 1024,
+}
+
+export const Limits = Context.Reference<Limits>("keelson/Limits", { defaultValue: () => defaultLimits })
+
+/** A limit that is present but undefined keeps its default, rather than switching the check off. */
+export const withDefaults = (given: Partial<Limits> = {}, defaults?: Limits): Limits => ({
+  ...defaultLimits,
+  ...defaults,
+  ...Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined)),
+})

@@ -1,0 +1,210 @@
+/** What a session's journal adds up to, apart from its transcript. */
+import { type Failure, type ModelRef, noTokens, type PermissionRule } from "keelson/protocol"
+import type { Mend, Metadata, SessionInfo, Status, Todo } from "keelson/protocol"
+import type { Answer, Input, Request } from "./events.js"
+
+export interface Call {
+  /** The id of its part in the transcript. */
+  readonly id: string
+  readonly callID: string
+  readonly tool: string
+  readonly input: Metadata
+  readonly parallel: boolean
+  readonly status: "pending" | "running" | "finished"
+  readonly output?: string | undefined
+  /** What a person has been asked and has answered so far, by request key. */
+  readonly asked: Readonly<Record<string, Request>>
+  readonly answers: Readonly<Record<string, Answer>>
+}
+
+export interface OpenRequest {
+  readonly partID: string
+  readonly key: string
+  readonly asked: Request
+}
+
+export interface Step {
+  readonly id: string
+  readonly agent: string
+  readonly model: ModelRef
+  /** The objective under which it began. */
+  readonly objective: number
+  readonly reminder?: string | undefined
+  /** Set when the step limit allows no other after it. */
+  readonly last?: boolean | undefined
+  /** Set when it writes a summary. */
+  readonly kept?: ReadonlyArray<string> | undefined
+  /** Set when it is a turn of an outside agent. */
+  readonly external?: { readonly sent: boolean } | undefined
+  /** The inputs that it is the first to pass on. */
+  readonly unsentInputs: ReadonlyArray<string>
+  readonly startedAt: number
+  readonly phase:
+    | { readonly _tag: "Calling" }
+    | { readonly _tag: "Waiting"; readonly next: number; readonly parked: boolean }
+    | { readonly _tag: "Replied" }
+  readonly calls: ReadonlyArray<Call>
+  readonly requests: ReadonlyArray<OpenRequest>
+}
+
+export interface FailedAttempt {
+  readonly failure: Failure
+  readonly model: ModelRef
+  readonly at: number
+  readonly parked?: boolean | undefined
+  readonly mend?: Mend | undefined
+}
+
+/** One step's tool calls with their results. */
+export interface Round {
+  readonly calls: ReadonlyArray<Pick<Call, "tool" | "input" | "output">>
+  readonly ms: number
+}
+
+/** The work for the newest input. Its counts start again whenever a person says something. */
+export interface Turn {
+  readonly input: Omit<Input, "parts" | "partIDs">
+  /** The input's model, or the fallback that replaced it. */
+  readonly model: ModelRef
+  readonly steps: number
+  /** Whether any of its replies has had text. */
+  readonly spoke?: boolean | undefined
+  readonly reminders: number
+  readonly todosChangedSinceReminder: boolean
+  /** The latest few, oldest first. */
+  readonly rounds: ReadonlyArray<Round>
+}
+
+export interface Run {
+  /** Absent after the owner has shut down. */
+  readonly owner: string | undefined
+  readonly workspace: string | undefined
+  /** The commit in which the owner took the run. Work from any other epoch may not write. */
+  readonly epoch: number
+  readonly crashes: number
+  /** Delivered inputs that have not settled. `seen` once a step has begun below one. */
+  readonly inputs: ReadonlyArray<{ readonly id: string; readonly seen: boolean }>
+  /** Absent only in the middle of the commit that starts the run. */
+  readonly turn?: Turn | undefined
+  /** The id of the message that marks the compaction under way. */
+  readonly compaction?: string | undefined
+  /** What stays in each request until the turn ends, with the step that it goes before. */
+  readonly reminders: ReadonlyArray<{ readonly stepID: string; readonly text: string }>
+  /** Since the last complete reply. */
+  readonly failures: ReadonlyArray<FailedAttempt>
+  /** Absent only in the middle of a commit. */
+  readonly step?: Step | undefined
+}
+
+export interface Objectives {
+  readonly current: number
+  /** The highest number given out. It is above `current` after an objective that was set aside has come back. */
+  readonly latest: number
+  /** Objectives numbered below this are retired. */
+  readonly retiredBelow: number
+  readonly todos: ReadonlyArray<Todo>
+  /** The commit that holds `todos`, or 0. */
+  readonly todosAt: number
+  /** Set aside with todos still open, oldest first. */
+  readonly setAside: ReadonlyArray<{ readonly objective: number; readonly todos: ReadonlyArray<Todo> }>
+}
+
+/** A task that a child has been given, until the parent has its result or report. */
+export interface Delegation {
+  readonly partID: string
+  readonly sessionID: string
+  readonly inputID: string
+  readonly objective: number
+  readonly workspace: string | undefined
+  readonly background: boolean
+  /** Its call has returned, so a report is owed. */
+  readonly detached: boolean
+  readonly cancelled: boolean
+}
+
+/** A measure of what the model is shown. */
+export interface ContextUse {
+  readonly tokens: number
+  /** Not counting a summary. */
+  readonly messages: number
+  /** The id of a person's newest message that asked for a reply. */
+  readonly instruction?: string | undefined
+  /** The newest reply, if the model has yet to see the results of its calls. */
+  readonly unseen?: { readonly id: string; readonly tokens: number } | undefined
+  /** The tokens in the first request after a summary in this turn, once that has been answered. */
+  readonly floor?: number | "unknown" | undefined
+}
+
+export interface Backends {
+  /** Each outside agent's own id for this session, by the agent's name. */
+  readonly sessions: Readonly<Record<string, string>>
+  /** Delivered inputs that no model or agent has had yet. */
+  readonly unsentInputs: ReadonlyArray<string>
+}
+
+export interface SessionState {
+  /** Of the latest commit. */
+  readonly seq: number
+  readonly at: number
+  readonly exists: boolean
+  readonly info: SessionInfo
+  readonly titled: boolean
+  readonly ancestors: ReadonlyArray<string>
+  readonly status: Status
+  readonly lastMessageTime: number
+  /** Replies since the newest input. A subagent's report is none, or reports could renew the limit for ever. */
+  readonly steps: number
+  readonly objectives: Objectives
+  readonly queue: ReadonlyArray<Input>
+  readonly queueHeld: boolean
+  readonly grants: ReadonlyArray<PermissionRule>
+  readonly delegations: ReadonlyArray<Delegation>
+  readonly context: ContextUse
+  /** Those that were followed by a reply. */
+  readonly mends: ReadonlyArray<{ readonly model: ModelRef; readonly mend: Mend }>
+  readonly backends: Backends
+  readonly run: Run | undefined
+}
+
+export const emptyState = (id: string): SessionState => ({
+  seq: 0,
+  at: 0,
+  exists: false,
+  info: { id, title: "New session", cost: 0, tokens: noTokens, time: { created: 0, updated: 0 }, seq: 0 },
+  titled: false,
+  ancestors: [],
+  status: { type: "idle" },
+  lastMessageTime: 0,
+  steps: 0,
+  objectives: { current: 0, latest: 0, retiredBelow: 0, todos: [], todosAt: 0, setAside: [] },
+  queue: [],
+  queueHeld: false,
+  grants: [],
+  delegations: [],
+  context: { tokens: 0, messages: 0 },
+  mends: [],
+  backends: { sessions: {}, unsentInputs: [] },
+  run: undefined,
+})
+
+export const openTodos = (todos: ReadonlyArray<Todo>): ReadonlyArray<Todo> =>
+  todos.filter(({ status }) => status === "pending" || status === "in_progress")
+
+/** The remembered mends, and those that the open step is trying. */
+export const mendsInForce = ({ mends, run }: SessionState): SessionState["mends"] => [
+  ...mends,
+  ...(run?.failures ?? []).flatMap(({ model, mend }) => (mend ? [{ model, mend }] : [])),
+]
+
+export const rootOf = (state: SessionState): string => state.ancestors[0] ?? state.info.id
+
+export const findCall = (state: SessionState, id: string): Call | undefined =>
+  state.run?.step?.calls.find((call) => call.id === id)
+
+export const openRequests = (state: SessionState): ReadonlyArray<OpenRequest> => state.run?.step?.requests ?? []
+
+/** Whether an input has arrived since the open step began. */
+export const hasUnseenInput = (run: Run): boolean => run.inputs.some(({ seen }) => !seen)
+
+export const isUnsettled = (state: SessionState, messageID: string): boolean =>
+  state.run?.inputs.some(({ id }) => id === messageID) === true || state.queue.some(({ id }) => id === messageID)

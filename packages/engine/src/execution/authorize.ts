@@ -1,0 +1,56 @@
+/** Whether a call may go ahead: the rules first, and then a person where they say so. */
+import * as Effect from "effect/Effect"
+import { Answer } from "../domain/events.js"
+import { findCall } from "../domain/state.js"
+import { type Access, ToolError } from "../domain/tool.js"
+import { DecisionEnv } from "../machine/env.js"
+import { ask, type Asking } from "../machine/requests.js"
+import { Permissions } from "../permissions/permissions.js"
+import { SessionStore } from "../store/session-store.js"
+import { authorityOf } from "./authority.js"
+import { Job } from "./job.js"
+import { plainJson } from "./results.js"
+
+/** A call that is closed while it waits, for whatever reason, has been refused. */
+export const askPerson = Effect.fnUntraced(function* (job: Job, partID: string, asking: Asking) {
+  let key = ""
+  yield* job.tryCommit((draft) => void (key = ask(draft, partID, asking)))
+  return yield* job.session.watch((state): Answer | undefined => {
+    const call = findCall(state, partID)
+    return job.isOwed && call && call.status !== "finished" ? call.answers[key] : { _tag: "Refused" }
+  })
+})
+
+export const makeAuthorizer = Effect.gen(function* () {
+  const permissions = yield* Permissions
+  const store = yield* SessionStore
+  const { agents, limits } = yield* DecisionEnv
+
+  const judge = (job: Job, all: ReadonlyArray<Access>) =>
+    Effect.map(authorityOf(store, agents, job.session.state), (authority) =>
+      all.map((access) => permissions.decide(access, authority)),
+    )
+
+  const authorize = Effect.fnUntraced(function* (job: Job, partID: string, all: ReadonlyArray<Access>) {
+    const actions = yield* judge(job, all)
+    const denied = all[actions.indexOf("deny")]
+    if (denied) {
+      const what = `${denied.permission}: ${denied.patterns.join(", ")}`
+      return yield* new ToolError({ message: `A permission rule denies this call (${what}).` })
+    }
+    for (const [index, { permission, patterns, always, unsure, metadata = {} }] of all.entries()) {
+      if (actions[index] !== "ask") continue
+      // A literal `*` must not become a wildcard, and what was not understood cannot be allowed for always.
+      const literal = patterns.map((pattern) => pattern.replaceAll("*", "?"))
+      const request = { permission, patterns, always: unsure ? [] : (always ?? literal) }
+      const answer = yield* askPerson(job, partID, {
+        _tag: "Permission",
+        ...request,
+        metadata: plainJson(metadata, limits),
+      })
+      if (answer._tag !== "Allowed") return yield* new ToolError({ message: "The user did not allow this." })
+    }
+  })
+
+  return { judge, authorize }
+})

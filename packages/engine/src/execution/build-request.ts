@@ -1,0 +1,122 @@
+/** What a step sends to its model. */
+import * as Effect from "effect/Effect"
+import { type Failure, formatModelRef, type Message } from "keelson/protocol"
+import { type Model, type ModelRequest, sameModel } from "../domain/model.js"
+import { mendsInForce, openTodos, rootOf, type Run, type SessionState, type Step } from "../domain/state.js"
+import type { Tool } from "../domain/tool.js"
+import { countFailures } from "../machine/attempts.js"
+import { agentNamed, DecisionEnv, type Env } from "../machine/env.js"
+import { Permissions } from "../permissions/permissions.js"
+import { Agents } from "../ports/agents.js"
+import { fitHistory } from "../request/history.js"
+import { alternateRoles } from "../request/roles.js"
+import { fitTools } from "../request/tool-definitions.js"
+import { fewerToolsAdvice } from "../retry/rules.js"
+import { SessionStore } from "../store/session-store.js"
+import type { Session } from "../store/session.js"
+import { authorityOf } from "./authority.js"
+import { noLongerConfigured } from "./failures.js"
+import { allowedBy, Toolbox } from "./toolbox.js"
+
+export interface Built {
+  readonly request: ModelRequest
+  readonly tools: ReadonlyArray<Tool>
+  /** The messages that the request was rendered from. */
+  readonly history: ReadonlyArray<Message>
+}
+
+export const mendsFor = (state: SessionState, model: Model) =>
+  mendsInForce(state).flatMap((entry) => (sameModel(entry.model, model) ? [entry.mend] : []))
+
+const historyFor = ({ state, transcript }: Session, run: Run, model: Model): ReadonlyArray<Message> => {
+  const messages = transcript.aboveOpenStep()
+  const first = messages[0]?.info
+  const kept = first?.role === "assistant" ? (first.kept ?? []) : []
+  const unbound = [...kept, ...transcript.remindedBefore(run.reminders[0]?.stepID)]
+  return fitHistory(messages, { accepts: model.accepts, mends: mendsFor(state, model), unbound })
+}
+
+/** What stays word for word after the last reply is left out: it comes after the summary. */
+const summaryRequest = (env: Env, session: Session, run: Run, kept: ReadonlyArray<string>, model: Model) => {
+  const { objectives } = session.state
+  const above = historyFor(session, run, model)
+  const lastReply = above.findLastIndex(
+    ({ info, parts }) => info.role === "assistant" && !info.summary && parts.length > 0,
+  )
+  const older = above.filter(({ info }, index) => index < lastReply || !kept.includes(info.id))
+  const summary = env.compactor.request({
+    messages: env.control.render({ messages: older, reminder: undefined, retiredBelow: objectives.retiredBelow }),
+    openTodos: openTodos(objectives.todos),
+    limit: model.limit,
+    overflows: countFailures(run, "ContextOverflow"),
+    incomplete: countFailures(run, "IncompleteReply"),
+  })
+  return { request: { sessionID: session.id, ...summary, tools: [] }, tools: [], history: [] }
+}
+
+const tooManyTools = (model: Model, count: number): Failure => ({
+  _tag: "InvalidRequest",
+  stage: "request",
+  rule: "too-many-tools",
+  message: `This session has ${count} tools, and ${formatModelRef(model)} takes ${model.accepts?.tools} at most.`,
+  advice: fewerToolsAdvice,
+})
+
+export const makeBuildRequest = Effect.gen(function* () {
+  const env = yield* DecisionEnv
+  const agents = yield* Agents
+  const permissions = yield* Permissions
+  const store = yield* SessionStore
+  const toolbox = yield* Toolbox
+
+  return Effect.fnUntraced(function* (
+    session: Session,
+    run: Run,
+    step: Step,
+    model: Model,
+  ): Effect.fn.Return<Built, Failure> {
+    if (step.kept) return summaryRequest(env, session, run, step.kept, model)
+    const { state } = session
+    const agent = agentNamed(env, step.agent)
+    if (!agent) return yield* Effect.fail(noLongerConfigured(`The agent ${step.agent}`))
+    const { directory } = state.info
+    const authority = yield* authorityOf(store, env.agents, state)
+    const tools = allowedBy(run.turn?.input.tools, yield* toolbox.of(state)).filter((tool) =>
+      permissions.possible(tool.permission ?? tool.name, authority),
+    )
+    const mends = mendsFor(state, model)
+    const definitions = fitTools(tools, mends)
+    if (definitions.length > (model.accepts?.tools ?? Infinity))
+      return yield* Effect.fail(tooManyTools(model, definitions.length))
+    const system = [
+      agent.prompt,
+      directory && `The working directory is ${directory}`,
+      yield* agents.instructions(directory),
+      toolbox.instructions &&
+        (yield* toolbox.instructions(
+          definitions.map(({ name }) => name),
+          rootOf(state),
+        )),
+      run.turn?.input.system,
+    ]
+    const history = historyFor(session, run, model)
+    const messages = env.control.render({
+      messages: history,
+      reminder: step.reminder,
+      earlierReminders: run.reminders,
+      retiredBelow: state.objectives.retiredBelow,
+    })
+    const strictRoles = model.accepts?.strictRoles || mends.some(({ _tag }) => _tag === "AlternateRoles") || undefined
+    const request: ModelRequest = {
+      sessionID: session.id,
+      system: system.filter(Boolean).join("\n\n"),
+      messages: strictRoles ? alternateRoles(messages) : messages,
+      strictRoles,
+      tools: definitions,
+      toolChoice: step.last ? "none" : undefined,
+      temperature: agent.temperature,
+      topP: agent.topP,
+    }
+    return { request, tools, history }
+  })
+})

@@ -1,0 +1,85 @@
+/** One attempt at a step's model call. */
+import * as Cause from "effect/Cause"
+import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
+import * as Result from "effect/Result"
+import * as Stream from "effect/Stream"
+import { Failure, formatModelRef } from "keelson/protocol"
+import { type Model, ProviderFault } from "../domain/model.js"
+import type { Run, Step } from "../domain/state.js"
+import { type Attempt, attemptFailed, replied, type Reply } from "../machine/attempts.js"
+import { DecisionEnv } from "../machine/env.js"
+import { type Need, whyIncomplete } from "../retry/incomplete.js"
+import type { Sent } from "../retry/mends.js"
+import { RetryPolicy } from "../retry/retry-policy.js"
+import { makeVerdicts } from "../retry/verdict.js"
+import { type Built, makeBuildRequest, mendsFor } from "./build-request.js"
+import { describeDefect, noLongerConfigured, undiagnosed } from "./failures.js"
+import { Job } from "./job.js"
+import { failureAttributes, makeInSpan, modelAttributes, replyAttributes } from "./spans.js"
+
+type Ended = { readonly reply: Reply } | Attempt
+
+export const makeCallModel = Effect.gen(function* () {
+  const env = yield* DecisionEnv
+  const retryPolicy = yield* RetryPolicy
+  const buildRequest = yield* makeBuildRequest
+  const inSpan = yield* makeInSpan
+  const verdictOn = makeVerdicts(retryPolicy)
+
+  const failureOf = (cause: Cause.Cause<ProviderFault | Failure>): Failure => {
+    const found = Cause.findError(cause)
+    if (Result.isFailure(found)) return undiagnosed("request", describeDefect(cause))
+    const error = found.success
+    return error._tag === "ProviderFault" ? retryPolicy.classify(error, env.now(), env.secrets) : error
+  }
+
+  const streamReply = Effect.fnUntraced(function* (job: Job, { request, tools }: Built, model: Model) {
+    const streamed = yield* Effect.result(Stream.runForEachArray(model.stream(request), (events) => job.hear(events)))
+    const reply = job.session.reply?.whole(tools, model.prices)
+    if (reply) return reply
+    const truncated = () => new ProviderFault({ stage: "stream", transport: "truncated" })
+    return yield* Effect.fail(Result.isFailure(streamed) ? streamed.failure : truncated())
+  })
+
+  const attempt = (job: Job, built: Built, model: Model, need: Need) =>
+    inSpan(job.session.id, ["chat", model.modelID], modelAttributes(model), (annotate) => {
+      const failed = (failure: Failure, spent?: Attempt["spent"]): Ended => {
+        annotate(failureAttributes(failure))
+        return { failure, spent }
+      }
+      return Effect.matchCause(streamReply(job, built, model), {
+        onFailure: (cause) => failed(failureOf(cause)),
+        onSuccess: (reply) => {
+          const { finish, tokens, cost } = reply.event
+          annotate(replyAttributes(finish, tokens, cost))
+          const incomplete = whyIncomplete(reply.event, need)
+          return incomplete ? failed(incomplete, { tokens, cost }) : { reply }
+        },
+      })
+    })
+
+  return Effect.fnUntraced(function* (job: Job, run: Run, step: Step) {
+    const { session } = job
+    const conclude = (failed: Attempt, sent?: Sent) =>
+      Effect.flatMap(
+        verdictOn(session, run.failures, { failure: failed.failure, model: step.model, at: env.now() }, sent),
+        (verdict) => job.commit((draft) => attemptFailed(draft, failed, verdict)),
+      )
+    const model = env.models.find(step.model)
+    if (!model) return yield* conclude({ failure: noLongerConfigured(`The model ${formatModelRef(step.model)}`) })
+    const building = yield* Effect.exit(buildRequest(session, run, step, model))
+    if (Exit.isFailure(building)) return yield* conclude({ failure: failureOf(building.cause) })
+    const built = building.value
+    const ended = yield* attempt(job, built, model, {
+      isSummary: step.kept !== undefined,
+      turnHasSpoken: run.turn?.spoke === true,
+    })
+    if ("reply" in ended) return yield* job.commit((draft) => replied(draft, ended.reply))
+    const tools = built.request.tools.map(({ name }) => name)
+    return yield* conclude(
+      ended,
+      step.kept ? undefined : { messages: built.history, tools, mends: mendsFor(session.state, model) },
+    )
+  })
+})

@@ -1,0 +1,58 @@
+/** Does one piece of owed work: a model call, a tool call, an outside agent's turn, or a wait. */
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import { waitEnded } from "../machine/attempts.js"
+import { DecisionEnv } from "../machine/env.js"
+import type { Work } from "../machine/owed.js"
+import { Permissions } from "../permissions/permissions.js"
+import { Agents } from "../ports/agents.js"
+import { RetryPolicy } from "../retry/retry-policy.js"
+import { SessionStore } from "../store/session-store.js"
+import { makeCallModel } from "./call-model.js"
+import { Job } from "./job.js"
+import { makeRunBackend } from "./run-backend.js"
+import { makeRunTool } from "./run-tool.js"
+import { Toolbox } from "./toolbox.js"
+
+/** Timers stop while a machine sleeps and cannot span weeks, so a long wait looks at the clock again now and then. */
+const longestSleepMs = 60_000
+
+const make = Effect.gen(function* () {
+  const { now } = yield* DecisionEnv
+  const callModel = yield* makeCallModel
+  const runTool = yield* makeRunTool
+  const runBackend = yield* makeRunBackend
+
+  const sleepUntil = (time: number): Effect.Effect<void> =>
+    Effect.suspend(() => {
+      const left = time - now()
+      return left <= 0 ? Effect.void : Effect.andThen(Effect.sleep(Math.min(left, longestSleepMs)), sleepUntil(time))
+    })
+
+  return {
+    /** `quiet` waits until the session's cancelled work has let go of whatever it held. */
+    perform: (job: Job, work: Work, quiet: Effect.Effect<void>): Effect.Effect<void> => {
+      const { run } = job.session.state
+      if (!run?.step) return Effect.void
+      switch (work._tag) {
+        case "CallModel":
+          return callModel(job, run, run.step)
+        case "RunBackend":
+          return runBackend(job, run.step, quiet)
+        case "Wait":
+          return Effect.andThen(sleepUntil(work.until), job.commit(waitEnded))
+        case "RunTool":
+          return runTool(job, work.call, quiet)
+      }
+    },
+  }
+})
+
+export class Executor extends Context.Service<Executor, Effect.Success<typeof make>>()("keelson/Executor") {
+  static readonly layer: Layer.Layer<
+    Executor,
+    never,
+    DecisionEnv | SessionStore | Toolbox | Agents | Permissions | RetryPolicy
+  > = Layer.effect(Executor, make)
+}

@@ -1,0 +1,46 @@
+/** One piece of owed work, and its right to write. */
+import * as Effect from "effect/Effect"
+import type { ModelEvent } from "../domain/model.js"
+import type { Draft } from "../machine/draft.js"
+import { callKey, owed } from "../machine/owed.js"
+import { whileStorageIsAway } from "../ports/storage-away.js"
+import type { Session } from "../store/session.js"
+
+export class Job {
+  readonly session: Session
+  private readonly key: string
+
+  constructor(session: Session, key: string) {
+    this.session = session
+    this.key = key
+  }
+
+  static ofCall(session: Session, partID: string): Job {
+    return new Job(session, callKey(session.state.run?.epoch ?? 0, partID))
+  }
+
+  get isOwed(): boolean {
+    const { state, owned } = this.session
+    return owned && owed(state, state.run?.owner ?? "").some(({ key }) => key === this.key)
+  }
+
+  /** Commits only while this work is still owed under the same epoch, and gives whether it was. */
+  tryCommit(decide: (draft: Draft) => void): Effect.Effect<boolean> {
+    const guarded = this.session.commit((draft) => {
+      if (!this.isOwed) return false
+      decide(draft)
+      return true
+    })
+    // A damaged session may be repaired or deleted, and its result waits for that as for any outage.
+    return Effect.orDie(whileStorageIsAway(this.session.exclusive(guarded), () => true))
+  }
+
+  hear(events: ReadonlyArray<ModelEvent>): Effect.Effect<void> {
+    return this.session.hear(events, () => this.isOwed)
+  }
+
+  /** As `tryCommit`, but work that is no longer owed ends here. */
+  commit(decide: (draft: Draft) => void): Effect.Effect<void> {
+    return Effect.flatMap(this.tryCommit(decide), (stillOwed) => (stillOwed ? Effect.void : Effect.interrupt))
+  }
+}

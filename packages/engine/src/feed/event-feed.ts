@@ -1,0 +1,193 @@
+/** Publishes every commit, whichever process made it, in the journal's order and once. */
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import * as Option from "effect/Option"
+import * as Semaphore from "effect/Semaphore"
+import * as Stream from "effect/Stream"
+import type { Event, StorageUnavailable } from "keelson/protocol"
+import type { StoredCommit } from "../domain/commit.js"
+import { Limits } from "../domain/limits.js"
+import type { Streaming } from "../domain/news.js"
+import { Journal } from "../ports/journal.js"
+import { Relay, type Relayed } from "../ports/relay.js"
+import { type Cursor, formatCursor, parseCursor } from "./cursor.js"
+import { everySecond, keepGoing } from "./keep-going.js"
+import { Mirror } from "./mirror.js"
+import { makeReplayer } from "./replay.js"
+import { sizeOf, Subscriber } from "./subscriber.js"
+
+const batchSize = 256
+/** Beyond this many commits, fetching the state again is cheaper than hearing its history. */
+const longestReplay = 50_000
+
+/** Whoever holds sessions in memory. */
+export interface FeedSource {
+  /** Called for each commit that was found in the journal instead of being handed over by its writer. */
+  readonly found: (commit: StoredCommit) => void
+  /** The replies that are streaming now, as far as they have come. */
+  readonly streaming: () => ReadonlyArray<Streaming>
+}
+
+const make = Effect.gen(function* () {
+  const sources: Array<FeedSource> = []
+  const journal = yield* Journal
+  const limits = yield* Limits
+  const relay = yield* Relay
+  const mirror = new Mirror()
+  const subscribers = new Set<Subscriber>()
+  const catchingUp = Semaphore.makeUnsafe(1)
+  let published = yield* journal.position
+  let liveEvents = 0
+  let failed = false
+
+  const broadcast = (sessionID: string, events: ReadonlyArray<Event>): void => {
+    const size = events.reduce((sum, event) => sum + sizeOf(event), 0)
+    for (const subscriber of subscribers) {
+      if ((subscriber.sessionID ?? sessionID) === sessionID) subscriber.offer(events, size)
+    }
+  }
+
+  const liveOnly = ({ seq, news }: Streaming): ReadonlyArray<Event> =>
+    news.map((item) => ({ id: `evt_live_${++liveEvents}`, ...item, seq }))
+
+  const announce = (commit: StoredCommit, events: ReadonlyArray<Event>): void => {
+    const { sessionID, seq, position } = commit
+    published = position
+    const news = mirror.settle(commit, events)
+    if (subscribers.size > 0) broadcast(sessionID, [...liveOnly({ sessionID, seq: seq - 1, news }), ...events])
+  }
+
+  const readOn = Effect.gen(function* () {
+    for (let more = true; more;) {
+      const commits = yield* journal.since(published, batchSize)
+      const replay = makeReplayer(journal)
+      for (const commit of commits) {
+        const events = subscribers.size > 0 ? yield* replay(commit) : []
+        // Its writer may have published it in the meantime.
+        if (commit.position <= published) continue
+        announce(commit, events)
+        for (const source of sources) source.found(commit)
+      }
+      more = commits.length === batchSize
+    }
+    failed = false
+  })
+
+  /** Subscribers cannot be given later events with a gap before them, so they are sent away to resume. */
+  const cutOff = (error: StorageUnavailable) =>
+    Effect.sync(() => {
+      failed = true
+      subscribers.forEach((subscriber) => subscriber.cut(error))
+    })
+
+  /** One read serves all who wait for a position that it passes. */
+  const reach = (position: number): Effect.Effect<void> =>
+    catchingUp
+      .withPermit(Effect.suspend(() => (published >= position ? Effect.void : readOn)))
+      .pipe(Effect.catch(cutOff))
+  const catchUp = reach(Infinity)
+
+  const missed = (from: Cursor, upTo: number, sessionID: string | undefined) =>
+    Stream.paginate(
+      from.index === undefined ? from.position : from.position - 1,
+      Effect.fnUntraced(function* (after) {
+        const commits = (yield* journal.since(after, batchSize)).filter(({ position }) => position <= upTo)
+        const replay = makeReplayer(journal)
+        const events: Array<Event> = []
+        for (const commit of commits) {
+          if ((sessionID ?? commit.sessionID) !== commit.sessionID) continue
+          const heard = commit.position === from.position ? (from.index ?? 0) + 1 : 0
+          for (const event of (yield* replay(commit)).slice(heard)) events.push(event)
+        }
+        const last = commits.at(-1)
+        return [events, last && commits.length === batchSize ? Option.some(last.position) : Option.none()] as const
+      }),
+    )
+
+  const listen = (subscriber: Subscriber, after: string | undefined) => {
+    subscribers.add(subscriber)
+    const live = Stream.fromPull(Effect.succeed(subscriber.take))
+    const connected = (cursor: Cursor, properties: { resync?: true; replayUntil?: number }): Stream.Stream<Event> =>
+      Stream.succeed({
+        id: `evt_live_${++liveEvents}`,
+        type: "server.connected",
+        properties,
+        cursor: formatCursor(journal.id, cursor),
+      })
+    const from = after === undefined ? undefined : parseCursor(journal.id, after)
+    if (!from || from.position > published || published - from.position > longestReplay) {
+      return Stream.concat(connected({ position: published }, after === undefined ? {} : { resync: true }), live)
+    }
+    // Deltas are not stored, so what was missed of them is made up for by the text so far.
+    const streaming = [...sources.flatMap((source) => source.streaming()), ...mirror.streaming()].filter(
+      ({ sessionID }) => (subscriber.sessionID ?? sessionID) === sessionID,
+    )
+    const behind = from.position < published || from.index !== undefined
+    return connected(from, behind ? { replayUntil: published } : {}).pipe(
+      Stream.concat(missed(from, published, subscriber.sessionID)),
+      Stream.concat(Stream.fromArray(streaming.flatMap(liveOnly))),
+      Stream.concat(live),
+    )
+  }
+
+  /** A delta follows the commit that began its step, here as at its sender. */
+  const hearRelayed = Effect.fnUntraced(function* (relayed: Relayed) {
+    if (relayed.position > published) yield* reach(relayed.position)
+    if (relayed.position > published) return
+    const news = mirror.hear(relayed)
+    if (news.length > 0) broadcast(relayed.sessionID, liveOnly({ ...relayed, news }))
+  })
+
+  yield* keepGoing("The relay of streamed text", Stream.runForEach(relay.incoming, hearRelayed))
+  yield* keepGoing(
+    "The watch on the journal",
+    Stream.runForEachArray(journal.changes, () => catchUp),
+  )
+  // News of another process's commit is lost if storage fails just then, and a caller may be waiting for it.
+  yield* everySecond(
+    "The feed's catching up",
+    Effect.suspend(() => (failed ? catchUp : Effect.void)),
+  )
+
+  return {
+    attach: (source: FeedSource): void => void sources.push(source),
+
+    /** Returns once the commit's events are with the subscribers, so that deltas sent afterwards follow them. */
+    publish: (commit: StoredCommit, events: () => ReadonlyArray<Event>): Effect.Effect<void> => {
+      if (commit.position > published + 1) return reach(commit.position)
+      if (commit.position === published + 1) announce(commit, subscribers.size > 0 ? events() : [])
+      return Effect.void
+    },
+
+    catchUp,
+
+    /** What another engine has streamed of a session's reply so far. */
+    relayedParts: (sessionID: string) => mirror.partsOf(sessionID),
+
+    stream: (streaming: Streaming): void => {
+      relay.send({ ...streaming, position: published })
+      if (subscribers.size > 0) broadcast(streaming.sessionID, liveOnly(streaming))
+    },
+
+    subscribe: Effect.fnUntraced(function* ({ after, sessionID }: EventOptions = {}) {
+      yield* catchingUp.withPermit(readOn)
+      const subscriber = new Subscriber(sessionID, limits.subscriberBytes)
+      return yield* Effect.acquireRelease(
+        Effect.sync(() => listen(subscriber, after)),
+        () => Effect.sync(() => subscribers.delete(subscriber)),
+      )
+    }),
+  }
+})
+
+export class EventFeed extends Context.Service<EventFeed, Effect.Success<typeof make>>()("keelson/EventFeed") {
+  static readonly layer: Layer.Layer<EventFeed, StorageUnavailable, Journal> = Layer.effect(EventFeed, make)
+}
+
+export interface EventOptions {
+  /** The `cursor` of the last event heard. What followed it is replayed first. */
+  readonly after?: string | undefined
+  /** Only this session's events. */
+  readonly sessionID?: string | undefined
+}

@@ -1,0 +1,44 @@
+/** Events of commits that this process does not hold in memory: old ones, and other processes'. */
+import * as Effect from "effect/Effect"
+import type { Event, SessionInfo, StorageUnavailable } from "keelson/protocol"
+import type { StoredCommit } from "../domain/commit.js"
+import type { Journal } from "../ports/journal.js"
+import { scan } from "../transcript/scan.js"
+import { closesStep, foldTranscript, type Transcript } from "../transcript/transcript.js"
+import { project } from "./project.js"
+
+interface Followed {
+  readonly info: SessionInfo
+  readonly transcript: Transcript
+  seq: number
+}
+
+/** Make one for each batch of commits: it remembers the sessions that it has met. */
+export const makeReplayer = (journal: Journal["Service"]) => {
+  const followed = new Map<string, Followed>()
+
+  /** A commit's events depend on nothing earlier than the step that is open when it comes. */
+  const follow = Effect.fnUntraced(function* ({ sessionID, seq }: StoredCommit) {
+    const head = yield* journal.head(sessionID)
+    if (!head) return undefined
+    const earlier = yield* scan(journal, sessionID, { before: seq, newestFirst: true, limit: 2 }, ({ events }) =>
+      events.some((event) => event._tag === "StepStarted" || closesStep(event)),
+    )
+    return { info: head.info, transcript: foldTranscript(head.info.directory, earlier.toReversed()), seq: seq - 1 }
+  })
+
+  return Effect.fnUntraced(
+    function* (commit: StoredCommit) {
+      const tombstone = commit.events.find((event) => event._tag === "Deleted")
+      if (tombstone) return project(journal.id, commit, [], tombstone.info)
+      const known = followed.get(commit.sessionID)
+      const session = known?.seq === commit.seq - 1 ? known : yield* follow(commit)
+      if (!session) return []
+      session.seq = commit.seq
+      followed.set(commit.sessionID, session)
+      return project(journal.id, commit, session.transcript.apply(commit), session.info)
+    },
+    // One damaged session must not silence the others.
+    Effect.catchTag("SessionDamaged", () => Effect.succeed([])),
+  ) satisfies (commit: StoredCommit) => Effect.Effect<ReadonlyArray<Event>, StorageUnavailable>
+}

@@ -1,0 +1,25 @@
+/** Which agent and model an input goes to. */
+import { ModelRef, SessionInfo } from "keelson/protocol"
+import { Input } from "../domain/events.js"
+import { Draft } from "./draft.js"
+import { agentNamed, type Env } from "./env.js"
+
+type Choices = Pick<Input, "agent" | "model" | "external">
+
+export const latestModel = ({ model }: SessionInfo): ModelRef | undefined =>
+  model && { providerID: model.providerID, modelID: model.id }
+
+/** An outside agent has a label in place of a model. */
+export const forAgent = <A extends Choices>(env: Env, input: A): A => {
+  const backend = agentNamed(env, input.agent)?.backend
+  return backend ? { ...input, model: backend.model, external: true } : input
+}
+
+/** What a queued input left open is settled only now, so that it follows a switch made while it waited. */
+export const atItsTurn = ({ state: { info }, env }: Draft, input: Input): Input => {
+  if (!input.inherits) return input
+  const agent = (input.inherits.agent && info.agent) || input.agent
+  const fallback = input.external ? env.models.default : input.model
+  const model = input.inherits.model || input.external ? (latestModel(info) ?? fallback) : input.model
+  return forAgent(env, { ...input, agent, model, external: undefined })
+}

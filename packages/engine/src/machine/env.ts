@@ -1,0 +1,34 @@
+/** All that a decision may use besides the state. None of it does I/O. */
+import * as Context from "effect/Context"
+import { Status } from "keelson/protocol"
+import type { Agent } from "../domain/agent.js"
+import { Limits } from "../domain/limits.js"
+import type { CompactionRules, ControlRules } from "../domain/rules.js"
+import { Secrets } from "../domain/secrets.js"
+import type { Run } from "../domain/state.js"
+import { Agents } from "../ports/agents.js"
+import { Models } from "../ports/models.js"
+import type { NextID } from "./ids.js"
+
+export class DecisionEnv extends Context.Service<
+  DecisionEnv,
+  {
+    /** The name under which this engine owns runs. */
+    readonly owner: string
+    readonly workspace: string | undefined
+    readonly control: ControlRules
+    readonly compactor: CompactionRules
+    readonly status: (run: Run | undefined) => Status
+    readonly models: Models["Service"]
+    readonly agents: Agents["Service"]["all"]
+    readonly limits: Limits
+    readonly secrets: Secrets
+    readonly nextID: NextID
+    readonly now: () => number
+  }
+>()("keelson/DecisionEnv") {}
+
+export type Env = DecisionEnv["Service"]
+
+export const agentNamed = ({ agents }: Env, name: string | undefined): Agent | undefined =>
+  agents.find((agent) => agent.name === name)

@@ -1,0 +1,104 @@
+/** Getting the right to change a run: it is this engine's, there is none, or its owner is gone. */
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import { OwnedElsewhere, StorageUnavailable } from "keelson/protocol"
+import type { Run } from "../domain/state.js"
+import { Toolbox } from "../execution/toolbox.js"
+import { claim } from "../machine/claim.js"
+import { Draft } from "../machine/draft.js"
+import { DecisionEnv } from "../machine/env.js"
+import { Journal } from "../ports/journal.js"
+import { RunState } from "../run-state/run-state.js"
+import { SessionStore } from "../store/session-store.js"
+import type { Session } from "../store/session.js"
+import { makeReap } from "./reap.js"
+import { Recovery } from "./recovery.js"
+import { makeSweep } from "./sweep.js"
+
+/** An abort may take any run whose owner is gone, since it resumes nothing. */
+type Purpose = "resume" | "abort"
+
+/** Read from the heads, since locking a child while its parent is locked could deadlock. */
+const waitsBelow = (journal: Journal["Service"], parentID: string): Effect.Effect<boolean, StorageUnavailable> =>
+  Effect.gen(function* () {
+    for (const { info, status } of yield* journal.list({ parentID, active: true })) {
+      if (status.type === "busy" ? status.waiting : status.type === "retry" && status.parked) return true
+      if (yield* waitsBelow(journal, info.id)) return true
+    }
+    return false
+  })
+
+const make = Effect.gen(function* () {
+  const { workspace } = yield* DecisionEnv
+  const journal = yield* Journal
+  const store = yield* SessionStore
+  const runState = yield* RunState
+  const recovery = yield* Recovery
+  const reap = yield* makeReap
+
+  const claimAndCommit = Effect.fnUntraced(function* <A>(
+    session: Session,
+    run: Run,
+    decide: (draft: Draft) => A,
+    purpose: Purpose,
+  ) {
+    const { info, delegations } = session.state
+    const ownership = yield* runState.standing(session.id, run.owner)
+    if (ownership._tag === "Peer") return yield* session.commit(decide)
+    if (ownership._tag === "Elsewhere") {
+      return yield* new OwnedElsewhere({ message: `Session ${session.id} is running in ${ownership.owner}.` })
+    }
+    if (purpose === "resume" && !recovery.serves(workspace, { directory: info.directory, workspace: run.workspace })) {
+      const where = run.workspace ?? info.directory ?? "another workspace"
+      const message = `Session ${session.id} has an unfinished run that belongs to ${where}. Resume it there, or abort it.`
+      return yield* new OwnedElsewhere({ message })
+    }
+    const toolOf = yield* reap(session.state)
+    const childWaits = delegations.some(({ detached }) => !detached) && (yield* waitsBelow(journal, session.id))
+    return yield* session.commit((draft) => {
+      claim(draft, {
+        childWaits,
+        lastSeen: ownership._tag === "Gone" ? ownership.lastSeen : undefined,
+        judge: purpose === "abort" ? undefined : (orphan) => recovery.judge(orphan),
+        mayRepeat: (call) => {
+          const tool = toolOf(call)
+          return tool !== undefined && recovery.mayRepeat(tool)
+        },
+      })
+      return decide(draft)
+    })
+  })
+
+  const commitAsOwner = <A>(session: Session, decide: (draft: Draft) => A, purpose: Purpose = "resume") =>
+    Effect.suspend(() => {
+      const { run } = session.state
+      return !run || session.owned ? session.commit(decide) : claimAndCommit(session, run, decide, purpose)
+    })
+
+  const command = <A>(sessionID: string, decide: (draft: Draft) => A, purpose?: Purpose) =>
+    store.transact(sessionID, (session) => commitAsOwner(session, decide, purpose))
+
+  const recover = (sessionID: string) =>
+    command(sessionID, (draft) => draft.events.length > 0).pipe(
+      Effect.catchTag("OwnedElsewhere", () => Effect.succeed(false)),
+    )
+
+  return {
+    /** Commits a decision, after claiming the run in the same commit if its owner is gone. Use it inside a transaction. */
+    commitAsOwner,
+    /** `commitAsOwner`, in a transaction of its own. */
+    command,
+    /** Takes over the session's run if its owner is gone. Gives whether it did. */
+    recover,
+    ...(yield* makeSweep(recover)),
+  }
+})
+
+export class Recoverer extends Context.Service<Recoverer, Effect.Success<typeof make>>()("keelson/Recoverer") {
+  static readonly layer: Layer.Layer<
+    Recoverer,
+    never,
+    DecisionEnv | Journal | SessionStore | Toolbox | RunState | Recovery
+  > = Layer.effect(Recoverer, make)
+}

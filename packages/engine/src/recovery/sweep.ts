@@ -1,0 +1,63 @@
+/** The look, at start and every second after, for runs that nobody is doing. */
+import * as Cause from "effect/Cause"
+import * as Effect from "effect/Effect"
+import type { ReadError } from "keelson/protocol"
+import { Head } from "../domain/commit.js"
+import { everySecond } from "../feed/keep-going.js"
+import { DecisionEnv } from "../machine/env.js"
+import { Journal } from "../ports/journal.js"
+import { RunState } from "../run-state/run-state.js"
+import { SessionStore } from "../store/session-store.js"
+import { Recovery } from "./recovery.js"
+
+export const makeSweep = Effect.fnUntraced(function* (
+  recover: (sessionID: string) => Effect.Effect<boolean, ReadError>,
+) {
+  const env = yield* DecisionEnv
+  const journal = yield* Journal
+  const store = yield* SessionStore
+  const runState = yield* RunState
+  const recovery = yield* Recovery
+  const reported = new Set<string>()
+  const listeners: Array<(head: Head) => void> = []
+
+  const sweep = (autoRecover: boolean): Effect.Effect<void> => {
+    const serves = ({ info, workspace }: Head) =>
+      autoRecover && recovery.serves(env.workspace, { directory: info.directory, workspace })
+
+    const look = Effect.fnUntraced(function* (head: Head) {
+      const { info, owner, seq } = head
+      const isMine = owner === env.owner
+      if (isMine || (owner === undefined && serves(head))) for (const listener of listeners) listener(head)
+      // An append that was reported as failed may have been stored all the same, and its work is then owed.
+      if (isMine && (store.peek(info.id)?.state.seq ?? 0) < seq) yield* store.refresh(info.id)
+      if (isMine || !serves(head)) return
+      if ((yield* runState.standing(info.id, owner))._tag === "Gone") yield* recover(info.id)
+    })
+
+    const lookOrReport = (head: Head) =>
+      look(head).pipe(
+        Effect.catchTag(["StorageUnavailable", "SessionNotFound"], () => Effect.void),
+        Effect.catchCause((cause) => {
+          if (reported.has(head.info.id)) return Effect.void
+          reported.add(head.info.id)
+          return Effect.logWarning(
+            env.secrets.screen(`Session ${head.info.id} cannot be recovered.\n${Cause.pretty(cause)}`),
+          )
+        }),
+      )
+
+    return Effect.suspend(() => journal.list({ active: true })).pipe(
+      Effect.flatMap((heads) => Effect.forEach(heads, lookOrReport, { concurrency: 32, discard: true })),
+      Effect.ignore,
+    )
+  }
+
+  return {
+    /** Tells of every unfinished session that is this engine's to look after, at each sweep. */
+    onSweep: (listener: (head: Head) => void): void => void listeners.push(listener),
+    /** Returns after the first sweep. With `autoRecover` off, it looks after this engine's own runs alone. */
+    startSweeping: (autoRecover: boolean) =>
+      Effect.andThen(sweep(autoRecover), everySecond("The recovery sweep", sweep(autoRecover))),
+  }
+})

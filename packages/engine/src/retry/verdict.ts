@@ -1,0 +1,50 @@
+/** Whether, when, how and on which model to try a failed call again. */
+import * as Duration from "effect/Duration"
+import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
+import * as Schedule from "effect/Schedule"
+import { Failure, ModelRef } from "keelson/protocol"
+import { sameModel } from "../domain/model.js"
+import type { FailedAttempt } from "../domain/state.js"
+import type { Verdict } from "../machine/attempts.js"
+import { mendFor, mostMendsInStep, type Sent } from "./mends.js"
+import { RetryPolicy } from "./retry-policy.js"
+
+type ScheduleStep = Effect.Success<ReturnType<typeof Schedule.toStep<unknown, Failure, never, never>>>
+
+export const makeVerdicts = (policy: RetryPolicy["Service"]) => {
+  /** Each session's place in the schedule, and how many failures brought it there. */
+  const places = new WeakMap<object, { readonly step: ScheduleStep; readonly model: ModelRef; readonly fed: number }>()
+
+  /** Only a step that another process began is replayed, so that a crash does not reset its count. */
+  const resume = Effect.fnUntraced(function* (session: object, model: ModelRef, counted: ReadonlyArray<FailedAttempt>) {
+    const place = places.get(session)
+    const isCurrent = place?.fed === counted.length && sameModel(place.model, model)
+    const step = isCurrent ? place.step : yield* Schedule.toStep(policy.schedule)
+    if (!isCurrent) for (const { at, failure } of counted) yield* Effect.ignore(step(at, failure))
+    places.set(session, { step, model, fed: counted.length + 1 })
+    return step
+  })
+
+  return Effect.fnUntraced(function* (
+    session: object,
+    stored: ReadonlyArray<FailedAttempt>,
+    latest: FailedAttempt,
+    sent: Sent | undefined,
+  ): Effect.fn.Return<Verdict> {
+    const mayMend = sent && stored.filter(({ mend }) => mend).length < mostMendsInStep
+    const mend = mayMend ? mendFor({ ...sent, ...latest }) : undefined
+    if (mend) return { _tag: "Retry", delayMs: 0, mend }
+    const earlier = stored.slice(stored.findLastIndex(({ parked }) => parked) + 1)
+    const counted = earlier.filter(
+      (attempt) =>
+        !attempt.mend && sameModel(attempt.model, latest.model) && attempt.failure._tag !== "ContextOverflow",
+    )
+    const step = yield* resume(session, latest.model, counted)
+    const next = yield* Effect.option(step(latest.at, latest.failure))
+    const timesParked = stored.filter(({ parked }) => parked).length
+    const fallback = policy.detour({ attempts: [...earlier, latest], timesParked, retryable: Option.isSome(next) })
+    if (fallback) return { _tag: "Retry", ...fallback }
+    return Option.isSome(next) ? { _tag: "Retry", delayMs: Duration.toMillis(next.value[1]) } : { _tag: "Stop" }
+  })
+}

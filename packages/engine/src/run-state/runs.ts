@@ -1,0 +1,70 @@
+/** The runs that this engine owns: it keeps their work going, watches every fiber, and gives them up at shutdown. */
+import * as Cause from "effect/Cause"
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
+import * as Layer from "effect/Layer"
+import { Executor } from "../execution/executor.js"
+import { describeDefect, undiagnosed } from "../execution/failures.js"
+import { Job } from "../execution/job.js"
+import { DecisionEnv } from "../machine/env.js"
+import { abort, failRun } from "../machine/steps.js"
+import { SessionStore } from "../store/session-store.js"
+import type { Session } from "../store/session.js"
+import { isAbandoned } from "./abandoned.js"
+import { Workers } from "./workers.js"
+
+/** Lets another engine take the run at once, without counting a crash. If it fails, the run is recovered as after one. */
+const release = (session: Session) =>
+  session
+    .exclusive(session.commit((draft) => session.owned && draft.emit({ _tag: "RunReleased" })))
+    .pipe(Effect.ignoreCause)
+
+const whyEnded = (exit: Exit.Exit<void>): string =>
+  Exit.isFailure(exit) && Cause.hasDies(exit.cause)
+    ? `A layer of the engine threw: ${describeDefect(exit.cause)}`
+    : "The work stopped itself without a result."
+
+const make = Effect.gen(function* () {
+  const { owner, secrets } = yield* DecisionEnv
+  const store = yield* SessionStore
+  const executor = yield* Executor
+  const fork = Effect.runForkWith(yield* Effect.context<never>())
+  const report = (cause: Cause.Cause<unknown>) => Effect.logError(secrets.screen(Cause.pretty(cause)))
+
+  const workers: Workers = new Workers(owner, {
+    work: (session, work) => {
+      const job = new Job(session, work.key)
+      return fork(
+        Effect.flatMap(isAbandoned(store, session.state), (abandoned) =>
+          abandoned ? job.commit((draft) => abort(draft, false)) : executor.perform(job, work, workers.quiet(session)),
+        ),
+      )
+    },
+    rescue: (session, work, exit) => {
+      const failing = new Job(session, work.key).tryCommit((draft) =>
+        failRun(draft, undiagnosed("run", whyEnded(exit))),
+      )
+      const logged = Exit.isFailure(exit) && Cause.hasDies(exit.cause) ? report(exit.cause) : Effect.void
+      return fork(logged.pipe(Effect.andThen(failing), Effect.asVoid, Effect.catchCause(report)))
+    },
+  })
+  store.listen({
+    committed: (session) => void workers.cancel(session),
+    changed: (session) => workers.reconcile(session),
+  })
+
+  yield* Effect.addFinalizer(() =>
+    Effect.andThen(workers.close, () =>
+      Effect.forEach(store.owned(), release, { concurrency: "unbounded", discard: true }),
+    ),
+  )
+  return {
+    /** Waits until the session's cancelled work has let go of whatever it held. */
+    quiet: (session: Session): Effect.Effect<void> => workers.quiet(session),
+  }
+})
+
+export class Runs extends Context.Service<Runs, Effect.Success<typeof make>>()("keelson/Runs") {
+  static readonly layer: Layer.Layer<Runs, never, DecisionEnv | SessionStore | Executor> = Layer.effect(Runs, make)
+}

@@ -1,0 +1,79 @@
+/** Makes a copied history fit to live in another session: closed, in order, and under its new ids. */
+import type * as P from "keelson/protocol"
+import type { NextID } from "../../machine/ids.js"
+
+const cutShort = "The session was copied before this finished."
+
+const aborted: P.SavedError = {
+  name: "MessageAbortedError",
+  data: { tag: "Aborted", message: cutShort, stage: "run" },
+}
+
+const closePart = (part: P.Part, at: number): P.Part => {
+  if (part.type !== "tool" || part.state.status === "completed" || part.state.status === "error") return part
+  const { input } = part.state
+  const begun = part.state.status === "running" ? part.state : undefined
+  const start = begun?.time.start ?? at
+  const noted = begun?.metadata && { metadata: begun.metadata }
+  return { ...part, state: { status: "error", input, error: cutShort, ...noted, time: { start, end: start } } }
+}
+
+const closeInfo = (info: P.MessageInfo, created: number): P.MessageInfo => {
+  if (info.role === "user") return { ...info, time: { created } }
+  const { completed } = info.time
+  if (completed !== undefined) return { ...info, time: { created, completed: Math.max(created, completed) } }
+  return { ...info, time: { created, completed: created }, error: info.error ?? aborted }
+}
+
+/** Nothing is left running, and creation times strictly ascend, because clients sort by them. */
+export const closed = (messages: ReadonlyArray<P.Message>): ReadonlyArray<P.Message> => {
+  let previous = -Infinity
+  return messages.map(({ info, parts }) => {
+    const created = info.time.created > previous ? info.time.created : previous + 1
+    previous = created
+    return { info: closeInfo(info, created), parts: parts.map((part) => closePart(part, created)) }
+  })
+}
+
+/**
+ * Objectives are numbered within a session, and a copy starts again from 0. A report that was retired goes below that,
+ * so that it stays from the model; any other belongs to the copy's first objective.
+ */
+export const renumberReports = (messages: ReadonlyArray<P.Message>, retiredBelow: number): ReadonlyArray<P.Message> =>
+  messages.map((message) => {
+    const { info } = message
+    if (info.role !== "user" || !info.report) return message
+    const objective = info.report.objective < retiredBelow ? -1 : 0
+    return { ...message, info: { ...info, report: { ...info.report, objective } } }
+  })
+
+const ascending = (parts: ReadonlyArray<P.Part>): boolean =>
+  parts.every((part, index) => part.id > (parts[index - 1]?.id ?? ""))
+
+/** Moves messages to a session. Those whose id `keeps` refuses get a new one, which every reference follows. */
+export const rehomed = (
+  messages: ReadonlyArray<P.Message>,
+  sessionID: string,
+  nextID: NextID,
+  keeps: (messageID: string) => boolean,
+): ReadonlyArray<P.Message> => {
+  const ids = new Map(messages.map(({ info: { id } }) => [id, keeps(id) ? id : nextID("msg")]))
+  const renamed = (id: string) => ids.get(id) ?? id
+  return messages.map(({ info, parts }) => {
+    const id = renamed(info.id)
+    const keepsParts = id === info.id && ascending(parts)
+    return {
+      info:
+        info.role === "user"
+          ? { ...info, id, sessionID }
+          : {
+              ...info,
+              id,
+              sessionID,
+              parentID: renamed(info.parentID),
+              ...(info.kept && { kept: info.kept.flatMap((kept) => ids.get(kept) ?? []) }),
+            },
+      parts: parts.map((part) => ({ ...part, id: keepsParts ? part.id : nextID("prt"), sessionID, messageID: id })),
+    }
+  })
+}

@@ -1,0 +1,150 @@
+/** Copies of a session (fork, export and import), and its file diff. */
+import * as Effect from "effect/Effect"
+import * as Schema from "effect/Schema"
+import * as P from "keelson/protocol"
+import type { EventOf } from "../domain/events.js"
+import { authorityOf } from "../execution/authority.js"
+import type { Draft } from "../machine/draft.js"
+import { DecisionEnv, type Env } from "../machine/env.js"
+import { Journal } from "../ports/journal.js"
+import { SessionStore } from "../store/session-store.js"
+import { readPage } from "../transcript/pages.js"
+import { readHead } from "../transcript/scan.js"
+import { fileDiffs } from "./copies/file-diffs.js"
+import { closed, rehomed, renumberReports } from "./copies/history.js"
+import { withInherited } from "./copies/inherit.js"
+import { readExport } from "./copies/read-export.js"
+import type { SessionsService } from "./sessions.js"
+import { checkDirectory } from "./validate.js"
+
+interface Copy {
+  readonly created: Omit<EventOf<"Created">, "_tag">
+  readonly messages: ReadonlyArray<P.Message>
+  readonly todos: ReadonlyArray<P.Todo>
+}
+
+const isMessageID = Schema.is(P.MessageID)
+const isSessionID = (id: string) => /^ses_[\w-]{1,120}$/.test(id)
+
+const begin = (draft: Draft, { created, messages, todos }: Copy, keeps: (messageID: string) => boolean) => {
+  draft.emit({ _tag: "Created", ...created })
+  for (const message of rehomed(closed(messages), draft.state.info.id, draft.env.nextID, keeps)) {
+    draft.emit({ _tag: "Imported", message })
+  }
+  if (todos.length > 0) draft.emit({ _tag: "TodosWritten", objective: 0, todos, current: true })
+  return draft.state.info
+}
+
+/** The latest agent and model, less any that this host lacks, which would make the next prompt fail. */
+const choicesOf = ({ agents, models }: Env, { agent, model }: Pick<P.SessionInfo, "agent" | "model">) => {
+  const ref = model && { providerID: model.providerID, modelID: model.id }
+  const hasAgent = agent === undefined || agents.some(({ name }) => name === agent)
+  const hasModel = ref === undefined || models.find(ref) !== undefined
+  const lacks = (what: string) => `This host has no ${what.slice(0, 200)}, so the next prompt uses the default.`
+  return {
+    choices: { agent: hasAgent ? agent : undefined, model: hasModel ? ref : undefined },
+    warnings: [
+      ...(hasAgent ? [] : [lacks(`agent ${agent}`)]),
+      ...(hasModel ? [] : [lacks(`model ${P.formatModelRef(ref)}`)]),
+    ],
+  }
+}
+
+export const makeCopying = Effect.gen(function* () {
+  const env = yield* DecisionEnv
+  const journal = yield* Journal
+  const store = yield* SessionStore
+
+  const readWhole = Effect.fnUntraced(function* (sessionID: string) {
+    const state = yield* store.read(sessionID)
+    const { messages } = yield* readPage(journal, state)
+    return { state, messages: renumberReports(messages, state.objectives.retiredBelow), todos: state.objectives.todos }
+  })
+
+  const fork = Effect.fnUntraced(function* (sessionID: string, messageID: string | undefined) {
+    const { state, messages, todos } = yield* readWhole(sessionID)
+    const end = messageID === undefined ? messages.length : messages.findIndex(({ info }) => info.id === messageID)
+    if (end < 0) {
+      return yield* new P.NotFound({ message: `Session ${sessionID} has no message ${messageID?.slice(0, 200)}.` })
+    }
+    const created = {
+      ...choicesOf(env, state.info).choices,
+      title: state.titled && end > 0 ? `${state.info.title} (fork)` : undefined,
+      directory: state.info.directory,
+      permission: withInherited(state.info.permission, yield* authorityOf(store, env.agents, state)),
+    }
+    // Today's todos may speak of work that a shorter history never began.
+    const copy = { created, messages: messages.slice(0, end), todos: end === messages.length ? todos : [] }
+    return yield* store.hold(env.nextID("ses"), (session) =>
+      session.exclusive(session.commit((draft) => begin(draft, copy, () => false))),
+    )
+  })
+
+  /** Gives `undefined` if the id is a deleted session's, which can never be used again. */
+  const storeAs = (id: string, copy: Copy) =>
+    store.hold(id, (session) =>
+      session.exclusive(
+        Effect.gen(function* () {
+          if (session.state.exists)
+            return yield* new P.InvalidInput({ message: `info.id: session ${id} already exists.` })
+          return session.state.seq > 0 ? undefined : yield* session.commit((draft) => begin(draft, copy, isMessageID))
+        }),
+      ),
+    )
+
+  const lineageUnder = (parentID: string | undefined) =>
+    parentID === undefined
+      ? Effect.undefined
+      : store.read(parentID).pipe(
+          Effect.map(({ ancestors }) => ({ parentID, ancestors: [...ancestors, parentID] })),
+          Effect.catchTag("SessionNotFound", () => Effect.undefined),
+        )
+
+  const importSession = Effect.fnUntraced(function* (data: unknown, moveTo: string | undefined) {
+    const { info, messages, todos, warnings: losses } = yield* readExport(data, env.limits.jsonDepth)
+    const directory = moveTo ?? info.directory
+    yield* checkDirectory(directory)
+    const { choices, warnings: lacking } = choicesOf(env, info)
+    const lineage = yield* lineageUnder(info.parentID)
+    const created = { ...choices, ...lineage, title: info.title, directory, permission: info.permission }
+    const copy = { created, messages: renumberReports(messages, 0), todos }
+
+    let stored = isSessionID(info.id) ? yield* storeAs(info.id, copy) : undefined
+    while (!stored) stored = yield* storeAs(env.nextID("ses"), copy)
+
+    const notes: ReadonlyArray<readonly [applies: boolean, warning: string]> = [
+      [stored.id !== info.id, `Its id is malformed or was a deleted session's, so it is now ${stored.id}.`],
+      [stored.parentID !== info.parentID, "Its parent session is not here, so it has none."],
+      [
+        info.permission?.some(({ action }) => action === "allow") ?? false,
+        "It has rules that allow tools without asking.",
+      ],
+    ]
+    return {
+      info: stored,
+      warnings: [...losses, ...lacking, ...notes.flatMap(([applies, text]) => (applies ? [text] : []))],
+    }
+  })
+
+  const diff = Effect.fnUntraced(function* (sessionID: string) {
+    const family = [yield* readHead(journal, sessionID)]
+    const histories: Array<ReadonlyArray<P.Message>> = []
+    for (const head of family) {
+      histories.push((yield* readPage(journal, head)).messages)
+      family.push(...(yield* journal.list({ parentID: head.info.id })))
+    }
+    return fileDiffs(histories.flat())
+  })
+
+  return {
+    fork: (sessionID, options) => fork(sessionID, options?.messageID),
+    export: (sessionID) =>
+      Effect.map(readWhole(sessionID), ({ state, messages, todos }) => ({
+        info: state.info,
+        messages,
+        todos,
+      })),
+    import: (data, options) => importSession(data, options?.directory),
+    diff: (sessionID) => diff(sessionID),
+  } satisfies Partial<SessionsService>
+})

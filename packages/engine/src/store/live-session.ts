@@ -1,0 +1,201 @@
+/** A session in memory: its state, kept level with the journal, and the one way to change it. */
+import * as Effect from "effect/Effect"
+import * as Semaphore from "effect/Semaphore"
+import { SessionDamaged, type Status, StorageUnavailable } from "keelson/protocol"
+import type { Commit, Head } from "../domain/commit.js"
+import type { ModelEvent } from "../domain/model.js"
+import type { Streaming } from "../domain/news.js"
+import { emptyState, type SessionState } from "../domain/state.js"
+import { EventFeed } from "../feed/event-feed.js"
+import { project } from "../feed/project.js"
+import { Draft } from "../machine/draft.js"
+import type { Env } from "../machine/env.js"
+import { replay } from "../machine/evolve.js"
+import type { Conflict, Journal } from "../ports/journal.js"
+import { Transcript } from "../transcript/transcript.js"
+import { ReplyBuffer } from "./reply-buffer.js"
+import type { Session, StoreListener, Tagged, Transacted } from "./session.js"
+
+export interface Surroundings {
+  readonly journal: Journal["Service"]
+  readonly feed: EventFeed["Service"]
+  readonly env: Env
+  readonly listeners: ReadonlyArray<StoreListener>
+}
+
+const loadBatch = 512
+/** Each conflict means that another writer made progress, so this many in a row means a broken journal. */
+const mostConflicts = 50
+
+const sameStatus = (a: Status, b: Status): boolean => a.type === b.type && JSON.stringify(a) === JSON.stringify(b)
+
+const headOf = ({ info, seq, status, run, delegations, queue, objectives }: SessionState): Head => ({
+  info,
+  seq,
+  status,
+  active: run !== undefined || delegations.length > 0,
+  delegating: delegations.length > 0 || undefined,
+  todosAt: run || queue.length > 0 ? undefined : objectives.todosAt,
+  owner: run?.owner,
+  workspace: (run ?? delegations[0])?.workspace,
+})
+
+const isConflict = (error: Tagged): error is Conflict => error._tag === "Conflict"
+
+export class LiveSession implements Session {
+  readonly id: string
+  state: SessionState
+  readonly transcript = new Transcript({ forgetSummarised: true })
+  reply: ReplyBuffer | undefined
+  /** Set when the journal is known to be ahead, or when a failed append may have been stored after all. */
+  behind = false
+  private readonly lock = Semaphore.makeUnsafe(1)
+  private readonly watchers = new Set<(commit: Commit) => void>()
+  private readonly around: Surroundings
+
+  constructor(id: string, around: Surroundings) {
+    this.id = id
+    this.state = emptyState(id)
+    this.around = around
+  }
+
+  get owned(): boolean {
+    return this.state.run?.owner === this.around.env.owner
+  }
+
+  exclusive<A, E extends Tagged>(body: Effect.Effect<A, E | Conflict>): Transacted<A, E> {
+    return this.lock.withPermit(Effect.suspend(() => this.attempt<A, E>(body, 0)))
+  }
+
+  /** Brings in what another writer has stored. */
+  refresh(): Transacted<void, never> {
+    return this.lock.withPermit(
+      Effect.suspend(() => {
+        this.behind = true
+        return this.attempt<void, never>(Effect.void, 0)
+      }),
+    )
+  }
+
+  optimistic<A, E extends Tagged>(body: Effect.Effect<A, E | Conflict>): Transacted<A, E> {
+    return this.lock.withPermit(
+      Effect.suspend(() => {
+        const { run, seq } = this.state
+        if (run || this.behind) return this.attempt<A, E>(body, 0)
+        return Effect.matchEffect(body, {
+          onSuccess: (result) => (this.state.seq > seq ? Effect.succeed(result) : this.attempt<A, E>(body, 0)),
+          onFailure: (error): Transacted<A, E> =>
+            error instanceof StorageUnavailable ? Effect.fail(error) : this.attempt<A, E>(body, 0),
+        })
+      }),
+    )
+  }
+
+  private attempt<A, E extends Tagged>(body: Effect.Effect<A, E | Conflict>, conflicts: number): Transacted<A, E> {
+    return Effect.catch(
+      this.owned && !this.behind ? body : Effect.andThen(this.catchUp(), body),
+      (error): Transacted<A, E> => {
+        if (!isConflict(error)) return Effect.fail(error as Exclude<E, Conflict>)
+        if (conflicts < mostConflicts) return this.attempt<A, E>(body, conflicts + 1)
+        return Effect.fail(new StorageUnavailable({ message: `Every write to session ${this.id} conflicts.` }))
+      },
+    )
+  }
+
+  commit<A>(decide: (draft: Draft) => A): Effect.Effect<A, Conflict | StorageUnavailable> {
+    return Effect.suspend(() => {
+      const { journal, feed, env, listeners } = this.around
+      const draft = new Draft(this.state, env, this.reply?.texts() ?? [])
+      const result = decide(draft)
+      if (draft.events.length === 0) return Effect.succeed(result)
+      const status = env.status(draft.state.run)
+      if (!sameStatus(status, draft.state.status)) draft.emit({ _tag: "StatusChanged", status })
+
+      const { events, state, moment } = draft
+      const commit = { sessionID: this.id, seq: moment.seq, at: moment.at, events }
+      const inputs = events.flatMap((event) => (event._tag === "InputAccepted" ? [event.input.id] : []))
+      this.behind = true
+      const stored = state.exists ? journal.append({ commit, head: headOf(state), inputs }) : journal.remove(commit)
+      // Once it may be on disk, a caller that hangs up must not keep the commit from taking effect.
+      return Effect.uninterruptible(
+        Effect.flatMap(stored, (position) => {
+          this.behind = false
+          this.state = state
+          const changes = this.transcript.apply(commit)
+          for (const listener of listeners) listener.committed?.(this)
+          const placed = { ...commit, position }
+          const published = feed.publish(placed, () => project(journal.id, placed, changes, state.info))
+          return Effect.map(published, () => {
+            this.announce([commit], true)
+            return result
+          })
+        }),
+      )
+    })
+  }
+
+  /** Under the lock, no delta can slip in between an abort's look at the text and its commit. */
+  hear(events: ReadonlyArray<ModelEvent>, wanted: () => boolean): Effect.Effect<void> {
+    return this.lock.withPermit(
+      Effect.sync(() => {
+        const { env, feed } = this.around
+        const { run, seq } = this.state
+        if (!run?.step || !wanted()) return
+        this.reply ??= new ReplyBuffer(this.id, run.step, env)
+        const news = this.reply.add(events, env.now())
+        if (news.length > 0) feed.stream({ sessionID: this.id, seq, news })
+      }),
+    )
+  }
+
+  /** The reply so far, for a subscriber who has missed its deltas. */
+  streaming(): ReadonlyArray<Streaming> {
+    const { id, state, reply } = this
+    return reply ? [{ sessionID: id, seq: state.seq, news: reply.views().map((part) => reply.announce(part)) }] : []
+  }
+
+  watch<A>(look: (state: SessionState, commit: Commit | undefined) => A | undefined): Effect.Effect<A> {
+    return Effect.callback<A>((resume) => {
+      const watcher = (commit: Commit | undefined) => {
+        const found = look(this.state, commit)
+        if (found === undefined) return
+        this.watchers.delete(watcher)
+        resume(Effect.succeed(found))
+      }
+      this.watchers.add(watcher)
+      watcher(undefined)
+      return Effect.sync(() => void this.watchers.delete(watcher))
+    })
+  }
+
+  private announce(commits: ReadonlyArray<Commit>, here: boolean): void {
+    if (!this.reply?.continues(this.owned ? this.state.run?.step : undefined)) this.reply = undefined
+    for (const listener of this.around.listeners) listener.changed(this, here)
+    for (const commit of commits) for (const watcher of Array.from(this.watchers)) watcher(commit)
+  }
+
+  /** Work is started only from the final state: an earlier one may name this owner for a call that has since run. */
+  private catchUp() {
+    return Effect.gen({ self: this }, function* () {
+      const commits: Array<Commit> = []
+      for (let more = true; more;) {
+        const after = commits.at(-1)?.seq ?? this.state.seq
+        const batch = yield* this.around.journal.read(this.id, { after, limit: loadBatch })
+        commits.push(...batch)
+        more = batch.length === loadBatch
+        if (more) yield* Effect.yieldNow
+      }
+      const deleted = commits.at(-1)?.events.some(({ _tag }) => _tag === "Deleted")
+      const gap = commits.findIndex(({ seq }, index) => seq !== this.state.seq + index + 1)
+      if (gap !== -1 && !deleted) {
+        return yield* new SessionDamaged({ message: `Session ${this.id} lacks commit ${this.state.seq + gap + 1}.` })
+      }
+      this.behind = false
+      for (const commit of commits) {
+        this.state = replay(this.state, commit)
+        this.transcript.apply(commit)
+      }
+      if (commits.length > 0) this.announce(commits, false)
+    })
+  }
+}
