@@ -4,7 +4,7 @@ import { join } from "node:path"
 import { Effect, Stream } from "effect"
 import { Sessions } from "keelson/engine"
 import { textOf } from "keelson/protocol"
-import { hostLayer } from "../../packages/cli/src/host/host.js"
+import { hostLayer } from "../../packages/host/src/layers/engine.js"
 import { scratch } from "../config/scratch.js"
 
 export const outsideHost = (agent, variables = {}) => {

@@ -4,7 +4,7 @@ import { expect, it } from "@effect/vitest"
 import { Effect, Layer } from "effect"
 import { Cluster, parseListenAddress } from "keelson/cluster"
 import { demoModel } from "keelson/providers"
-import { toolEnv } from "../../packages/cli/src/host/tool-env.js"
+import { toolEnv } from "../../packages/host/src/layers/tool-env.js"
 import { makeWorld } from "../cli/world.js"
 
 const database = "postgres://keelson:hunter2@127.0.0.1:1/keelson"
@@ -60,11 +60,11 @@ it("tools get no way into the cluster, however weak its password", () => {
 
 it("a server on SQLite imports neither the cluster nor the PostgreSQL driver", async () => {
   const loadedBy = async (module) => {
-    const path = JSON.stringify(join(import.meta.dirname, "../../packages/cli/src", module))
+    const path = JSON.stringify(join(import.meta.dirname, "../../packages", module))
     const script = `await import(${path}); console.log(Object.keys(require.cache).join("\\n"))`
     const loaded = await Bun.$`${process.execPath} -e ${script}`.text()
     return loaded.split("\n").filter((file) => /\/(cluster|sql-pg|postgres)\//.test(file))
   }
-  expect(await loadedBy("serve/serve.ts")).toEqual([])
-  expect(await loadedBy("host/cluster-host.ts")).not.toEqual([])
+  expect(await loadedBy("cli/src/serve/serve.ts")).toEqual([])
+  expect(await loadedBy("host/src/layers/cluster.ts")).not.toEqual([])
 })

@@ -4,20 +4,18 @@ import * as Predicate from "effect/Predicate"
 import * as Result from "effect/Result"
 import * as Schema from "effect/Schema"
 import * as SchemaIssue from "effect/SchemaIssue"
+import { type ConfigError, UserFile } from "keelson/host"
 import * as Kit from "keelson/testing"
-import { type ConfigError, fieldError, type FieldPath } from "../config/document.js"
-import { parseJsonc } from "../config/jsonc.js"
-import { readText } from "../config/text.js"
 
-type Read<A> = Result.Result<A, { readonly path: FieldPath; readonly problem: string }>
+type Read<A> = Result.Result<A, { readonly path: UserFile.FieldPath; readonly problem: string }>
 
-const wrong = (path: FieldPath, problem: string): Read<never> => Result.fail({ path, problem })
+const wrong = (path: UserFile.FieldPath, problem: string): Read<never> => Result.fail({ path, problem })
 
 const listIssues = SchemaIssue.makeFormatterStandardSchemaV1()
 
 const verb =
   <A>(schema: Schema.Decoder<A>, expected: string, make: (value: A) => Kit.Beat) =>
-  (value: unknown, path: FieldPath): Read<Kit.Beat> =>
+  (value: unknown, path: UserFile.FieldPath): Read<Kit.Beat> =>
     Result.match(Schema.decodeUnknownResult(schema)(value, { onExcessProperty: "error" }), {
       onSuccess: (decoded) => Result.succeed(make(decoded)),
       onFailure: ({ issue }) => {
@@ -65,7 +63,7 @@ const verbs = new Map(Object.entries({
   failWith: verb(Raw, '{"status"? from 200 to 599, "headers"? of one-line ASCII text, "body"?}', Kit.failWith),
 }))
 
-const beatOf = (value: unknown, path: FieldPath): Read<Kit.Beat> => {
+const beatOf = (value: unknown, path: UserFile.FieldPath): Read<Kit.Beat> => {
   if (typeof value === "string") return Result.succeed(Kit.say(value))
   const [first, second] = Predicate.isObject(value) ? Object.entries(value) : []
   if (first === undefined) return wrong(path, 'expected text, or an object such as {"say": "hello"}')
@@ -75,7 +73,7 @@ const beatOf = (value: unknown, path: FieldPath): Read<Kit.Beat> => {
   return verbs.get(name)?.(argument, at) ?? wrong(at, `unknown verb; the verbs are ${[...verbs.keys()].join(", ")}`)
 }
 
-const stepOf = (value: unknown, path: FieldPath): Read<Kit.Step> => {
+const stepOf = (value: unknown, path: UserFile.FieldPath): Read<Kit.Step> => {
   if (!Array.isArray(value)) return beatOf(value, path)
   return Result.flatMap(Result.all(value.map((beat, index) => beatOf(beat, [...path, index]))), (beats) => {
     const flaw = Kit.flawInStep(beats)
@@ -83,7 +81,7 @@ const stepOf = (value: unknown, path: FieldPath): Read<Kit.Step> => {
   })
 }
 
-const stepsOf = (value: unknown, path: FieldPath): Read<ReadonlyArray<Kit.Step>> =>
+const stepsOf = (value: unknown, path: UserFile.FieldPath): Read<ReadonlyArray<Kit.Step>> =>
   Array.isArray(value)
     ? Result.all(value.map((step, index) => stepOf(step, [...path, index])))
     : wrong(path, "expected a list of steps")
@@ -115,7 +113,9 @@ const scriptOf = ({
 }
 
 export const readScript = Effect.fnUntraced(function* (file: string): Effect.fn.Return<ScriptFile, ConfigError> {
-  const document = yield* parseJsonc(file, yield* readText(file))
-  const script = Result.mapError(scriptOf(document.value), ({ path, problem }) => fieldError([document], path, problem))
+  const document = yield* UserFile.parseJsonc(file, yield* UserFile.readText(file))
+  const script = Result.mapError(scriptOf(document.value), ({ path, problem }) =>
+    UserFile.fieldError([document], path, problem),
+  )
   return yield* Effect.fromResult(script)
 })

@@ -1,1 +1,0 @@
-export { type ConfigError, fieldError, type FieldPath } from "../../../host/src/config/document.js"

@@ -1,1 +1,0 @@
-export * from "../../../host/src/layers/tool-env.js"
