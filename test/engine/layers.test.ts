@@ -31,7 +31,7 @@ it.effect("a rule, the limits and the secrets may be provided from outside", () 
 it.effect("an engine started inside another shares neither its journal nor its name", () =>
   Effect.gen(function* () {
     yield* converse({ text: "outer" })
-    const own = Effect.all([Sessions.use(({ list }) => list()), K.RunState.useSync(({ self }) => self)])
+    const own = Effect.all([Sessions.use((sessions) => sessions.list()), K.RunState.useSync(({ self }) => self)])
     const [[, outerName], [inner, innerName]] = [yield* own, yield* Effect.provide(own, Engine.layer({ models }))]
     expect([inner, innerName === outerName]).toEqual([[], false])
   }).pipe(Effect.provide(Engine.layer({ models }))),

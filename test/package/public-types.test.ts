@@ -6,8 +6,6 @@ import { promisify } from "node:util"
 import { expect, it, onTestFinished } from "vitest"
 import { unexportedTypes } from "./unexported-types.js"
 
-const unchecked = /in (engine|store)\//
-
 it("the declarations build, and every type that a public signature names is exported", async () => {
   const folder = mkdtempSync(join(tmpdir(), "keelson-types-"))
   onTestFinished(() => rmSync(folder, { recursive: true }))
@@ -18,5 +16,5 @@ it("the declarations build, and every type that a public signature names is expo
     folder,
     subpaths.map((path) => `${path}/index.d.ts`),
   )
-  expect(missing.filter((type) => !unchecked.test(type))).toEqual([])
+  expect(missing).toEqual([])
 }, 180_000)

@@ -27,7 +27,9 @@ describe("sessions over HTTP", () => {
       const { body } = yield* send("POST", "/session", { agent: "plan", model: { ...model, variant: "x" }, extra: 1 })
       assert.deepInclude(body, { model, version: "1.2.3", projectID: "global" })
       const parts = [{ id: "prt_1", type: "text", text: "hi" }]
-      const reply = yield* send("POST", `/session/${body.id}/message`, { parts, tools: {}, variant: "high" })
+      const refused = yield* send("POST", `/session/${body.id}/message`, { parts, variant: "high" })
+      assert.match(refused.body.data.message, /no model variants/)
+      const reply = yield* send("POST", `/session/${body.id}/message`, { parts, tools: {}, variant: "default" })
       assert.deepStrictEqual([textOf(reply.body), reply.body.info.agent], ["echo: hi", "plan"])
       assert.strictEqual(reply.headers.get("keelson-settlement"), "Answered")
     }),

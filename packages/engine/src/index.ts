@@ -4,7 +4,12 @@ export type { CoreOptions, CoreRequirements } from "./core.js"
 export type { Agent } from "./domain/agent.js"
 export * from "./domain/backend.js"
 export * from "./domain/commit.js"
-export { SessionEvent } from "./domain/events.js"
+export {
+  type Answer as RequestAnswer,
+  type Input,
+  type Request as StoredRequest,
+  SessionEvent,
+} from "./domain/events.js"
 export { defaultLimits, Limits } from "./domain/limits.js"
 export {
   type Accepts,
@@ -23,7 +28,15 @@ export {
 export type { News, Streaming } from "./domain/news.js"
 export * from "./domain/rules.js"
 export { makeSecrets, Secrets } from "./domain/secrets.js"
-export type { FailedAttempt, Round, Run } from "./domain/state.js"
+export type {
+  Call as RunCall,
+  FailedAttempt,
+  OpenRequest,
+  Round,
+  Run,
+  Step as RunStep,
+  Turn as RunTurn,
+} from "./domain/state.js"
 export * from "./domain/tool.js"
 export { Engine, type EngineOptions, type EngineServices } from "./engine.js"
 export type { EventOptions } from "./feed/event-feed.js"

@@ -33,7 +33,7 @@ const sessionNews = ({ sessionID, seq }: StoredCommit, event: SessionEvent, info
     case "Created":
       return [{ type: "session.created", properties: { sessionID, info } }]
     case "Deleted":
-      return [{ type: "session.deleted", properties: { sessionID, info } }]
+      return [{ type: "session.deleted", properties: { sessionID, info: event.info } }]
     case "InputAccepted": {
       const outcome = receiptOf(event.input, event.outcome, seq)
       const accepted: News = { type: "input.accepted", properties: { sessionID, outcome } }

@@ -77,7 +77,7 @@ export class SimulatedScheduler {
 
   private clock(): Clock.Clock {
     const millis = () => this.now
-    const nanos = () => BigInt(this.now) * 1_000_000n
+    const nanos = () => BigInt(Math.floor(this.now)) * 1_000_000n
     const sleep = (duration: Duration.Duration) =>
       Duration.isZero(duration)
         ? Effect.yieldNow
