@@ -7,6 +7,11 @@ import reminderAfterRedirect from "./stories/reminder-after-redirect.json"
 const prompt = { do: "prompt", intent: "new_request" }
 
 const stories = {
+  "a request is not mended for a model that a newer prompt has left": [
+    prompt,
+    { do: "prompt", intent: "pure_continue", otherModel: true },
+    { do: "model-fails", fault: "role-order" },
+  ],
   "a caller hears of a settlement that another process stored while its own storage was failing": [
     prompt,
     { do: "freeze" },

@@ -2,6 +2,8 @@
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
+import { constVoid } from "effect/Function"
+import * as Tracer from "effect/Tracer"
 import { Failure, ModelRef, Tokens } from "keelson/protocol"
 import { RunSpans } from "../ports/run-spans.js"
 
@@ -35,7 +37,11 @@ export const makeInSpan = Effect.gen(function* () {
         return Effect.ensuring(Effect.withParentSpan(body(annotate), span), Effect.sync(end))
       },
     )
-    return within(sessionID, traced.pipe(Effect.annotateSpans(conversation), Effect.annotateLogs(conversation)))
+    // Effect's default tracer sends spans nowhere.
+    const work = Tracer.Tracer.use((tracer) =>
+      tracer === Tracer.nativeTracer ? body(constVoid) : Effect.annotateSpans(traced, conversation),
+    )
+    return within(sessionID, Effect.annotateLogs(work, conversation))
   }
 })
 

@@ -74,6 +74,7 @@ export const attemptFailed = (draft: Draft, attempt: Attempt, verdict: Verdict):
   const { run } = draft.state
   // A model that a person has just named outranks a fallback.
   const renamed = run?.turn && run.step && !sameModel(run.turn.model, run.step.model)
+  if (renamed && verdict.mend) return restartStep(draft)
   recordFailure(draft, attempt, renamed ? { delayMs: 0 } : verdict)
   endWaitForAnotherModel(draft)
 }

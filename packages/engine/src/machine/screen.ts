@@ -24,7 +24,8 @@ const longestFailureText = 2_000
 /** What has nothing to change keeps its identity. */
 const mapFields = (value: object, change: (field: unknown, key: string) => unknown): object => {
   let copy: object | undefined
-  for (const [key, field] of Object.entries(value)) {
+  for (const key in value) {
+    const field: unknown = Reflect.get(value, key)
     const changed = change(field, key)
     if (changed !== field) Reflect.set((copy ??= Array.isArray(value) ? [...value] : { ...value }), key, changed)
   }
