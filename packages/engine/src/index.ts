@@ -1,5 +1,7 @@
 export { Compactor } from "./compaction/compactor.js"
-export { SessionControl } from "./control/session-control.js"
+export type { Phrase } from "./control/intent/phrases.js"
+export type { JudgeAnswer } from "./control/judge.js"
+export { type ControlOptions, SessionControl } from "./control/session-control.js"
 export type { CoreOptions, CoreRequirements } from "./core.js"
 export type { Agent } from "./domain/agent.js"
 export * from "./domain/backend.js"

@@ -1,7 +1,7 @@
 /** What subscribers hear. The `session.*`, `message.*`, `todo.*`, `permission.*` and `question.*` shapes are OpenCode's. */
 import * as Schema from "effect/Schema"
 import { SavedError } from "./failure.js"
-import { Accepted, QueuedInput, Settlement } from "./input.js"
+import { Accepted, Judgement, QueuedInput, Settlement } from "./input.js"
 import { MessageInfo, Part } from "./message.js"
 import { Answers, PermissionReply, PermissionRequest, QuestionRequest } from "./request.js"
 import { Notice, SessionInfo, Status, Todo } from "./session.js"
@@ -51,6 +51,7 @@ export const Event = Schema.Union([
   }),
   event("todo.updated", { sessionID, todos: Schema.Array(Todo) }),
   event("input.accepted", { sessionID, outcome: Accepted }),
+  event("input.judged", { sessionID, ...Judgement.fields }),
   event("input.settled", { sessionID, messageID, settlement: Settlement }),
   /** An input joined the queue or was edited there. It leaves with `queue.delivered` or `input.settled`. */
   event("queue.updated", { sessionID, input: QueuedInput }),

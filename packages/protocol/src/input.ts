@@ -69,6 +69,15 @@ export type Accepted = typeof Accepted.Type
 export const Outcome = Schema.Union([Accepted, Schema.TaggedStruct("Duplicate", { ...receipt, first: Accepted })])
 export type Outcome = typeof Outcome.Type
 
+/** What came of asking the judge about an input. Unless it was `applied`, the rules' reading stays in force. */
+export const Judgement = Schema.Struct({
+  messageID: Schema.String,
+  /** `stale`: the run, or a newer message, came first. `interrupted`: the server stopped. */
+  result: Schema.Literals(["applied", "silent", "nonsense", "failed", "stale", "interrupted"]),
+  intent: Schema.optional(Intent),
+})
+export type Judgement = typeof Judgement.Type
+
 export const Settlement = Schema.Union([
   Schema.TaggedStruct("Answered", { replyID: Schema.String }),
   Schema.TaggedStruct("Failed", { failure: Failure, replyID: Schema.String }),

@@ -53,6 +53,14 @@ const describe = (entry: TimelineEntry): readonly [headline: string, ...details:
         ["settled", settlement === undefined ? unsettled : settlementWords(settlement)],
       ]
     }
+    case "Judged":
+      return [
+        `Judge on ${entry.messageID}: ${entry.intent ?? "no verdict"}`,
+        ["result", entry.result],
+        ["cost", entry.cost || undefined],
+      ]
+    case "Held":
+      return [`Calls held until the model has read ${entry.messageID}`]
     case "RunStarted":
       return ["Run started"]
     case "Step":

@@ -18,6 +18,13 @@ const describe = (
   switch (entry._tag) {
     case "Input":
       return ["accent", <OutcomeBadge {...entry} />, <p class="clipped">{entry.text}</p>]
+    case "Judged":
+      return [
+        "idle",
+        entry.intent ? `The judge read it as ${entry.intent}` : `No verdict from the judge: ${entry.result}`,
+      ]
+    case "Held":
+      return ["warn", "Calls held until the model has read the message"]
     case "RunStarted":
       return ["accent", "Run started"]
     case "Step":

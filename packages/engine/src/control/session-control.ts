@@ -1,21 +1,44 @@
 /** The layer that keeps the model on what the user wants now. Every method is a pure function. */
 import * as Context from "effect/Context"
 import * as Layer from "effect/Layer"
-import type { ControlRules } from "../domain/rules.js"
+import type { ControlRules, Judge } from "../domain/rules.js"
 import { afterReply, openingReminder } from "./after-reply.js"
-import { classifyIntent } from "./intent/classify.js"
+import { makeIntentRules } from "./intent/classify.js"
+import type { Phrase } from "./intent/phrases.js"
+import { askJudge } from "./judge.js"
 import { objectiveMove } from "./objective.js"
 import { render } from "./render.js"
 
-export class SessionControl extends Context.Service<SessionControl, ControlRules>()("keelson/SessionControl") {
-  /** Spread this to replace one rule and keep the others. */
-  static readonly defaults: SessionControl["Service"] = {
-    intent: classifyIntent,
+export interface ControlOptions {
+  /** Read before the built-in rules, wherever one stands as a clause of its own. */
+  readonly phrases?: ReadonlyArray<Phrase> | undefined
+  /** With `false`, a message that may be an objection holds no call. */
+  readonly holds?: boolean | undefined
+  /** Decides where the rules are unsure. There is none unless it is given. */
+  readonly judge?: Judge | false | undefined
+}
+
+const make = ({ phrases = [], holds = true, judge }: ControlOptions): ControlRules => {
+  const read = makeIntentRules(phrases)
+  return {
+    intent: holds ? read : (text, session) => ({ ...read(text, session), objects: undefined }),
+    judge: judge || undefined,
     objective: objectiveMove,
     openingReminder,
     afterReply,
     render,
   }
+}
+
+export class SessionControl extends Context.Service<SessionControl, ControlRules>()("keelson/SessionControl") {
+  /** Spread this to replace one rule and keep the others. */
+  static readonly defaults: SessionControl["Service"] = make({})
+
+  static readonly layerWith = (options: ControlOptions): Layer.Layer<SessionControl> =>
+    Layer.sync(SessionControl, () => make(options))
 
   static readonly layer: Layer.Layer<SessionControl> = Layer.succeed(SessionControl, SessionControl.defaults)
+
+  /** Asks a judge as the engine does, with the same five seconds. Use it to measure one. */
+  static readonly askJudge = askJudge
 }

@@ -1,5 +1,5 @@
 /** Who the model is asked to be, and what it may do. */
-import { ModelRef, PermissionRule } from "keelson/protocol"
+import { Delivery, ModelRef, PermissionRule } from "keelson/protocol"
 import type { Backend } from "./backend.js"
 
 export interface Agent {
@@ -17,6 +17,8 @@ export interface Agent {
   readonly permission?: ReadonlyArray<PermissionRule> | undefined
   /** The most steps in one turn. Defaults to `Limits.stepsPerTurn`. */
   readonly steps?: number | undefined
+  /** For a prompt that names none. With `steer`, no message cancels work, so "cancel it" can be about an order. */
+  readonly delivery?: Delivery | undefined
   readonly temperature?: number | undefined
   readonly topP?: number | undefined
 }

@@ -128,3 +128,9 @@ export const sameModel = (a: ModelRef, b: ModelRef): boolean => a.providerID ===
 
 /** The media types that go to a model as text. */
 export const isText = /^text\/|[/+](?:json|xml|yaml|javascript)\b/
+
+export const costOf = ({ input, output, reasoning, cache }: Tokens, prices: Prices | undefined): number => {
+  if (!prices) return 0
+  const cached = cache.read * (prices.cacheRead ?? prices.input) + cache.write * (prices.cacheWrite ?? prices.input)
+  return (input * prices.input + (output + reasoning) * prices.output + cached) / 1e6
+}

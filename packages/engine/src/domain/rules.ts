@@ -1,5 +1,5 @@
 /** What the rules are told and what they answer. The state machine knows them by these types alone. */
-import { Delivery, Failure, Intent, Message, PermissionRule, Todo } from "keelson/protocol"
+import { Delivery, Failure, Intent, Message, Metadata, ModelRef, PermissionRule, Todo } from "keelson/protocol"
 import type { Model, ModelMessage, ModelRequest } from "./model.js"
 import type { Round } from "./state.js"
 
@@ -12,6 +12,8 @@ export interface ReplyFacts {
   readonly stepLimit: number
   readonly reminders: number
   readonly todosChangedSinceReminder: boolean
+  /** Set when the rules could not tell what the turn's message meant for the todos. */
+  readonly unsure?: boolean | undefined
   readonly rounds: ReadonlyArray<Round>
 }
 
@@ -27,10 +29,41 @@ export interface ObjectiveFacts {
   readonly delivery: Delivery
   /** Whether the message joins or cuts work that is under way. */
   readonly busy: boolean
+  readonly unsure?: boolean | undefined
 }
 
-/** `resume` keeps the objective too, unless it has no open todos and a parked one has. */
-export type ObjectiveMove = "keep" | "resume" | "park" | "retire"
+/**
+ * `resume` keeps the objective too, unless it has no open todos and one that was set aside has. `mute` keeps it, and
+ * stops reminding the model of its todos. `park` sets it aside.
+ */
+export type ObjectiveMove = "keep" | "resume" | "mute" | "park" | "retire"
+
+/** What the rules make of a person's text. */
+export interface Reading {
+  readonly intent: Intent
+  /** The name of the rule that says so. */
+  readonly rule: string
+  /** Set when `intent` is only the reading that costs least if it is wrong. The judge may then be asked. */
+  readonly unsure?: boolean | undefined
+  /** Set when it shows a sign of objection and is no sure redirect. Calls that have not started are then held. */
+  readonly objects?: boolean | undefined
+}
+
+/** What the judge is shown. */
+export interface JudgeCase {
+  readonly message: string
+  /** What the person had asked for before it. */
+  readonly request: string | undefined
+  readonly openTodos: ReadonlyArray<Todo>
+  /** The call that is running, or next to run. */
+  readonly call: { readonly tool: string; readonly input: Metadata } | undefined
+}
+
+/** One of the host's models by name, a model of its own, or a function that gives an intent's name. */
+export type Judge =
+  | ModelRef
+  | Model
+  | ((given: JudgeCase, options: { readonly signal: AbortSignal }) => Promise<string | undefined> | string | undefined)
 
 export interface View {
   /** The messages above the step, oldest first. */
@@ -62,10 +95,11 @@ export interface History {
   readonly incomplete?: number | undefined
 }
 
-/** Keeps the model on what the user wants now. Every method is a pure function. */
+/** Keeps the model on what the user wants now. Every method but the judge is a pure function. */
 export interface ControlRules {
-  /** What a person's text means for the work in hand, and the name of the rule that says so. */
-  intent(text: string, session: { readonly busy: boolean }): { readonly intent: Intent; readonly rule: string }
+  intent(text: string, session: { readonly busy: boolean }): Reading
+  /** Asked after acceptance, when the reading is unsure and a run or an open todo is at stake. */
+  readonly judge?: Judge | undefined
   objective(facts: ObjectiveFacts): ObjectiveMove
   /** What to tell the model just ahead of a person's new message. */
   openingReminder(intent: Intent, openTodos: ReadonlyArray<Todo>): string | undefined

@@ -68,6 +68,8 @@ export interface PreparedCall {
 export interface ToolTraits {
   /** Safe to run again when a crash has left its outcome unknown. */
   readonly repeatable?: boolean | undefined
+  /** Changes nothing, so it need not wait when a person may have objected. */
+  readonly readOnly?: boolean | undefined
   /** May run at the same time as other parallel calls of the same reply. */
   readonly parallel?: boolean | undefined
   /** The permission that governs it, if not its name. An agent that is denied it outright is not offered the tool. */
@@ -101,7 +103,7 @@ const parametersOf = (input: Schema.Decoder<unknown>): Metadata => {
 }
 
 const make = <Input>(options: ToolOptions<Input>): Tool => {
-  const { name, description, repeatable, parallel, permission, reap } = options
+  const { name, description, repeatable, readOnly, parallel, permission, reap } = options
   const decode = Schema.decodeUnknownEffect(options.input)
   const prepared = (input: Input, call: CallSite): PreparedCall => ({
     access: Effect.suspend(
@@ -120,6 +122,7 @@ const make = <Input>(options: ToolOptions<Input>): Tool => {
     description,
     parameters: options.parameters ?? parametersOf(options.input),
     repeatable,
+    readOnly,
     parallel,
     permission,
     reap,

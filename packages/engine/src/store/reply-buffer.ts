@@ -1,10 +1,10 @@
 /** One attempt's reply as it streams. It lives in memory only, and is stored once, when it is whole. */
 import * as Predicate from "effect/Predicate"
 import * as Result from "effect/Result"
-import { type Metadata, noTokens, type ReasoningPart, type TextPart, type Tokens } from "keelson/protocol"
+import { type Metadata, noTokens, type ReasoningPart, type TextPart } from "keelson/protocol"
 import type { ReplyCall, ReplyText } from "../domain/events.js"
 import { deeperThan } from "../domain/json.js"
-import type { ModelEvent, Prices } from "../domain/model.js"
+import { costOf, type ModelEvent, type Prices } from "../domain/model.js"
 import type { News } from "../domain/news.js"
 import type { Step } from "../domain/state.js"
 import type { Tool } from "../domain/tool.js"
@@ -12,12 +12,6 @@ import type { Reply } from "../machine/attempts.js"
 import type { Env } from "../machine/env.js"
 
 type Growing = { -readonly [Key in keyof ReplyText]: ReplyText[Key] }
-
-const costOf = ({ input, output, reasoning, cache }: Tokens, prices: Prices | undefined): number => {
-  if (!prices) return 0
-  const cached = cache.read * (prices.cacheRead ?? prices.input) + cache.write * (prices.cacheWrite ?? prices.input)
-  return (input * prices.input + (output + reasoning) * prices.output + cached) / 1e6
-}
 
 const parseArguments = (text: string, depth: number): Result.Result<Metadata, string> => {
   const parsed = Result.try((): unknown => (text.trim() === "" ? {} : JSON.parse(text)))

@@ -1,7 +1,9 @@
 // Decides what a person's message means for the work under way. The first rule that fires wins; see docs/intents.md.
 import type { Intent } from "keelson/protocol"
+import type { Reading } from "../../domain/rules.js"
 import { type Clause, clausesOf } from "./clauses.js"
 import type { Cue } from "./language.js"
+import type { Phrase } from "./phrases.js"
 import { proseOf } from "./prose.js"
 
 /** Answers with the language in which the message fits. */
@@ -119,11 +121,10 @@ const rules: ReadonlyArray<{ readonly name: string; readonly when: Test; readonl
   { name: "report", when: some("report"), is: "new_request" },
 ]
 
+export const makeIntentRules = (_phrases: ReadonlyArray<Phrase>) => classifyIntent
+
 /** The intent of a person's text, and the name of the rule that fired. Pure and deterministic. */
-export const classifyIntent = (
-  text: string,
-  session: { readonly busy: boolean },
-): { readonly intent: Intent; readonly rule: string } => {
+export const classifyIntent = (text: string, session: { readonly busy: boolean }): Reading => {
   const clauses = clausesOf(proseOf(text))
   for (const { name, when, is } of rules) {
     const language = when(clauses)
