@@ -1,6 +1,5 @@
 export { Compactor } from "./compaction/compactor.js"
 export type { Phrase } from "./control/intent/phrases.js"
-export type { JudgeAnswer } from "./control/judge.js"
 export { type ControlOptions, SessionControl } from "./control/session-control.js"
 export type { CoreOptions, CoreRequirements } from "./core.js"
 export type { Agent } from "./domain/agent.js"

@@ -54,6 +54,8 @@ export class Run {
       case "Replied":
         for (const part of event.parts) if (part.type === "tool") this.#called.set(part.id, part.tool)
         return this.#count(event)
+      case "Judged":
+        return this.#count(event.spent, "judge")
       case "ToolStarted":
         return this.#startTool(event.id, this.#called.get(event.id) ?? other, at, this.#isExternal)
       case "ToolFinished":
@@ -101,12 +103,11 @@ export class Run {
     this.#step = undefined
   }
 
-  #count(spent: EventOf<"AttemptFailed">["spent"]): void {
+  #count(spent: EventOf<"AttemptFailed">["spent"], model = this.#modelName): void {
     if (!spent) return
     const { tokens, cost } = spent
     const { input, output, reasoning, cache } = tokens
     const counts = { input, output, reasoning, cache_read: cache.read, cache_write: cache.write }
-    const model = this.#modelName
     for (const [type, count] of Object.entries(counts)) if (count > 0) this.#meters.tokens(count, model, type)
     this.#meters.dollars(cost, model)
   }

@@ -39,6 +39,8 @@ export const afterReply = (facts: ReplyFacts): Next => {
   const mayRemind = facts.reminders === 0 || (facts.todosChangedSinceReminder && facts.reminders < mostReminders)
   if (facts.openTodos.length === 0 || !mayRemind) return { _tag: "Exit" }
   if (facts.steps >= facts.stepLimit) return outOfSteps(facts.stepLimit)
-  const reminder = `You stopped with todos open. Finish them, update the list, or say what blocks you:\n${list(facts.openTodos)}`
-  return { _tag: "Reconcile", reminder }
+  const demand = facts.unsure
+    ? "These todos are still open. The user's newest message outranks them: carry on with those that it leaves standing, and cancel the others:"
+    : "You stopped with todos open. Finish them, update the list, or say what blocks you:"
+  return { _tag: "Reconcile", reminder: `${demand}\n${list(facts.openTodos)}` }
 }

@@ -3,17 +3,12 @@ import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import * as Record from "effect/Record"
 import * as Stream from "effect/Stream"
-import { Intent, Judgement, noTokens, Tokens } from "keelson/protocol"
+import { Intent, noTokens } from "keelson/protocol"
 import { clip } from "../domain/json.js"
+import { judgePatienceMs } from "../domain/limits.js"
 import { costOf, type Model } from "../domain/model.js"
-import type { Judge, JudgeCase } from "../domain/rules.js"
+import type { Judge, JudgeAnswer, JudgeCase } from "../domain/rules.js"
 import { Models } from "../ports/models.js"
-
-export const judgePatienceMs = 5_000
-
-export interface JudgeAnswer extends Omit<Judgement, "messageID"> {
-  readonly spent?: { readonly tokens: Tokens; readonly cost: number } | undefined
-}
 
 const system = `An agent is working for a person, who has just sent it a message. Say what the message means for that work.
 

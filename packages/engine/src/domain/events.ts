@@ -19,6 +19,8 @@ export const Input = Schema.Struct({
   model: P.ModelRef,
   intent: P.Intent,
   rule: String,
+  unsure: optional(Boolean),
+  objects: optional(Boolean),
   delivery: optional(P.Delivery),
   system: optional(String),
   tools: P.Prompt.fields.tools,
@@ -52,6 +54,7 @@ export const ReplyCall = Schema.Struct({
   input: P.Metadata,
   /** Whether it may run beside its parallel neighbours. */
   parallel: optional(Boolean),
+  readOnly: optional(Boolean),
   metadata: optional(P.Metadata),
 })
 export type ReplyCall = typeof ReplyCall.Type
@@ -110,10 +113,23 @@ export const SessionEvent = Schema.Union([
   /** A queued input's turn has come. */
   event("InputDelivered", { input: Input, time: Finite }),
   event("InputSettled", { id: String, settlement: P.Settlement }),
+  /** Calls that could change something wait until `Judged`, which comes by `until`. */
+  event("JudgeAsked", { messageID: String, until: Finite }),
+  event("Judged", { ...P.Judgement.fields, spent }),
+  /** The open step starts no more calls that could change something. */
+  event("CallsHeld", { messageID: String }),
   event("QueueHeld", { held: Boolean }),
 
   /** `retire` gives up every earlier objective. `todos` is the list now in force, when that differs. */
-  event("ObjectiveChanged", { objective: Finite, retire: optional(Boolean), todos: optional(Schema.Array(P.Todo)) }),
+  event("ObjectiveChanged", {
+    /** Set when the open step already answers the message that caused it. */
+    takesStep: optional(Boolean),
+    objective: Finite,
+    retire: optional(Boolean),
+    todos: optional(Schema.Array(P.Todo)),
+  }),
+  /** Muted todos are shown to people, and the model is not reminded of them. */
+  event("TodosMuted", { muted: Boolean }),
   event("TodosWritten", { objective: Finite, todos: Schema.Array(P.Todo), current: Boolean }),
 
   event("RunStarted", { owner: String, workspace: optional(String) }),

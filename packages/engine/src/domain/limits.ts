@@ -25,6 +25,9 @@ export const defaultLimits: Limits = {
   subscriberBytes: 8 * 1024 * 1024,
 }
 
+/** How long calls wait for the judge. */
+export const judgePatienceMs = 5_000
+
 export const Limits = Context.Reference<Limits>("keelson/Limits", { defaultValue: () => defaultLimits })
 
 /** A limit that is present but undefined keeps its default, rather than switching the check off. */

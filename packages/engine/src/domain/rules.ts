@@ -1,5 +1,16 @@
 /** What the rules are told and what they answer. The state machine knows them by these types alone. */
-import { Delivery, Failure, Intent, Message, Metadata, ModelRef, PermissionRule, Todo } from "keelson/protocol"
+import {
+  Delivery,
+  Failure,
+  Intent,
+  Judgement,
+  Message,
+  Metadata,
+  ModelRef,
+  PermissionRule,
+  Todo,
+  Tokens,
+} from "keelson/protocol"
 import type { Model, ModelMessage, ModelRequest } from "./model.js"
 import type { Round } from "./state.js"
 
@@ -57,6 +68,10 @@ export interface JudgeCase {
   readonly openTodos: ReadonlyArray<Todo>
   /** The call that is running, or next to run. */
   readonly call: { readonly tool: string; readonly input: Metadata } | undefined
+}
+
+export interface JudgeAnswer extends Omit<Judgement, "messageID"> {
+  readonly spent?: { readonly tokens: Tokens; readonly cost: number } | undefined
 }
 
 /** One of the host's models by name, a model of its own, or a function that gives an intent's name. */

@@ -10,6 +10,7 @@ export interface Call {
   readonly tool: string
   readonly input: Metadata
   readonly parallel: boolean
+  readonly readOnly: boolean
   readonly status: "pending" | "running" | "finished"
   readonly output?: string | undefined
   /** What a person has been asked and has answered so far, by request key. */
@@ -30,6 +31,8 @@ export interface Step {
   /** The objective under which it began. */
   readonly objective: number
   readonly reminder?: string | undefined
+  /** Set when a message that it has not read may be an objection. */
+  readonly held?: boolean | undefined
   /** Set when the step limit allows no other after it. */
   readonly last?: boolean | undefined
   /** Set when it writes a summary. */
@@ -86,6 +89,8 @@ export interface Run {
   readonly inputs: ReadonlyArray<{ readonly id: string; readonly seen: boolean }>
   /** Absent only in the middle of the commit that starts the run. */
   readonly turn?: Turn | undefined
+  /** The input that the judge is being asked about. `steered` says that it met work under way. */
+  readonly judging?: { readonly input: Turn["input"]; readonly steered: boolean; readonly until: number } | undefined
   /** The id of the message that marks the compaction under way. */
   readonly compaction?: string | undefined
   /** What stays in each request until the turn ends, with the step that it goes before. */
@@ -103,6 +108,7 @@ export interface Objectives {
   /** Objectives numbered below this are retired. */
   readonly retiredBelow: number
   readonly todos: ReadonlyArray<Todo>
+  readonly muted?: boolean | undefined
   /** The commit that holds `todos`, or 0. */
   readonly todosAt: number
   /** Set aside with todos still open, oldest first. */
@@ -189,6 +195,10 @@ export const emptyState = (id: string): SessionState => ({
 
 export const openTodos = (todos: ReadonlyArray<Todo>): ReadonlyArray<Todo> =>
   todos.filter(({ status }) => status === "pending" || status === "in_progress")
+
+/** The todos that the model is held to. */
+export const dueTodos = ({ objectives }: SessionState): ReadonlyArray<Todo> =>
+  objectives.muted ? [] : openTodos(objectives.todos)
 
 /** The remembered mends, and those that the open step is trying. */
 export const mendsInForce = ({ mends, run }: SessionState): SessionState["mends"] => [

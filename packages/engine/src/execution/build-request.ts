@@ -2,7 +2,7 @@
 import * as Effect from "effect/Effect"
 import { type Failure, formatModelRef, type Message } from "keelson/protocol"
 import { type Model, type ModelRequest, sameModel } from "../domain/model.js"
-import { mendsInForce, openTodos, rootOf, type Run, type SessionState, type Step } from "../domain/state.js"
+import { dueTodos, mendsInForce, rootOf, type Run, type SessionState, type Step } from "../domain/state.js"
 import type { Tool } from "../domain/tool.js"
 import { countFailures } from "../machine/attempts.js"
 import { agentNamed, DecisionEnv, type Env } from "../machine/env.js"
@@ -46,7 +46,7 @@ const summaryRequest = (env: Env, session: Session, run: Run, kept: ReadonlyArra
   const older = above.filter(({ info }, index) => index < lastReply || !kept.includes(info.id))
   const summary = env.compactor.request({
     messages: env.control.render({ messages: older, reminder: undefined, retiredBelow: objectives.retiredBelow }),
-    openTodos: openTodos(objectives.todos),
+    openTodos: dueTodos(session.state),
     limit: model.limit,
     overflows: countFailures(run, "ContextOverflow"),
     incomplete: countFailures(run, "IncompleteReply"),

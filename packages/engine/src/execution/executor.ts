@@ -9,6 +9,7 @@ import { Permissions } from "../permissions/permissions.js"
 import { Agents } from "../ports/agents.js"
 import { RetryPolicy } from "../retry/retry-policy.js"
 import { SessionStore } from "../store/session-store.js"
+import { makeCallJudge } from "./call-judge.js"
 import { makeCallModel } from "./call-model.js"
 import { Job } from "./job.js"
 import { makeRunBackend } from "./run-backend.js"
@@ -21,6 +22,7 @@ const longestSleepMs = 60_000
 const make = Effect.gen(function* () {
   const { now } = yield* DecisionEnv
   const callModel = yield* makeCallModel
+  const callJudge = yield* makeCallJudge
   const runTool = yield* makeRunTool
   const runBackend = yield* makeRunBackend
 
@@ -40,6 +42,8 @@ const make = Effect.gen(function* () {
           return callModel(job, run, run.step)
         case "RunBackend":
           return runBackend(job, run.step, quiet)
+        case "AskJudge":
+          return run.judging ? callJudge(job, run.judging) : Effect.void
         case "Wait":
           return Effect.andThen(sleepUntil(work.until), job.commit(waitEnded))
         case "RunTool":

@@ -46,6 +46,10 @@ const sessionNews = ({ sessionID, seq }: StoredCommit, event: SessionEvent, info
       return [{ type: "queue.delivered", properties: { sessionID, messageID: event.input.id } }]
     case "InputSettled":
       return [{ type: "input.settled", properties: { sessionID, messageID: event.id, settlement: event.settlement } }]
+    case "Judged": {
+      const { messageID, result, intent } = event
+      return [{ type: "input.judged", properties: { sessionID, messageID, result, intent } }]
+    }
     case "QueueHeld":
       return [{ type: "queue.held", properties: { sessionID, held: event.held } }]
     case "ObjectiveChanged":

@@ -2,15 +2,18 @@
 import * as Result from "effect/Result"
 import { type Accepted, type AcceptedTag, InboxFull, NotFound, type QueuedInput, SessionBusy } from "keelson/protocol"
 import type { Input } from "../domain/events.js"
+import type { Reading } from "../domain/rules.js"
 import { endWaitForAnotherModel } from "./attempts.js"
 import { forAgent } from "./choices.js"
+import { coverDoubt, dropJudge } from "./doubt.js"
 import type { Draft } from "./draft.js"
+import { applyObjective } from "./objectives.js"
 import { dismissRequests } from "./requests.js"
 import { screened } from "./screen.js"
-import { applyObjective, beginStep, cancelDelegations, cutStep, holdQueue, settleDelivered, stopped } from "./steps.js"
+import { beginStep, finishStepIfDone, holdQueue, supersede } from "./steps.js"
 
 /** An input before it has been classified. */
-export type Submission = Omit<Input, "intent" | "rule" | "partIDs" | "synthetic">
+export type Submission = Omit<Input, keyof Reading | "partIDs" | "synthetic">
 
 const titleLength = 80
 
@@ -22,8 +25,8 @@ const classify = (draft: Draft, submission: Submission, busy: boolean): Input =>
   const synthetic = texts.length > 0 && texts.every((part) => part.synthetic)
   const partIDs = submission.parts.map(() => draft.env.nextID("prt"))
   if (synthetic) return { ...submission, partIDs, synthetic, intent: "mixed_continue", rule: "synthetic" }
-  const { intent, rule } = draft.env.control.intent(personsText(submission), { busy })
-  return { ...submission, partIDs, synthetic: undefined, intent, rule }
+  const { intent, rule, unsure, objects } = draft.env.control.intent(personsText(submission), { busy })
+  return { ...submission, partIDs, synthetic: undefined, intent, rule, unsure, objects }
 }
 
 const outcomeWhenBusy = ({ delivery = "auto", intent }: Input): AcceptedTag => {
@@ -80,18 +83,18 @@ export const accept = (
 
   takeTitle(draft, input)
   if (outcome === "Started") draft.emit({ _tag: "RunStarted", owner: draft.env.owner, workspace: draft.env.workspace })
-  if (outcome === "Redirected") {
-    cutStep(draft, stopped("Superseded", "The user changed course."))
-    settleDelivered(draft, { _tag: "Superseded", by: input.id })
-    cancelDelegations(draft)
-  }
+  const isDelivered = outcome !== "Recorded" && outcome !== "Queued"
+  if (isDelivered && !input.synthetic) dropJudge(draft, "stale")
+  if (outcome === "Redirected") supersede(draft, input.id)
   draft.emit({ _tag: "InputAccepted", input, outcome, time: draft.messageTime })
   if (outcome !== "Recorded" && !input.synthetic && input.intent !== "redirect") holdQueue(draft, false)
-  if (outcome !== "Recorded" && outcome !== "Queued") applyObjective(draft, input, busy)
+  if (isDelivered) applyObjective(draft, input, busy)
+  if (outcome === "Started" || outcome === "Steered") coverDoubt(draft, input, busy)
   if (outcome === "Started" || outcome === "Redirected") beginStep(draft)
   if (outcome === "Steered") {
     if (!input.synthetic) dismissRequests(draft)
     endWaitForAnotherModel(draft)
+    finishStepIfDone(draft)
   }
   return Result.succeed(receiptOf(input, outcome, draft.moment.seq))
 }

@@ -4,6 +4,7 @@ import type { EventOf } from "../domain/events.js"
 import { sameModel } from "../domain/model.js"
 import { hasUnseenInput, type Run } from "../domain/state.js"
 import { dueCompaction, startCompaction } from "./compaction.js"
+import { closeHeldCalls } from "./doubt.js"
 import type { Draft } from "./draft.js"
 import { beginStep, cutOff, failCall, failRun, finishStepIfDone, restartStep } from "./steps.js"
 
@@ -27,6 +28,7 @@ export const replied = (draft: Draft, { event, unusable }: Reply): void => {
     const reason = step?.last ? "Not run. The step limit allows no more tool calls." : unusable.get(id)
     if (reason !== undefined) failCall(draft, id, reason)
   }
+  closeHeldCalls(draft)
   finishStepIfDone(draft)
 }
 

@@ -23,6 +23,7 @@ export const writeTodos = (draft: Draft, todos: ReadonlyArray<Todo>): void => {
   const objective = run?.step?.objective
   if (objective === undefined || objective < objectives.retiredBelow) return
   const current = objective === objectives.current
+  if (current && objectives.muted) draft.emit({ _tag: "TodosMuted", muted: false })
   // Writing the same list again is no change, and must not earn another reminder.
   if (!current || !Equal.equals(todos, objectives.todos))
     draft.emit({ _tag: "TodosWritten", objective, todos, current })

@@ -2,6 +2,7 @@
 import type { Failure } from "keelson/protocol"
 import type { Fate, Orphan } from "../domain/rules.js"
 import type { Call } from "../domain/state.js"
+import { dropJudge } from "./doubt.js"
 import type { Draft } from "./draft.js"
 import { failCall, failRun, finishStepIfDone, restartStep } from "./steps.js"
 
@@ -42,6 +43,7 @@ export const claim = (draft: Draft, { judge, mayRepeat, lastSeen = 0, childWaits
   draft.emit({ _tag: "RunClaimed", owner: draft.env.owner, after, counted })
   for (const call of calls) if (call.status === "running" && !mayRepeat(call)) failCall(draft, call.id, outcomeUnknown)
 
+  dropJudge(draft, "interrupted")
   if (!judge) return
   if (run.step.external?.sent) return failRun(draft, mayHaveActed)
   const fate = judge({ sessionID: info.id, downMs, crashes: run.crashes + (counted ? 1 : 0) })

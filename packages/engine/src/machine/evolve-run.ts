@@ -64,8 +64,8 @@ const withCalls = (step: Step, parts: ReadonlyArray<ReplyPart>): ReadonlyArray<C
   ...step.calls,
   ...parts
     .filter((part) => part.type === "tool")
-    .map(({ id, callID, tool, input, parallel = false }): Call => {
-      return { id, callID, tool, input, parallel, status: "pending", asked: {}, answers: {} }
+    .map(({ id, callID, tool, input, parallel = false, readOnly = false }): Call => {
+      return { id, callID, tool, input, parallel, readOnly, status: "pending", asked: {}, answers: {} }
     }),
 ]
 
@@ -106,6 +106,8 @@ const evolveStep = (run: Run, step: Step, event: SessionEvent, at: number): Run 
     }
     case "AttemptStarted":
       return { ...run, step: { ...step, phase: { _tag: "Calling" } } }
+    case "CallsHeld":
+      return { ...run, step: { ...step, held: true } }
     case "PromptSent":
       return { ...run, step: { ...step, external: { sent: true } } }
     case "Progressed":
@@ -161,7 +163,14 @@ export const evolveRun = (
     case "InputDelivered":
       return deliver(run, event.input, false)
     case "ObjectiveChanged":
-      return { ...run, reminders: [] }
+      if (!event.takesStep || !run.step) return { ...run, reminders: [] }
+      return { ...run, reminders: [], step: { ...run.step, objective: event.objective } }
+    case "JudgeAsked": {
+      const steered = run.inputs.length > 1
+      return { ...run, judging: run.turn && { input: run.turn.input, steered, until: event.until } }
+    }
+    case "Judged":
+      return { ...run, judging: undefined }
     case "InputSettled":
       return { ...run, inputs: run.inputs.filter(({ id }) => id !== event.id) }
     case "TodosWritten":

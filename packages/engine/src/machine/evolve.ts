@@ -63,6 +63,7 @@ const infoChanges = (info: SessionInfo, event: SessionEvent, at: number): Partia
       return spent.role === "user" ? {} : { cost: info.cost + spent.cost, tokens: addTokens(info.tokens, spent.tokens) }
     }
     case "AttemptFailed":
+    case "Judged":
     case "StepEnded":
       return event.spent && { cost: info.cost + event.spent.cost, tokens: addTokens(info.tokens, event.spent.tokens) }
     case "Replied":
@@ -74,7 +75,7 @@ const infoChanges = (info: SessionInfo, event: SessionEvent, at: number): Partia
 
 /** The events after which a session's info differs, and so is published again. */
 export const changesInfo = (event: SessionEvent): boolean =>
-  event._tag === "AttemptFailed" || event._tag === "StepEnded"
+  event._tag === "AttemptFailed" || event._tag === "StepEnded" || event._tag === "Judged"
     ? event.spent !== undefined
     : event._tag === "Updated" ||
       event._tag === "InputAccepted" ||
@@ -118,6 +119,8 @@ const sessionChanges = (state: SessionState, event: SessionEvent, seq: number): 
       return { queueHeld: event.held }
     case "ObjectiveChanged":
       return { objectives: changeObjective(objectives, event, seq) }
+    case "TodosMuted":
+      return { objectives: { ...objectives, muted: event.muted } }
     case "TodosWritten":
       return event.current
         ? { objectives: { ...objectives, todos: event.todos, todosAt: seq } }

@@ -1,9 +1,10 @@
 /** What a state asks of its owner. The runtime starts what appears here, and interrupts what leaves. */
-import type { Call, SessionState } from "../domain/state.js"
+import type { Call, Run, SessionState, Step } from "../domain/state.js"
 
 /** `key` names one piece of work for as long as it is owed, and never another. */
 export type Work = { readonly key: string } & (
   | { readonly _tag: "CallModel" | "RunBackend" }
+  | { readonly _tag: "AskJudge" }
   | { readonly _tag: "Wait"; readonly until: number }
   | { readonly _tag: "RunTool"; readonly call: Call }
 )
@@ -19,7 +20,16 @@ export const callKey = (epoch: number, partID: string): string => `tool/${epoch}
 
 export const owed = ({ run }: SessionState, owner: string): ReadonlyArray<Work> => {
   if (!run?.step || run.owner !== owner) return []
-  const { step, epoch } = run
+  const work = stepWork(run, run.step)
+  if (!run.judging) return work
+  const mayGoOn = (item: Work) => item._tag !== "RunTool" || !couldBeHeld(item.call)
+  return [...work.filter(mayGoOn), { _tag: "AskJudge", key: `judge/${run.epoch}/${run.judging.input.id}` }]
+}
+
+export const couldBeHeld = ({ status, readOnly }: Call): boolean => status === "pending" && !readOnly
+
+const stepWork = (run: Run, step: Step): ReadonlyArray<Work> => {
+  const { epoch } = run
   const attempt = `${epoch}/${step.id}/${run.failures.length}`
   switch (step.phase._tag) {
     case "Calling":

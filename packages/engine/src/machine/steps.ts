@@ -7,14 +7,15 @@ import {
   type Settlement,
   toSavedError,
 } from "keelson/protocol"
-import type { EventOf, Input } from "../domain/events.js"
+import type { EventOf } from "../domain/events.js"
 import { sameModel } from "../domain/model.js"
 import type { Next } from "../domain/rules.js"
-import { hasUnseenInput, openRequests, openTodos, rootOf } from "../domain/state.js"
+import { dueTodos, hasUnseenInput, isUnsettled, openRequests, rootOf } from "../domain/state.js"
 import { atItsTurn } from "./choices.js"
 import { dueCompaction, keptMessages, startCompaction } from "./compaction.js"
 import type { Draft } from "./draft.js"
 import { agentNamed } from "./env.js"
+import { applyObjective, cancelDelegations } from "./objectives.js"
 
 export const notify = (draft: Draft, kind: Notice["kind"], message?: string): void => {
   const notice = { id: draft.env.nextID("ntc"), sessionID: rootOf(draft.state), kind, message, time: draft.moment.at }
@@ -38,7 +39,8 @@ export const beginStep = (draft: Draft, nudge: Nudge = {}): void => {
   const { input, model } = turn
   const due = dueCompaction(draft, "ahead")
   if (due) startCompaction(draft, due, input.agent, model)
-  const { run, objectives } = draft.state
+  outrunJudge(draft)
+  const { run } = draft.state
   const step = {
     _tag: "StepStarted",
     id: draft.env.nextID("msg"),
@@ -49,7 +51,7 @@ export const beginStep = (draft: Draft, nudge: Nudge = {}): void => {
   if (run?.compaction) return draft.emit({ ...step, parentID: run.compaction, kept: keptMessages(draft.state) })
   if (input.external) return draft.emit({ ...step, parentID: input.id, external: true })
   const opens = run && hasUnseenInput(run) && !input.synthetic
-  const opening = opens ? draft.env.control.openingReminder(input.intent, openTodos(objectives.todos)) : undefined
+  const opening = opens ? draft.env.control.openingReminder(input.intent, dueTodos(draft.state)) : undefined
   const last = draft.state.steps + 1 >= stepLimitOf(draft, input.agent) || undefined
   const reminder = last ? askForReport : (opening ?? nudge.reminder)
   const reminded = reminder !== undefined || Boolean(run?.reminders.length) || undefined
@@ -63,30 +65,6 @@ export const restartStep = (draft: Draft): void => {
   const reminder = run && !hasUnseenInput(run) ? run.step?.reminder : undefined
   draft.emit({ _tag: "StepDropped" })
   beginStep(draft, { reminder })
-}
-
-export const cancelDelegations = (draft: Draft): void => {
-  if (draft.state.delegations.some(({ cancelled }) => !cancelled)) draft.emit({ _tag: "DelegationsCancelled" })
-}
-
-export const applyObjective = (draft: Draft, input: Input, wasBusy: boolean): void => {
-  if (input.synthetic) return
-  const { objectives } = draft.state
-  const { intent, rule, delivery = "auto" } = input
-  const move = draft.env.control.objective({ intent, rule, delivery, busy: wasBusy })
-  if (move === "keep") return
-  if (move === "resume") {
-    const latest = objectives.setAside.at(-1)
-    if (latest && openTodos(objectives.todos).length === 0) draft.emit({ _tag: "ObjectiveChanged", ...latest })
-    return
-  }
-  if (move === "retire") cancelDelegations(draft)
-  draft.emit({
-    _tag: "ObjectiveChanged",
-    objective: objectives.latest + 1,
-    retire: move === "retire" || undefined,
-    todos: objectives.todos.length > 0 ? [] : undefined,
-  })
 }
 
 /** Closes a call with an error, along with any request that it waits on. */
@@ -128,7 +106,23 @@ export const stopped = (tag: "Aborted" | "Superseded", message: string): SavedEr
   data: { tag, message, stage: "run" },
 })
 
-export const settleDelivered = (draft: Draft, settlement: Settlement): void => {
+/** Cancels the step in flight and the subagents for the input `by`, which takes the place of all the others. */
+export const supersede = (draft: Draft, by: string): void => {
+  cutStep(draft, stopped("Superseded", "The user changed course."))
+  for (const { id } of draft.state.run?.inputs ?? []) {
+    if (id !== by) draft.emit({ _tag: "InputSettled", id, settlement: { _tag: "Superseded", by } })
+  }
+  cancelDelegations(draft)
+}
+
+/** A verdict that comes after its input has settled has nothing to act on. */
+const outrunJudge = (draft: Draft): void => {
+  const messageID = draft.state.run?.judging?.input.id
+  if (messageID !== undefined && !isUnsettled(draft.state, messageID))
+    draft.emit({ _tag: "Judged", messageID, result: "stale" })
+}
+
+const settleDelivered = (draft: Draft, settlement: Settlement): void => {
   for (const { id } of draft.state.run?.inputs ?? []) draft.emit({ _tag: "InputSettled", id, settlement })
 }
 
@@ -138,6 +132,7 @@ export const holdQueue = (draft: Draft, hold: boolean): void => {
 }
 
 const endRun = (draft: Draft, ending: Ending): void => {
+  outrunJudge(draft)
   holdQueue(draft, true)
   draft.emit({ _tag: "RunEnded", ending })
   if (draft.state.ancestors.length > 0) return
@@ -210,15 +205,15 @@ const nextTurn = (draft: Draft): void => {
 
 const finishSummary = (draft: Draft): void => {
   draft.emit({ _tag: "StepEnded" })
-  const { run, objectives } = draft.state
+  const { run } = draft.state
   if (!run?.inputs.length) return nextTurn(draft)
   // The call that wrote the todos has gone into the summary, so the model is told them as on a plain "continue".
-  beginStep(draft, { reminder: draft.env.control.openingReminder("pure_continue", openTodos(objectives.todos)) })
+  beginStep(draft, { reminder: draft.env.control.openingReminder("pure_continue", dueTodos(draft.state)) })
 }
 
 /** Once the reply is in and every call has its result: go on, remind, or end. */
 export const finishStepIfDone = (draft: Draft): void => {
-  const { run, objectives } = draft.state
+  const { run } = draft.state
   if (!run?.turn || run.step?.phase._tag !== "Replied") return
   const { step, turn } = run
   if (step.kept) return finishSummary(draft)
@@ -230,9 +225,10 @@ export const finishStepIfDone = (draft: Draft): void => {
     : control.afterReply({
         calledTools: step.calls.length > 0,
         inputWaiting: hasUnseenInput(run),
-        openTodos: openTodos(objectives.todos),
+        openTodos: dueTodos(draft.state),
         stepLimit: stepLimitOf(draft, step.agent),
         ...turn,
+        unsure: turn.input.unsure,
         steps: draft.state.steps,
       })
   if (next._tag === "Stop") return failRun(draft, next.failure)

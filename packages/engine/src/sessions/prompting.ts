@@ -56,7 +56,7 @@ export const makePrompting = Effect.gen(function* () {
   })
 
   const admit = Effect.fnUntraced(function* (session: Session, prompt: P.Prompt, parts: ReadonlyArray<P.PromptPart>) {
-    const { messageID, delivery, system, tools, noReply = false } = prompt
+    const { messageID, system, tools, noReply = false } = prompt
     const duplicate = messageID && (yield* findDuplicate(session, messageID, prompt, parts))
     // Sending a prompt again is the natural thing to do after a crash, so it recovers the run as a new one would.
     if (duplicate)
@@ -74,6 +74,7 @@ export const makePrompting = Effect.gen(function* () {
         message: `tools: the agent ${agent.name} brings its own, so none can be withheld.`,
       })
     const id = messageID ?? env.nextID("msg")
+    const delivery = prompt.delivery ?? agent.delivery
     const inherits = delivery === "queue" ? { agent: !prompt.agent, model: !prompt.model } : undefined
     const submission = { id, parts, agent: agent.name, model, delivery, system, tools, inherits }
     return yield* Effect.fromResult(yield* commitAsOwner(session, (draft) => accept(draft, submission, noReply)))

@@ -98,9 +98,10 @@ export class ReplyBuffer {
   whole(tools: ReadonlyArray<Tool>, prices: Prices | undefined): Reply | undefined {
     if (!this.finish) return undefined
     const { reason, tokens = noTokens } = this.finish
-    const parts = this.parts.map((part) =>
-      part.type === "tool" ? { ...part, parallel: tools.find(({ name }) => name === part.tool)?.parallel } : part,
-    )
+    const parts = this.parts.map((part) => {
+      const tool = part.type === "tool" ? tools.find(({ name }) => name === part.tool) : undefined
+      return tool ? { ...part, parallel: tool.parallel, readOnly: tool.readOnly } : part
+    })
     const cutCall = reason === "length" && this.lastCall && (this.lastCall.blank || this.unusable.has(this.lastCall.id))
     if (cutCall && this.lastCall) this.unusable.set(this.lastCall.id, cutByLimit)
     const finish = reason === "stop" && parts.some(({ type }) => type === "tool") ? "tool-calls" : reason

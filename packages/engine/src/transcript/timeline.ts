@@ -59,6 +59,12 @@ const timelineOf = (commits: ReadonlyArray<Commit>): ReadonlyArray<TimelineEntry
           return []
         case "AttemptFailed":
           return [{ _tag: "AttemptFailed", seq, at, failure: event.failure, next: event.next, mend: event.mend }]
+        case "Judged": {
+          const { spent, ...judgement } = event
+          return [{ ...judgement, seq, at, cost: spent?.cost ?? 0 }]
+        }
+        case "CallsHeld":
+          return [{ _tag: "Held", seq, at, messageID: event.messageID }]
         case "RunClaimed":
           return [{ _tag: "Recovered", seq, at, owner: event.owner, after: event.after }]
         case "RunEnded":

@@ -1,0 +1,55 @@
+/** Puts an input to the judge, and stores what comes of it. */
+import * as Effect from "effect/Effect"
+import { askJudge } from "../control/judge.js"
+import { judgePatienceMs } from "../domain/limits.js"
+import type { JudgeCase } from "../domain/rules.js"
+import { openTodos, type Run } from "../domain/state.js"
+import { judged } from "../machine/doubt.js"
+import { DecisionEnv } from "../machine/env.js"
+import type { Session } from "../store/session.js"
+import { Job } from "./job.js"
+import { makeInSpan } from "./spans.js"
+
+const caseOf = ({ state, transcript }: Session, messageID: string): JudgeCase => {
+  const said = transcript.entries.flatMap(({ message }) => {
+    const words = message.parts.flatMap((part) =>
+      part.type === "text" && !part.synthetic && !part.ignored ? [part.text] : [],
+    )
+    return message.info.role === "user" && words.length > 0 ? [{ info: message.info, text: words.join("\n") }] : []
+  })
+  const before = said.slice(
+    0,
+    said.findLastIndex(({ info }) => info.id === messageID),
+  )
+  // The request in hand is the latest one that opened some work, with what has been added to it since.
+  const opening = Math.max(
+    before.findLastIndex(({ info }) => info.intent === "new_request" || info.intent === "redirect"),
+    0,
+  )
+  const call = state.run?.step?.calls.find(({ status }) => status !== "finished")
+  return {
+    message: said[before.length]?.text ?? "",
+    request:
+      before
+        .slice(opening)
+        .map(({ text }) => text)
+        .join("\n\n") || undefined,
+    openTodos: openTodos(state.objectives.todos),
+    call: call && { tool: call.tool, input: call.input },
+  }
+}
+
+export const makeCallJudge = Effect.gen(function* () {
+  const { control, models, now } = yield* DecisionEnv
+  const inSpan = yield* makeInSpan
+
+  return (job: Job, { input, until }: NonNullable<Run["judging"]>): Effect.Effect<void> => {
+    const { session } = job
+    const { judge } = control
+    // Another node of a cluster, with another config, may have accepted the input.
+    if (!judge) return job.commit((draft) => judged(draft, { result: "silent" }))
+    const options = { models, sessionID: session.id, patienceMs: Math.max(0, Math.min(until - now(), judgePatienceMs)) }
+    const asking = inSpan(session.id, ["chat", "judge"], {}, () => askJudge(judge, caseOf(session, input.id), options))
+    return Effect.flatMap(asking, (answer) => job.commit((draft) => judged(draft, answer)))
+  }
+})

@@ -1,0 +1,68 @@
+/** Decisions about a message that the rules are unsure of: holding calls, and the judge's verdict. */
+import { Judgement } from "keelson/protocol"
+import { Input } from "../domain/events.js"
+import { judgePatienceMs } from "../domain/limits.js"
+import type { JudgeAnswer } from "../domain/rules.js"
+import { openTodos, type SessionState, type Turn } from "../domain/state.js"
+import { Draft } from "./draft.js"
+import { applyObjective, cancelDelegations } from "./objectives.js"
+import { couldBeHeld } from "./owed.js"
+import { beginStep, failCall, finishStepIfDone, supersede } from "./steps.js"
+
+const notRun =
+  "Not run. The user has sent a message that may object to this. Read it, and make the call again only if it is still wanted."
+
+/** Gives each call that a hold covers its result. */
+export const closeHeldCalls = (draft: Draft): void => {
+  const step = draft.state.run?.step
+  if (step?.held) for (const { id } of step.calls.filter(couldBeHeld)) failCall(draft, id, notRun)
+}
+
+const isUnread = ({ run }: SessionState, messageID: string): boolean =>
+  run?.inputs.some(({ id, seen }) => id === messageID && !seen) === true
+
+const holdIfObjecting = (draft: Draft, { id, objects }: Turn["input"]): void => {
+  const step = draft.state.run?.step
+  if (!objects || !step || step.held || step.kept || step.external || !isUnread(draft.state, id)) return
+  draft.emit({ _tag: "CallsHeld", messageID: id })
+  closeHeldCalls(draft)
+}
+
+/** For a person's input that has just been delivered. An explicit delivery leaves nothing to doubt. */
+export const coverDoubt = (draft: Draft, input: Input, wasBusy: boolean): void => {
+  if (input.synthetic || (input.delivery ?? "auto") !== "auto") return
+  const isAtStake = wasBusy || openTodos(draft.state.objectives.todos).length > 0
+  if (input.unsure && isAtStake && draft.env.control.judge)
+    return draft.emit({ _tag: "JudgeAsked", messageID: input.id, until: draft.moment.at + judgePatienceMs })
+  holdIfObjecting(draft, input)
+}
+
+/** Leaves the rules' reading in force, and with it the hold that the judge stood in for. */
+export const dropJudge = (
+  draft: Draft,
+  result: Exclude<Judgement["result"], "applied">,
+  spent?: JudgeAnswer["spent"],
+): void => {
+  const input = draft.state.run?.judging?.input
+  if (!input) return
+  draft.emit({ _tag: "Judged", messageID: input.id, result, spent })
+  holdIfObjecting(draft, input)
+}
+
+export const judged = (draft: Draft, { result, intent, spent }: JudgeAnswer): void => {
+  const judging = draft.state.run?.judging
+  if (!judging) return
+  if (result !== "applied" || !intent) {
+    dropJudge(draft, result === "applied" ? "nonsense" : result, spent)
+    return finishStepIfDone(draft)
+  }
+  const { input, steered } = judging
+  draft.emit({ _tag: "Judged", messageID: input.id, result, intent, spent })
+  const cancels = intent === "redirect" && steered
+  if (cancels) supersede(draft, input.id)
+  else if (intent === "redirect") cancelDelegations(draft)
+  // The judge may be wrong, so it is read as a steer is: it sets todos aside, and never retires them.
+  const verdict = { ...input, intent, rule: "judge", unsure: undefined, delivery: "steer" } as const
+  applyObjective(draft, verdict, steered, !cancels && !isUnread(draft.state, input.id))
+  if (cancels) beginStep(draft)
+}

@@ -1,0 +1,37 @@
+/** Decisions about the objective, and the subagents that work for it. */
+import { openTodos, type Turn } from "../domain/state.js"
+import { Draft } from "./draft.js"
+
+export const cancelDelegations = (draft: Draft): void => {
+  if (draft.state.delegations.some(({ cancelled }) => !cancelled)) draft.emit({ _tag: "DelegationsCancelled" })
+}
+
+const mute = (draft: Draft, muted: boolean): void => {
+  const { objectives } = draft.state
+  if (muted !== Boolean(objectives.muted) && openTodos(objectives.todos).length > 0)
+    draft.emit({ _tag: "TodosMuted", muted })
+}
+
+/** `takesStep` says that the open step began below the input, and so works for whatever the input asks. */
+export const applyObjective = (draft: Draft, input: Turn["input"], wasBusy: boolean, takesStep = false): void => {
+  if (input.synthetic) return
+  const { objectives } = draft.state
+  const { intent, rule, unsure, delivery = "auto" } = input
+  const move = draft.env.control.objective({ intent, rule, unsure, delivery, busy: wasBusy })
+  const change = { _tag: "ObjectiveChanged", takesStep: takesStep || undefined } as const
+  if (move === "keep") return
+  if (move === "mute") return mute(draft, true)
+  if (move === "resume") {
+    const latest = objectives.setAside.at(-1)
+    return latest && openTodos(objectives.todos).length === 0
+      ? draft.emit({ ...change, ...latest })
+      : mute(draft, false)
+  }
+  if (move === "retire") cancelDelegations(draft)
+  draft.emit({
+    ...change,
+    objective: objectives.latest + 1,
+    retire: move === "retire" || undefined,
+    todos: objectives.todos.length > 0 ? [] : undefined,
+  })
+}
