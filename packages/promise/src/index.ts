@@ -1,4 +1,12 @@
-export { type Agent, builtinAgents, type Model, type Tool, type ToolResult } from "keelson/engine"
+export {
+  type Agent,
+  builtinAgents,
+  type ControlOptions,
+  type JudgeCase,
+  type Model,
+  type Tool,
+  type ToolResult,
+} from "keelson/engine"
 export type { Event, Failure, Message, Outcome, PermissionRule, Prompt, Settlement } from "keelson/protocol"
 export { textOf } from "keelson/protocol"
 export * from "keelson/providers"

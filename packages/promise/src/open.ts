@@ -1,7 +1,17 @@
 /** Starts an engine for a program that does not use Effect. */
 import * as Effect from "effect/Effect"
 import * as ManagedRuntime from "effect/ManagedRuntime"
-import { type Agent, Engine, type EngineOptions, type Limits, type Model, Sessions, type Tool } from "keelson/engine"
+import {
+  type Agent,
+  type ControlOptions,
+  Engine,
+  type EngineOptions,
+  type Limits,
+  type Model,
+  SessionControl,
+  Sessions,
+  type Tool,
+} from "keelson/engine"
 import { InvalidInput, type PermissionRule, StorageUnavailable } from "keelson/protocol"
 import { type Keelson, makeKeelson } from "./keelson.js"
 import { makeRunner } from "./runner.js"
@@ -16,6 +26,8 @@ export interface Options {
   readonly database?: string | undefined
   /** Over the defaults, which allow everything but ask for `bash` and `external_directory`. */
   readonly permission?: ReadonlyArray<PermissionRule> | undefined
+  /** How messages are read: a `judge`, which may be an async function, `holds` and `phrases`. */
+  readonly control?: ControlOptions | undefined
   readonly limits?: Partial<Limits> | undefined
   /** Values never to store in a failure, such as API keys. */
   readonly secrets?: EngineOptions["secrets"]
@@ -37,12 +49,14 @@ const storageAt = async (database: string) =>
     ? (await import("keelson/postgres")).Postgres.layer({ url: database })
     : sqlite(database)
 
-export const open = async ({ model, database, ...options }: Options): Promise<Keelson> => {
+export const open = async ({ model, database, control = {}, ...options }: Options): Promise<Keelson> => {
   if (typeof [model].flat()[0]?.stream !== "function") {
     throw new InvalidInput({ message: "model must be a model, such as chatCompletions({ modelID }) or demoModel()." })
   }
   const storage = database === undefined ? undefined : await storageAt(database)
-  const runtime = ManagedRuntime.make(Engine.layer({ ...options, models: model, storage }))
+  const runtime = ManagedRuntime.make(
+    Engine.layer({ ...options, models: model, storage, control: SessionControl.layerWith(control) }),
+  )
   try {
     return makeKeelson(await runtime.runPromise(Effect.service(Sessions)), makeRunner(runtime))
   } catch (error) {

@@ -14,7 +14,7 @@ export interface ToolCall extends CallSite {
 
 export interface ToolOptions<Input> extends Pick<
   Tool,
-  "name" | "description" | "repeatable" | "parallel" | "permission"
+  "name" | "description" | "repeatable" | "readOnly" | "parallel" | "permission"
 > {
   readonly input: Schema.Decoder<Input> | DescribedSchema<Input>
   /** Gives text, a `ToolResult`, or any other value, which the model reads as JSON. What it throws is the call's error. */
@@ -78,10 +78,10 @@ export const tool = <Input>(options: ToolOptions<Input>): Tool => {
   if (isEffectSchema(schema)) return Tool.make({ ...options, input: schema, run })
 
   const parameters = parametersOf(name, schema)
-  const { description, repeatable, parallel, permission } = options
+  const { description, repeatable, readOnly, parallel, permission } = options
   const bound = (input: Input) =>
     Tool.make({ ...options, input: Schema.Unknown, parameters, run: (_, context) => run(input, context) })
   const prepare: Tool["prepare"] = (raw, call) =>
     Effect.flatMap(validate(name, schema, raw), (input) => bound(input).prepare(raw, call))
-  return { name, description, parameters, repeatable, parallel, permission, prepare }
+  return { name, description, parameters, repeatable, readOnly, parallel, permission, prepare }
 }

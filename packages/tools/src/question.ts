@@ -18,6 +18,7 @@ export const question = defineTool({
   input: Schema.Struct({ questions: Schema.Array(Question).check(Schema.isMinLength(1)) }),
   // Running again after a restart finds the same request, and waits on.
   repeatable: true,
+  readOnly: true,
   run: ({ questions }, context) =>
     Effect.map(context.ask(questions), (answers) => ({
       title: `Asked ${questions.length} ${questions.length === 1 ? "question" : "questions"}`,

@@ -1,4 +1,4 @@
-/** What a server says when it is ready: its address, its model, its console and one thing to try. */
+/** What a server says when it is ready: its address, its model, its judge, its console and one thing to try. */
 import { formatModelRef, type ModelRef } from "keelson/protocol"
 import { invocation, shellWord } from "../invocation.js"
 import { isDemo, realModelAdvice } from "../demo-notice.js"
@@ -7,6 +7,7 @@ import { plainLine } from "../terminal/plain-text.js"
 interface Ready {
   readonly url: string
   readonly model: ModelRef
+  readonly judge: ModelRef | undefined
   readonly hasPassword: boolean
   /** Where it listens for other nodes, if it is one. */
   readonly node: string | undefined
@@ -15,13 +16,14 @@ interface Ready {
 /** "Every interface" is an address to listen on, and none to connect to. */
 const reachable = (url: string) => url.replace("//0.0.0.0", "//127.0.0.1").replace("//[::]", "//[::1]")
 
-export const banner = ({ url, model, hasPassword, node }: Ready): string => {
+export const banner = ({ url, model, judge, hasPassword, node }: Ready): string => {
   const name = plainLine(formatModelRef(model))
   const lines = [`keelson listening on ${url}`]
   if (node !== undefined) lines.push(`Cluster: other nodes reach this one at ${node}`)
   if (isDemo(model)) lines.push(`Model: ${name}, a built-in script and not an AI.`, `  ${realModelAdvice}`)
   else lines.push(`Model: ${name}`)
   lines.push(
+    `Judge: ${judge ? plainLine(formatModelRef(judge)) : "none, so the rules alone read follow-ups"}`,
     `Console: ${reachable(url)}/${hasPassword ? ' (user "keelson")' : ""}`,
     `Try, in another terminal${hasPassword ? " with the same KEELSON_SERVER_PASSWORD" : ""}:`,
     `  ${invocation()} run --attach ${shellWord(reachable(url))} hello`,

@@ -46,7 +46,8 @@ export const serve = Effect.fnUntraced(function* (options: ServeOptions) {
   const announce = Effect.gen(function* () {
     const { url } = yield* Server
     const { default: model } = yield* Models
-    yield* print(banner({ url, model, hasPassword: password !== undefined, node: listen }))
+    const { judge } = host.config.control
+    yield* print(banner({ url, model, judge, hasPassword: password !== undefined, node: listen }))
     return yield* Effect.never
   })
   return yield* Effect.raceFirst(Effect.provide(announce, server), stopped)

@@ -20,6 +20,7 @@ const overlay = (name: string, top: ReadonlyArray<PermissionRule>, settings: Age
     prompt: settings.prompt ?? (builtin ?? builtinAgents[0]).prompt,
     model: parseModelRef(providerModelOf(settings)?.trim() ?? ""),
     permission: [...inherited, ...rulesInForce(settings, [...top, ...inherited])],
+    delivery: settings.delivery,
     steps: settings.steps,
     temperature: settings.temperature,
     topP: settings.top_p,

@@ -1,5 +1,5 @@
 /** The configuration in force: every file merged, defaults filled in, and the whole checked. */
-import type { Agent, Limits } from "keelson/engine"
+import type { Agent, Limits, Phrase } from "keelson/engine"
 import type { ModelRef, PermissionRule } from "keelson/protocol"
 import type { Catalog } from "keelson/providers"
 import type { ConfiguredBackend } from "./backends.js"
@@ -32,6 +32,12 @@ export interface Config {
   readonly mcp: Readonly<Record<string, McpConfig>>
   /** Paths and globs, as written. */
   readonly instructions: ReadonlyArray<string>
+  readonly control: {
+    /** Undefined when the rules alone read messages. */
+    readonly judge: ModelRef | undefined
+    readonly holds: boolean
+    readonly phrases: ReadonlyArray<Phrase>
+  }
   readonly retry: {
     readonly attempts?: number
     readonly fallbacks: ReadonlyArray<ModelRef>

@@ -5,6 +5,7 @@ import { parseModelRef } from "keelson/protocol"
 import { resolveAgents, rulesInForce } from "./agents.js"
 import { resolveBackends } from "./backends.js"
 import type { Config } from "./config.js"
+import { resolveControl, smallModelWarnings } from "./control.js"
 import { discover, type Source } from "./discover.js"
 import { ConfigError, type Document, type Env, fieldError } from "./document.js"
 import { parseJsonc } from "./jsonc.js"
@@ -89,6 +90,7 @@ const resolve = Effect.fnUntraced(function* (documents: ReadonlyArray<Document>,
     permission: rulesInForce(settings),
     mcp: yield* resolveMcp(documents, settings),
     instructions: distinct(settings.instructions),
+    control: yield* resolveControl(documents, settings, provider, agents[0].model ?? model),
     retry: yield* resolveRetry(documents, settings, provider),
     compaction: { auto: settings.compaction?.auto ?? true },
     limits: Object.assign({}, defaultLimits, settings.limits),
@@ -118,6 +120,7 @@ export const loadConfig = Effect.fnUntraced(function* (options: {
   const inUse = [config.model, ...config.agents.map(({ model }) => model), ...config.retry.fallbacks]
   const warnings = [
     ...(yield* warningsOf({ files, passedOver, merged, config })),
+    ...smallModelWarnings(documents, merged, config.provider),
     ...modelWarnings(config.provider, inUse),
   ]
   return { ...config, secrets, warnings: warnings.map(hide) }

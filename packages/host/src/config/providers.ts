@@ -108,8 +108,9 @@ export const resolveProviders = Effect.fnUntraced(function* (documents: Document
     (settings.enabled_providers?.includes(id) ?? true) && !settings.disabled_providers?.includes(id)
   const written = new Map(Object.entries(settings.provider ?? {}).filter(([id]) => enabled(id)))
   const spoken = [...written].filter(([id, config]) => protocolOf(id, config))
-  const fallbacks = providersOf(settings.retry?.fallback ?? [])
-  const vendors = [...namedIDs(settings, env), ...offeredVendors(env), ...fallbacks].filter((id) => isReady(env, id))
+  const { retry, control, small_model } = settings
+  const auxiliary = providersOf([...(retry?.fallback ?? []), control?.judge || undefined, small_model])
+  const vendors = [...namedIDs(settings, env), ...offeredVendors(env), ...auxiliary].filter((id) => isReady(env, id))
   const ids = new Set([...written.keys(), ...vendors.filter(enabled)])
   const all = [...ids].map((id) => ({ id, config: written.get(id) ?? implied(env, id) }))
   // A config shared with OpenCode may hold providers that keelson cannot reach. Only one that is needed is an error.

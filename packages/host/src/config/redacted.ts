@@ -31,6 +31,7 @@ export const redacted = ({
   backends,
   provider,
   mcp,
+  control,
   retry: { fallbacks, ...retry },
   ...rest
 }: Config): Record<string, unknown> => {
@@ -55,6 +56,7 @@ export const redacted = ({
     default_agent: agents[0].name,
     agent: Object.fromEntries(agent),
     mcp: Object.fromEntries(servers),
+    control: { ...control, judge: control.judge ? formatModelRef(control.judge) : false },
     retry: { ...retry, fallback: fallbacks.map(formatModelRef) },
     ...rest,
   }

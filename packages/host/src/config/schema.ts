@@ -1,6 +1,7 @@
 /** The fields of a config file that keelson uses. */
 import * as Schema from "effect/Schema"
 import type { Limits } from "keelson/engine"
+import { Delivery, Intent } from "keelson/protocol"
 import { Amount, Count, Flag, named, optional, Text, TextByName, Texts, Whole } from "./fields.js"
 import { ProviderConfig } from "./provider-schema.js"
 
@@ -43,6 +44,7 @@ const AgentConfig = Schema.Struct({
   mode: optional(Schema.Literals(["primary", "subagent", "all"])),
   model: Text,
   steps: Count,
+  delivery: optional(Delivery),
   temperature: Amount,
   top_p: Amount,
   disable: Flag,
@@ -73,8 +75,15 @@ const LimitsConfig = Schema.Struct({
   subscriberBytes: Count,
 } satisfies Record<keyof Limits, Schema.Top>)
 
+const ControlConfig = Schema.Struct({
+  judge: optional(Schema.Union([Schema.String, Schema.Literal(false)])),
+  holds: Flag,
+  phrases: optional(Schema.Array(Schema.Struct({ phrase: Schema.String, intent: Intent }))),
+})
+
 export const ConfigFile = Schema.Struct({
   model: Text,
+  small_model: Text,
   provider: named(ProviderConfig),
   enabled_providers: Texts,
   disabled_providers: Texts,
@@ -83,6 +92,7 @@ export const ConfigFile = Schema.Struct({
   ...Access.fields,
   mcp: named(McpConfig),
   instructions: Texts,
+  control: optional(ControlConfig),
   retry: optional(Schema.Struct({ attempts: Count, fallback: Texts, parkOnQuota: Flag })),
   compaction: optional(Schema.Struct({ auto: Flag })),
   limits: optional(LimitsConfig),

@@ -9,6 +9,7 @@ import {
   type Models,
   type Presence,
   RetryPolicy,
+  type SessionControl,
   type Tools,
 } from "keelson/engine"
 import type { PermissionRule } from "keelson/protocol"
@@ -18,6 +19,7 @@ import type { Config } from "../config/config.js"
 import type { Env } from "../config/document.js"
 import { asWritten, embeddedIn, isDistinctive } from "../config/secrets.js"
 import { agentsLayer } from "./agents.js"
+import { controlLayer } from "./control.js"
 import { modelsLayer } from "./models.js"
 import { databasePath, storageLayer, type StorageOptions } from "./storage.js"
 import { toolsLayer } from "./tools.js"
@@ -41,6 +43,7 @@ export interface HostParts {
   readonly models: Layer.Layer<Models>
   readonly agents: Layer.Layer<Agents>
   readonly tools: Layer.Layer<Tools>
+  readonly control: Layer.Layer<SessionControl>
   readonly retryPolicy: Layer.Layer<RetryPolicy>
   readonly compactor: Layer.Layer<Compactor>
   readonly permission: ReadonlyArray<PermissionRule>
@@ -61,6 +64,7 @@ export const engineOptions = (
   models: modelsLayer(config),
   agents: agentsLayer(config, env),
   tools: toolsLayer(config, { directory, env }),
+  control: controlLayer(config),
   retryPolicy: RetryPolicy.layerWith(config.retry),
   compactor: Compactor.layerWith(config.compaction),
   permission: [...config.permission, ...permission],

@@ -82,7 +82,7 @@ const routeOf = ({ adapter, options: { baseURL } }: Provider, ref: ModelRef, mod
   return protocol ? { adapter: protocol.adapter, baseURL: addressFor(protocol, route.baseURL) } : route
 }
 
-const makeModel = (provider: Provider, ref: ModelRef): Model => {
+export const makeModel = (provider: Provider, ref: ModelRef): Model => {
   const config = (Object.hasOwn(provider.models, ref.modelID) && provider.models[ref.modelID]) || {}
   const { adapter, baseURL } = routeOf(provider, ref, config)
   const model = adapters[adapter](

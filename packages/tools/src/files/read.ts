@@ -123,6 +123,7 @@ export const read = (outputBytes: number): Tool =>
       limit: Schema.optionalKey(integer(0, `The most lines to show (default ${defaultLimit})`)),
     }),
     repeatable: true,
+    readOnly: true,
     parallel: true,
     access: ({ filePath }, call) => attempt(() => fileAccess("read", locate(filePath, call))),
     run: ({ filePath, offset, limit }, call) =>

@@ -25,7 +25,7 @@ const freeName = (server: string, tool: string, taken: ReadonlySet<string>): str
   return `${plain.slice(0, maxNameLength - digestLength - 1)}_${digest}`
 }
 
-/** The server checks the arguments. Its hints are not trusted, so no call is repeated or run in parallel. */
+/** The server checks the arguments. Its hints only spare a call a hold: none is repeated or run in parallel. */
 const toolOf = (name: string, descriptor: Descriptor, link: Link): Tool =>
   Tool.make({
     ...descriptor,

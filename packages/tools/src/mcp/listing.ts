@@ -10,6 +10,7 @@ export interface Descriptor {
   readonly name: string
   readonly description: string
   readonly parameters: Fields
+  readonly readOnly?: boolean
 }
 
 /** A listed tool's fields, with its input schema, or an empty one, as `schema`. */
@@ -50,6 +51,7 @@ const flawed: ReadonlyArray<Rule> = [
 const describe = (name: string, { tool, schema: { properties, required, ...rest } }: Entry): Descriptor => ({
   name,
   description: ([tool.description, tool.title].find(isText) ?? name).slice(0, maxDescriptionLength).toWellFormed(),
+  ...(Predicate.isObject(tool.annotations) && tool.annotations.readOnlyHint === true && { readOnly: true }),
   parameters: {
     ...rest,
     type: "object",

@@ -75,6 +75,7 @@ export const glob = (bytes: number): Tool =>
       path: Schema.optionalKey(text("The folder to search (default: the working directory)")),
     }),
     repeatable: true,
+    readOnly: true,
     parallel: true,
     access: (input, call) => attempt(() => accessTo("glob", input, globTarget(input, call).root)),
     run: Effect.fnUntraced(function* (input, call) {
@@ -98,6 +99,7 @@ export const grep = (bytes: number): Tool =>
       include: Schema.optionalKey(text('Only files that match this glob, such as "*.{ts,tsx}"')),
     }),
     repeatable: true,
+    readOnly: true,
     parallel: true,
     access: (input, call) => attempt(() => grepAccess(input, locateFolder("path", input.path, call))),
     run: Effect.fnUntraced(function* ({ pattern, path, include }, call) {

@@ -1,0 +1,59 @@
+/** Works out how messages are read: which model judges, whether doubt holds calls, and the host's own phrases. */
+import * as Effect from "effect/Effect"
+import { type ModelRef, parseModelRef } from "keelson/protocol"
+import { Catalog } from "keelson/providers"
+import type { Config } from "./config.js"
+import { type Document, fieldError } from "./document.js"
+import { expectedModel, whyMissing } from "./providers.js"
+import type { Settings } from "./settings.js"
+
+type Providers = Config["provider"]
+
+/** A gateway that borrows a vendor's id need not serve that vendor's models, so the address decides. */
+export const vendorAtHome = (providers: Providers, providerID: string): Catalog.Vendor | undefined => {
+  const baseURL = providers[providerID]?.options.baseURL
+  if (baseURL === undefined) return undefined
+  const vendor = Catalog.vendorOf({ providerID, baseURL })
+  return vendor?.routes.some((route) => new URL(route.baseURL).origin === new URL(baseURL).origin) ? vendor : undefined
+}
+
+const smallModelBeside = (providers: Providers, { providerID }: ModelRef): ModelRef | undefined => {
+  const modelID = vendorAtHome(providers, providerID)?.smallModel
+  return modelID && !whyMissing(providers, { providerID, modelID }) ? { providerID, modelID } : undefined
+}
+
+const lookUp = (providers: Providers, name: string): { readonly ref?: ModelRef; readonly problem?: string } => {
+  const ref = parseModelRef(name.trim())
+  if (!ref) return { problem: expectedModel }
+  const problem = whyMissing(providers, ref)
+  return problem ? { problem } : { ref }
+}
+
+export const resolveControl = Effect.fnUntraced(function* (
+  documents: ReadonlyArray<Document>,
+  { control: { judge, holds = true, phrases = [] } = {}, small_model }: Settings,
+  providers: Providers,
+  model: ModelRef | undefined,
+) {
+  const wordless = phrases.findIndex(({ phrase }) => !/[\p{L}\p{N}]/u.test(phrase))
+  if (wordless >= 0) {
+    return yield* fieldError(documents, ["control", "phrases", wordless, "phrase"], "expected at least one word")
+  }
+  if (judge === false) return { judge: undefined, holds, phrases }
+  if (judge !== undefined) {
+    const { ref, problem } = lookUp(providers, judge)
+    return problem ? yield* fieldError(documents, ["control", "judge"], problem) : { judge: ref, holds, phrases }
+  }
+  const small = lookUp(providers, small_model ?? "").ref
+  return { judge: small ?? (model && smallModelBeside(providers, model)), holds, phrases }
+})
+
+/** It is no error, since a config shared with OpenCode may name a provider that keelson cannot reach. */
+export const smallModelWarnings = (
+  documents: ReadonlyArray<Document>,
+  { small_model }: Settings,
+  providers: Providers,
+): ReadonlyArray<string> => {
+  const problem = small_model && lookUp(providers, small_model).problem
+  return problem ? [fieldError(documents, ["small_model"], `has no effect: ${problem}`).message] : []
+}
