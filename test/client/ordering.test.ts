@@ -2,7 +2,7 @@ import { describe, expect, it } from "@effect/vitest"
 import { Effect, Fiber, Queue } from "effect"
 import { TestClock } from "effect/testing"
 import { noTokens, textOf } from "keelson/protocol"
-import { drain, info, model, sessionID, snapshot, standIn, stored } from "./harness.js"
+import { drain, info, model, sessionID, snapshot, standIn, stored, until } from "./harness.js"
 
 const messageID = "msg_1"
 const user = { id: messageID, sessionID, role: "user", time: { created: 0 }, agent: "build", model }
@@ -49,6 +49,24 @@ describe("a submitted prompt", () => {
       }
       expect(view().messages).toEqual([{ info: user, parts: [part] }])
       expect((yield* Fiber.join(sending)).status).toEqual({ type: "accepted", outcome })
+    }),
+  )
+
+  it.effect.each([
+    ["input.judged", "input.settled"],
+    ["input.settled", "input.judged"],
+  ])("keeps its verdict and its settlement, heard as %s and %s", (order) =>
+    Effect.gen(function* () {
+      const { client, stream, prompts } = yield* opened()
+      const sending = yield* Effect.forkScoped(client.submit(sessionID, { text: "hello", messageID }))
+      yield* (yield* Queue.take(prompts)).reply(outcome)
+      yield* Fiber.join(sending)
+      const judgement = { messageID, result: "applied", intent: "redirect" }
+      const settlement = { _tag: "Answered", replyID: "msg_2" }
+      const news = { "input.judged": judgement, "input.settled": { messageID, settlement } }
+      yield* stream.send(...order.map((type, index) => stored(3, index, type, news[type])))
+      const state = yield* until(client, () => true)
+      expect(state.submissions.get(sessionID)[0].status).toEqual({ type: "accepted", outcome, judgement, settlement })
     }),
   )
 

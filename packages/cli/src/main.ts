@@ -12,6 +12,7 @@ import { acp, codex } from "./commands/agents.js"
 import { config } from "./commands/config.js"
 import { fakeProvider } from "./commands/fake-provider.js"
 import { inspect } from "./commands/inspect.js"
+import { intents } from "./commands/intents.js"
 import { migrate } from "./commands/migrate.js"
 import { exportSession, fork, importSession, remove } from "./commands/portable.js"
 import { run } from "./commands/run.js"
@@ -35,6 +36,7 @@ const keelson = Command.make("keelson").pipe(
     importSession,
     migrate,
     config,
+    intents,
     acp,
     codex,
     fakeProvider,

@@ -20,7 +20,13 @@ export interface Submission {
   readonly draft: P.Prompt
   readonly status:
     | { readonly type: "pending" }
-    | { readonly type: "accepted"; readonly outcome: P.Accepted; readonly settlement?: P.Settlement | undefined }
+    | {
+        readonly type: "accepted"
+        readonly outcome: P.Accepted
+        /** What came of asking the judge about it, if it was asked. */
+        readonly judgement?: P.Judgement | undefined
+        readonly settlement?: P.Settlement | undefined
+      }
     | { readonly type: "refused"; readonly problem: Problem }
 }
 

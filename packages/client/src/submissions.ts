@@ -33,7 +33,9 @@ const isReuse = (status: Status): boolean => status.type === "refused" && status
 const merge = (known: Status, news: Status): Status => {
   if (isReuse(known)) return known
   if (known.type !== "accepted" || isReuse(news)) return news
-  return news.type === "accepted" && news.settlement && !known.settlement ? news : known
+  if (news.type !== "accepted") return known
+  const adds = (news.settlement && !known.settlement) || (news.judgement && !known.judgement)
+  return adds ? { ...known, ...news } : known
 }
 
 const toSubmission = ({ messageID, draft, status }: Sent): Submission => ({ messageID, draft, status })
@@ -175,6 +177,11 @@ export const makeSubmissions = Effect.fnUntraced(function* (
     heard: (sessionID: string, { type, properties }: P.Event): void => {
       if (type === "input.accepted") {
         learn(sessionID, properties.outcome.messageID, { type: "accepted", outcome: properties.outcome })
+      } else if (type === "input.judged") {
+        const { messageID, result, intent } = properties
+        const status = find(sessionID, messageID)?.status
+        if (status?.type === "accepted")
+          learn(sessionID, messageID, { ...status, judgement: { messageID, result, intent } })
       } else if (type === "input.settled") {
         const { messageID, settlement } = properties
         const status = find(sessionID, messageID)?.status

@@ -1,6 +1,6 @@
 /** Draws messages. The client keeps unchanged values identical, so only the part that streams is drawn again. */
 import type { OpenSession, Submission } from "keelson/client"
-import type { AcceptedTag, Message, Part, SavedError, Settlement, ToolPart } from "keelson/protocol"
+import type { AcceptedTag, Judgement, Message, Part, SavedError, Settlement, ToolPart } from "keelson/protocol"
 import { subjectOf } from "../terminal/call-subject.js"
 import { bold, cyan, dim, fit, green, type Lines, markdown, paragraph, plain, red, row, yellow } from "./style.js"
 
@@ -20,11 +20,16 @@ const settlements: Record<Settlement["_tag"], string> = {
   Withdrawn: "withdrawn",
 }
 
+const verdict = ({ result, intent }: Judgement): string =>
+  result === "applied" ? `judged ${intent}` : `not judged (${result})`
+
 const fate = ({ status }: Submission): string => {
   if (status.type === "pending") return "sending…"
   if (status.type === "refused") return `refused: ${status.problem.message}`
-  const { outcome, settlement } = status
-  return outcomes[outcome._tag] + (settlement ? ` · ${settlements[settlement._tag]}` : "")
+  const { outcome, judgement, settlement } = status
+  return [outcomes[outcome._tag], judgement && verdict(judgement), settlement && settlements[settlement._tag]]
+    .filter(Boolean)
+    .join(" · ")
 }
 
 const toolMarks = { pending: dim("○"), running: yellow("●"), completed: green("✓"), error: red("✗") }

@@ -6,7 +6,7 @@ import { memo } from "preact/compat"
 import { useState } from "preact/hooks"
 import { clock, duration } from "../format.js"
 import { client, useClient, useLoaded } from "../store.js"
-import { OutcomeBadge } from "../widgets/badges.js"
+import { JudgementBadge, OutcomeBadge } from "../widgets/badges.js"
 import { FailureFacts } from "../widgets/failure.js"
 
 const pageSize = 60
@@ -19,10 +19,7 @@ const describe = (
     case "Input":
       return ["accent", <OutcomeBadge {...entry} />, <p class="clipped">{entry.text}</p>]
     case "Judged":
-      return [
-        "idle",
-        entry.intent ? `The judge read it as ${entry.intent}` : `No verdict from the judge: ${entry.result}`,
-      ]
+      return ["idle", <JudgementBadge {...entry} />]
     case "Held":
       return ["warn", "Calls held until the model has read the message"]
     case "RunStarted":

@@ -5,7 +5,7 @@ import type * as P from "keelson/protocol"
 import { memo } from "preact/compat"
 import { clock } from "../format.js"
 import { linkTo } from "../route.js"
-import { OutcomeBadge } from "../widgets/badges.js"
+import { JudgementBadge, OutcomeBadge } from "../widgets/badges.js"
 import { FailureCard } from "../widgets/failure.js"
 import { Fold } from "../widgets/fold.js"
 import { Markdown } from "../widgets/markdown.js"
@@ -50,6 +50,7 @@ const Prompt = ({ message: { info, parts }, status }: Props) => (
     <footer>
       {status?.type === "pending" && <span class="badge idle">Sending…</span>}
       {status?.type === "accepted" && <OutcomeBadge outcome={status.outcome} settlement={status.settlement} />}
+      {status?.type === "accepted" && status.judgement && <JudgementBadge {...status.judgement} />}
       <time>{clock(info.time.created)}</time>
     </footer>
   </article>

@@ -1,4 +1,4 @@
-/** A session's status and a prompt's outcome, in a word each. */
+/** A session's status, a prompt's outcome and the judge's verdict, in a word or two each. */
 import type * as P from "keelson/protocol"
 import { useClient } from "../store.js"
 
@@ -40,3 +40,18 @@ export const OutcomeBadge = ({ outcome, settlement }: P.InputStatus) => {
     </span>
   )
 }
+
+const judgements: Record<P.Judgement["result"], string> = {
+  applied: "The rules were unsure, so the judge decided",
+  silent: "The judge did not answer in time",
+  nonsense: "The judge's answer named no intent",
+  failed: "The call to the judge failed",
+  stale: "The work had moved on before the judge answered",
+  interrupted: "The server stopped before the judge answered",
+}
+
+export const JudgementBadge = ({ result, intent }: P.Judgement) => (
+  <span class={`badge ${result === "applied" && intent === "redirect" ? "warn" : "idle"}`} title={judgements[result]}>
+    {result === "applied" ? `Judged ${intent}` : `Not judged: ${result}`}
+  </span>
+)
