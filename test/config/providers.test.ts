@@ -1,7 +1,9 @@
 import { expect, it } from "@effect/vitest"
 import { Effect, Stream } from "effect"
-import { Models } from "keelson/engine"
+import { Models, SessionControl } from "keelson/engine"
 import { formatModelRef } from "keelson/protocol"
+import { Catalog } from "keelson/providers"
+import { controlLayer } from "../../packages/host/src/layers/control.js"
 import { modelsLayer } from "../../packages/host/src/layers/models.js"
 import { fakeAnthropic } from "../providers/anthropic-wire.js"
 import { ask } from "../providers/connect.js"
@@ -45,6 +47,20 @@ it.live.each(["", "/v1/"])("ANTHROPIC_BASE_URL may end in %j, and the key is a s
     yield* callDefault({}, env)
     expect(fake.requests[0].headers["x-api-key"]).toBe("a-test-key")
     expect((yield* Effect.promise(() => load({}, env))).secrets).toContain("a-test-key")
+  }),
+)
+
+it.live("a vendor's small model judges without reasoning", () =>
+  Effect.gen(function* () {
+    const gpt = yield* fakeResponses(sends(...streamed([message("redirect")])))
+    const small = { [Catalog.vendorNamed("openai").smallModel]: { provider: { api: gpt.baseURL } } }
+    const file = { provider: { openai: { options: { apiKey: "k" }, models: small } } }
+    const config = yield* Effect.promise(() => load({ "keelson.json": file }))
+    const { judge } = yield* Effect.provide(SessionControl, controlLayer(config))
+    const given = { message: "that is the live database", openTodos: [] }
+    const answer = yield* SessionControl.askJudge(judge, given, { models: yield* modelsOf(file) })
+    expect(answer.intent).toBe("redirect")
+    expect(gpt.requests[0].raw.reasoning.effort).toBe("none")
   }),
 )
 

@@ -6,8 +6,8 @@ import type { Config } from "../config/config.js"
 import { vendorAtHome } from "../config/control.js"
 import { makeModel } from "./models.js"
 
-/** These vendors' small models reason unless told otherwise, and all take this effort. A verdict has five seconds. */
-const briefEffort: Readonly<Record<string, string>> = { openai: "low", google: "low", groq: "low", cerebras: "low" }
+/** These vendors' small models reason unless told otherwise, and each takes this effort. A verdict has five seconds. */
+const briefEffort: Readonly<Record<string, string>> = { openai: "none", google: "low", groq: "low", cerebras: "low" }
 
 /** The judge gets a model of its own, so that a session on the same one reasons as usual. Configured options stand. */
 const judgeOf = (providers: Config["provider"], ref: ModelRef): Judge => {
