@@ -1,50 +1,78 @@
 import { readFileSync } from "node:fs"
 import { describe, expect, it } from "vitest"
-import { classifyIntent } from "../../packages/engine/src/control/intent/classify.js"
+import { classifyIntent, makeIntentRules } from "../../packages/engine/src/control/intent/classify.js"
 
 const idle = (text) => classifyIntent(text, { busy: false })
 const busy = (text) => classifyIntent(text, { busy: true })
 
-describe("rules", () => {
-  it.each([
-    ["stop, fix the login bug instead", "redirect", "en/halt"],
-    ["forget the migration, what is 2+2?", "redirect", "en/abandon"],
-    ["hold on", "redirect", "en/pause"],
-    ["別寫了，先看一下日誌", "redirect", "zh/halt"],
-    ["Ｃｏｎｔｉｎｕｅ！", "pure_continue", "en/continue"],
-    ["不要停", "pure_continue", "zh/continue"],
-    ["don't stop, and also add a stop button", "mixed_continue", "en/continue-and-add"],
-    ["unrelated: also how big is the repo", "new_request", "en/new-topic"],
-    ["forget the emoji, just use text", "mixed_continue", "en/drop-detail"],
-    ["scrap the table, a list is fine", "mixed_continue", "en/drop-detail"],
-    ["never mind the trailing commas", "mixed_continue", "en/drop-detail"],
-    ["forget the Redis approach, just use postgres", "redirect", "en/abandon"],
-    ["forget the styling, fix the login bug", "redirect", "en/abandon"],
-    ["stop, add these", "redirect", "en/halt"],
-    ["stop, bad idea, too risky", "redirect", "en/halt"],
-    ["stop using var", "mixed_continue", "en/amend"],
-    ["hold on, also add an index", "mixed_continue", "en/amend"],
-    ["when the queue is empty, stop", "mixed_continue", "en/conditional-halt"],
-    ["and write a test", "mixed_continue", "en/follow-on"],
-    ["yes, the second", "mixed_continue", "en/agree-and-add"],
-    ["What is 2+2?", "new_request", "en/question"],
-    ["rewrite the parser", "new_request", "en/task"],
-    ["login is broken", "new_request", "en/report"],
-    ["olvídalo", "redirect", "es/halt"],
-    ["deixa pra lá", "redirect", "pt/halt"],
-    ["arrête tout", "redirect", "fr/halt"],
-    ["hör sofort auf", "redirect", "de/halt"],
-    ["остановись", "redirect", "ru/halt"],
-    ["中止してください", "redirect", "ja/halt"],
-    ["그만해", "redirect", "ko/halt"],
-  ])("%s is %s by %s, busy or not", (text, intent, rule) => {
-    expect(busy(text)).toEqual({ intent, rule })
-    expect(idle(text)).toEqual({ intent, rule })
-  })
+// The messages are model-written and model-labelled. A label is what the writer means, which the rules may only suspect.
+const messages = readFileSync(new URL("messages.jsonl", import.meta.url), "utf8")
+  .trim()
+  .split("\n")
+  .map((line) => JSON.parse(line))
 
-  it.each(["mark-12-text", "note <3>", "", " \n", "🦆"])("%j falls to the session's state", (text) => {
-    expect(busy(text)).toEqual({ intent: "mixed_continue", rule: "default" })
-    expect(idle(text)).toEqual({ intent: "new_request", rule: "default" })
+const sure = (intent) => ({ intent, rule: expect.any(String) })
+const steers = expect.objectContaining({ intent: "mixed_continue", unsure: true })
+const held = { ...sure("mixed_continue"), unsure: true, objects: true }
+
+const readings = {
+  "stop-order": sure("redirect"),
+  objection: held,
+  "negated-stop": sure("pure_continue"),
+  "quote-or-paste": steers,
+  "drop-one-part": steers,
+  "look-only": held,
+  "other-stop": steers,
+  remark: steers,
+  continue: sure("pure_continue"),
+  "continue-and-add": sure("mixed_continue"),
+  "new-topic": sure("new_request"),
+}
+
+it.each(messages)("$kind: $text", ({ kind, text }) => expect(busy(text)).toEqual(readings[kind]))
+
+it.each(["Write a parser for the config file.", "how is it going?", "", " \n", "🦆"])("%j is unsure, and holds nothing", (text) => {
+  expect(busy(text)).toEqual({ intent: "mixed_continue", rule: "default", unsure: true })
+  expect(idle(text)).toEqual({ intent: "new_request", rule: "default", unsure: true })
+})
+
+it("an idle remark about the work is no new request", () => {
+  expect(idle("also add an index")).toEqual({ intent: "mixed_continue", rule: "en/amend", unsure: true })
+})
+
+it("an objection beside a continue holds a busy session, and lets an idle one resume", () => {
+  expect(busy("keep going, but don't touch the schema")).toEqual(held)
+  expect(idle("keep going, but don't touch the schema")).toEqual(sure("mixed_continue"))
+})
+
+describe("a host's phrases", () => {
+  const rules = makeIntentRules([
+    { phrase: "belay that", intent: "redirect" },
+    { phrase: "Down tools, all hands!", intent: "redirect" },
+    { phrase: "توقف", intent: "redirect" },
+    { phrase: "x.*", intent: "redirect" },
+    { phrase: "cancel it", intent: "mixed_continue" },
+    { phrase: "make it so", intent: "pure_continue" },
+  ])
+
+  it.each([
+    ["please belay that", "redirect"],
+    ["Ok, belay that!", "redirect"],
+    ["down tools, all hands", "redirect"],
+    ["توقف", "redirect"],
+    ["down tools", "mixed_continue"],
+    ["don't belay that", "mixed_continue"],
+    ['he said "belay that"', "mixed_continue"],
+    ["if it fails, belay that", "mixed_continue"],
+    ["xyz", "mixed_continue"],
+    ["please cancel it", "mixed_continue"],
+    ["make it so", "pure_continue"],
+    ["make it so, and add a test", "mixed_continue"],
+    ["make it so. no, stop", "redirect"],
+  ])("%j is %s", (text, intent) => expect(rules(text, { busy: true }).intent).toBe(intent))
+
+  it.each(["", "  ", "?!", '"quoted"'])("%j is refused", (phrase) => {
+    expect(() => makeIntentRules([{ phrase, intent: "redirect" }])).toThrow(/at least one word/)
   })
 })
 
@@ -87,7 +115,7 @@ describe("a 16 MB paste", () => {
   })
 
   it("gives no orders from inside a code block", () => {
-    expect(busy(`explain this\n\`\`\`\n${paste("stop\n")}\`\`\``).intent).toBe("new_request")
+    expect(busy(`explain this\n\`\`\`\n${paste("stop\n")}\`\`\``).intent).toBe("mixed_continue")
   })
 
   it.each(["a", "ok ", "“", "'", ", ", "好", "这个", "and ", "it "])("of %j ends as no redirect", (unit) => {
@@ -95,25 +123,3 @@ describe("a 16 MB paste", () => {
   })
 })
 
-// The fourth set was chosen to mislead, and still holds messages that the rules get wrong.
-it.each([
-  { file: "first.txt", atLeast: 0.98, falseRedirects: 0 },
-  { file: "second.txt", atLeast: 0.98, falseRedirects: 0 },
-  { file: "third.txt", atLeast: 0.98, falseRedirects: 0 },
-  { file: "fourth.txt", atLeast: 0.93, falseRedirects: 2 },
-  { file: "fifth.txt", atLeast: 0.95, falseRedirects: 0 },
-  { file: "sixth.txt", atLeast: 0.98, falseRedirects: 0 },
-  { file: "seventh.txt", atLeast: 0.98, falseRedirects: 0 },
-])("$file is read at least $atLeast right", ({ file, atLeast, falseRedirects }) => {
-  const sections = readFileSync(new URL(`messages/${file}`, import.meta.url), "utf8")
-    .split(/^\[(?=\w+\]$)/m)
-    .slice(1)
-  const results = sections.flatMap((section) => {
-    const [heading, ...lines] = section.trim().split("\n")
-    return lines.map((line) => ({ line, label: heading.slice(0, -1), ...idle(line.replaceAll("\\n", "\n")) }))
-  })
-  const wrong = results.filter(({ label, intent }) => label !== intent)
-  const report = JSON.stringify(wrong, null, 1)
-  expect(wrong.filter(({ intent }) => intent === "redirect").length, report).toBeLessThanOrEqual(falseRedirects)
-  expect(1 - wrong.length / results.length, report).toBeGreaterThanOrEqual(atLeast)
-})

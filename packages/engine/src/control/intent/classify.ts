@@ -1,134 +1,135 @@
-// Decides what a person's message means for the work under way. The first rule that fires wins; see docs/intents.md.
+// Decides what a person's message means for the work under way, and says when it cannot tell. See docs/intents.md.
 import type { Intent } from "keelson/protocol"
 import type { Reading } from "../../domain/rules.js"
 import { type Clause, clausesOf } from "./clauses.js"
 import type { Cue } from "./language.js"
-import type { Phrase } from "./phrases.js"
+import { type Phrase, phraseFinder } from "./phrases.js"
 import { proseOf } from "./prose.js"
 
-/** Answers with the language in which the message fits. */
-type Test = (clauses: ReadonlyArray<Clause>) => string | undefined
+type Clauses = ReadonlyArray<Clause>
 
-const some =
-  (cue: Cue): Test =>
-  (clauses) =>
-    clauses.find((clause) => clause.has(cue))?.has(cue)
+/** Answers with the language in which the message fits. */
+type Test = (clauses: Clauses) => string | undefined
+
+/** People say what a message is for at its start. Further in, "also" and "stop" are about the message's own subject. */
+const opening = 4
+
+const holding = (cue: Cue, clauses: Clauses) => clauses.find((clause) => clause.has(cue))?.has(cue)
 
 const carriesOn = (clause: Clause) => clause.has("proceed") ?? clause.has("proceedWith")
 
-/** "Stop, add these" points ahead, to new work. After a list, or as a definition, the same words point back. */
-const glossed = (later: ReadonlyArray<Clause>): boolean => {
-  const index = later.findIndex((clause) => clause.has("gloss"))
-  const items = later.slice(0, Math.max(0, index))
-  if (index === 0) return later[0]?.has("task") === undefined && later[0]?.has("amend") === undefined
-  return index > 0 && items.every((item) => item.words <= 2 && !item.has("abandon"))
+const before = (clause: Clause, clauses: Clauses): Clauses =>
+  clauses.slice(0, clauses.indexOf(clause)).filter((other) => other.sentence === clause.sentence && !other.empty)
+
+/** "If it fails, stop" and "add play, pause, stop" describe, and "stop?" asks. None orders anything now. */
+const isSaid = (clause: Clause, clauses: Clauses): boolean => {
+  const next = clauses[clauses.indexOf(clause) + 1]
+  if (next?.sentence === clause.sentence && next.has("gloss")) return false
+  if (clause.asked && clause.forms.length === 1 && next?.sentence !== clause.sentence) return false
+  return !holding("frame", before(clause, clauses))
 }
 
-/** "If it fails, stop" and "add play, pause and stop" describe; they order nothing now. */
-const isOrder = (clause: Clause, clauses: ReadonlyArray<Clause>): boolean => {
-  const sentence = clauses.filter((other) => other.sentence === clause.sentence && (other === clause || !other.empty))
-  const earlier = sentence.slice(0, sentence.indexOf(clause))
-  const next = sentence[earlier.length + 1]
-  if (clause.has("condition") || earlier.some((other) => other.has("condition") ?? other.has("mention"))) return false
-  // "Pause, rewind, skip" and "cancel: closes the dialog" name controls.
-  const later = sentence.slice(earlier.length + 1)
-  if (clause.has("halt") && (sentence.some((other) => other.has("label")) || glossed(later))) return false
-  // "Cancel and save are broken" has the word as its subject.
-  if (next?.sequel && next.has("report") && !next.has("task")) return false
-  if (clause.sequel && clause.has("halt")) return earlier.length === 0
-  const listed = clause.sequel || clause.has("halt")
-  return !earlier.some((other) => carriesOn(other) ?? (listed && other.has("task")))
+/** An order stands at either end of a message, is no last step ("test it and stop"), and is not taken back. */
+const isOrderToStop = (clause: Clause, clauses: Clauses): boolean => {
+  const spoken = clauses.filter((other) => other === clause || !other.empty)
+  const index = spoken.indexOf(clause)
+  if (index >= opening && index < spoken.length - 1) return false
+  const earlier = before(clause, clauses)
+  if ((clause.sequel && earlier.length > 0) || earlier.some(carriesOn)) return false
+  return isSaid(clause, clauses) && !spoken.slice(index + 1).some(carriesOn)
 }
 
-/** A halt stands unless the writer goes on to take it back. */
 const halts: Test = (clauses) =>
-  clauses
-    .find(
-      (clause, index) => clause.has("halt") && isOrder(clause, clauses) && !clauses.slice(index + 1).some(carriesOn),
-    )
-    ?.has("halt")
+  clauses.find((clause) => clause.has("halt") && isOrderToStop(clause, clauses))?.has("halt")
 
-/** A detail that is dropped for a new task or question still ends the work. */
-const dropsPart = (clause: Clause, clauses: ReadonlyArray<Clause>): string | undefined => {
-  const later = clauses.slice(clauses.indexOf(clause) + 1)
-  if (later.some((other) => other.has("settle"))) return clause.has("dropDetail") ?? clause.has("dropSomething")
-  const movesOn = later.some((other) => !other.has("amend") && (other.has("task") ?? other.has("question")))
-  return movesOn ? undefined : clause.has("dropDetail")
-}
+const pauses: Test = (clauses) =>
+  clauses.every((clause) => clause.empty || clause.has("pause")) ? holding("pause", clauses) : undefined
 
-const trims: Test = (clauses) => clauses.map((clause) => dropsPart(clause, clauses)).find(Boolean)
-
+/** "Wrong file" and "revert it" may each be about a detail. Together they call the work off. */
 const abandons: Test = (clauses) => {
-  const order = clauses.find(
-    (clause) =>
-      clause.has("abandon") && !clause.has("report") && !dropsPart(clause, clauses) && isOrder(clause, clauses),
-  )
-  return order && !clauses.some(carriesOn) ? order.has("abandon") : undefined
+  const order = clauses.find((clause) => clause.has("retract") && isSaid(clause, clauses))
+  const rejected = order && clauses.some((clause) => clause !== order && clause.has("reject") && isSaid(clause, clauses))
+  return rejected && !clauses.some(carriesOn) ? order.has("retract") : undefined
 }
 
-/** "Wait" alone is an order; before other words it is only a way to begin. */
-const pauses: Test = (clauses) => {
-  const alone = clauses.every((clause) => clause.empty)
-  const order = clauses.find((clause) => clause.has("pause") && (alone || !clause.empty) && isOrder(clause, clauses))
-  return order && !clauses.some((clause) => carriesOn(clause) ?? clause.has("amend")) ? order.has("pause") : undefined
+const saysToCarryOn: Test = (clauses) => {
+  const order = clauses.find((clause) => carriesOn(clause) && isSaid(clause, clauses))
+  return order && carriesOn(order)
 }
-
-const carriesOnAndAdds: Test = (clauses) => clauses.map(carriesOn).find(Boolean)
 
 const onlyCarriesOn: Test = (clauses) => {
-  const language =
-    carriesOnAndAdds(clauses) ??
-    (some("question")(clauses) ? undefined : clauses.find((clause) => clause.assent)?.assent)
-  return language && clauses.every((clause) => clause.empty || clause.has("proceed") || clause.has("aside"))
-    ? language
-    : undefined
+  if (!clauses.every((clause) => clause.empty || clause.has("proceed") || clause.has("aside"))) return undefined
+  const agrees = clauses.every((clause) => clause.empty && !clause.asked) && !objects(clauses)
+  return holding("proceed", clauses) ?? (agrees ? clauses.map((clause) => clause.assent()).find(Boolean) : undefined)
 }
 
-const agreesAndAdds: Test = (clauses) => (some("question")(clauses) ? undefined : clauses[0]?.assent)
+const changesTopic: Test = (clauses) => holding("topic", clauses.slice(0, 2))
 
-const haltsLater: Test = (clauses) =>
-  some("condition")(clauses) && !some("question")(clauses) ? some("halt")(clauses) : undefined
+const signsOfObjection: ReadonlyArray<Cue> = ["objection", "halt", "reject", "retract"]
 
-/** "And add a test" finishes an earlier sentence. */
-const followsOn: Test = (clauses) => {
-  const first = clauses.find((clause) => !clause.empty)
-  return first?.sequel ? (first.has("task") ?? first.has("report")) : undefined
+/** A stop that was not sure enough to cancel still counts. The "don't" of "don't stop" does not. */
+const objects: Test = (clauses) => {
+  const rest = clauses.filter((clause) => !clause.has("proceed"))
+  return signsOfObjection.map((cue) => holding(cue, rest)).find(Boolean)
 }
 
-/** A message that opens with a task or a question stands alone, whatever details follow. */
-const amends: Test = (clauses) => {
-  const first = clauses.find((clause) => !clause.empty)
-  const standsAlone =
-    first && !first.has("amend") && (first.has("task") ?? first.has("question") ?? first.has("report"))
-  // Past the opening of a longer brief, "that" and "also" point within the message.
-  return standsAlone ? undefined : some("amend")(clauses.slice(0, 4))
+const refersToTheWork: Test = (clauses) => {
+  const [first] = clauses
+  // "And add a test" finishes an earlier sentence.
+  const followsOn = clauses.find((clause) => !clause.empty)?.sequel ? "any" : undefined
+  return first?.assent() ?? holding("amend", clauses.slice(0, opening)) ?? followsOn
 }
 
-const rules: ReadonlyArray<{ readonly name: string; readonly when: Test; readonly is: Intent }> = [
-  { name: "halt", when: halts, is: "redirect" },
-  { name: "abandon", when: abandons, is: "redirect" },
-  { name: "pause", when: pauses, is: "redirect" },
-  { name: "continue", when: onlyCarriesOn, is: "pure_continue" },
-  { name: "continue-and-add", when: carriesOnAndAdds, is: "mixed_continue" },
-  { name: "new-topic", when: some("topic"), is: "new_request" },
-  { name: "drop-detail", when: trims, is: "mixed_continue" },
-  { name: "amend", when: amends, is: "mixed_continue" },
-  { name: "conditional-halt", when: haltsLater, is: "mixed_continue" },
-  { name: "follow-on", when: followsOn, is: "mixed_continue" },
-  { name: "agree-and-add", when: agreesAndAdds, is: "mixed_continue" },
-  { name: "question", when: some("question"), is: "new_request" },
-  { name: "task", when: some("task"), is: "new_request" },
-  { name: "report", when: some("report"), is: "new_request" },
+/** The first that fits decides. An objection beside a rule that `yields` makes it unsure, while there is a call to hold. */
+const sureRules: ReadonlyArray<{ name: string; when: Test; is: Intent; yields: boolean }> = [
+  { name: "halt", when: halts, is: "redirect", yields: false },
+  { name: "pause", when: pauses, is: "redirect", yields: false },
+  { name: "abandon", when: abandons, is: "redirect", yields: false },
+  { name: "continue", when: onlyCarriesOn, is: "pure_continue", yields: false },
+  { name: "continue-and-add", when: saysToCarryOn, is: "mixed_continue", yields: true },
+  { name: "new-topic", when: changesTopic, is: "new_request", yields: true },
 ]
 
-export const makeIntentRules = (_phrases: ReadonlyArray<Phrase>) => classifyIntent
-
-/** The intent of a person's text, and the name of the rule that fired. Pure and deterministic. */
-export const classifyIntent = (text: string, session: { readonly busy: boolean }): Reading => {
-  const clauses = clausesOf(proseOf(text))
-  for (const { name, when, is } of rules) {
+const read = (clauses: Clauses, busy: boolean): Reading => {
+  for (const { name, when, is, yields } of sureRules) {
     const language = when(clauses)
-    if (language !== undefined) return { intent: is, rule: `${language}/${name}` }
+    if (language !== undefined && !(yields && busy && objects(clauses))) {
+      return { intent: is, rule: `${language}/${name}` }
+    }
   }
-  return { intent: session.busy ? "mixed_continue" : "new_request", rule: "default" }
+  const objection = objects(clauses)
+  const amendment = busy ? undefined : refersToTheWork(clauses)
+  const intent = busy || amendment ? "mixed_continue" : "new_request"
+  if (objection) return { intent, rule: `${objection}/objection`, unsure: true, objects: true }
+  return { intent, rule: amendment ? `${amendment}/amend` : "default", unsure: true }
 }
+
+/** The rules, with a host's phrases ahead of them. Throws a `RangeError` for a phrase that has no words. */
+export const makeIntentRules = (phrases: ReadonlyArray<Phrase>) => {
+  const finders = phrases.map(({ phrase, intent }) => ({ intent, rule: `phrase/${phrase}`, find: phraseFinder(phrase) }))
+  return (text: string, { busy }: { readonly busy: boolean }): Reading => {
+    const clauses = clausesOf(proseOf(text))
+    let doubted: string | undefined
+    for (const { intent, rule, find } of finders) {
+      const runs = find(clauses)
+      const stands = intent === "redirect" ? isOrderToStop : isSaid
+      const run = runs.find(([first]) => first && stands(first, clauses))
+      if (intent === "redirect") {
+        if (run) return { intent, rule }
+        if (runs.length > 0) doubted = rule
+      } else if (run) {
+        // The phrase speaks for its own clauses. An order or an objection beside it still counts.
+        const rest = clauses.filter((clause) => !run.includes(clause))
+        const other = read(rest, busy)
+        if (other.intent === "redirect" || (busy && other.objects)) return other
+        const adds = other.intent !== "pure_continue" && rest.some((clause) => !clause.empty)
+        return { intent: intent === "pure_continue" && adds ? "mixed_continue" : intent, rule }
+      }
+    }
+    const reading = read(clauses, busy)
+    return doubted && reading.unsure ? { ...reading, rule: doubted, objects: true } : reading
+  }
+}
+
+/** What the built-in rules make of a person's text. Pure and deterministic. */
+export const classifyIntent = makeIntentRules([])

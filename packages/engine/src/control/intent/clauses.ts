@@ -3,15 +3,22 @@ import type { Cue, Language } from "./language.js"
 import { languages } from "./languages/index.js"
 import { fold } from "./prose.js"
 
-export interface Clause {
+interface Piece {
+  readonly text: string
   readonly sentence: number
-  readonly words: number
+  /** Its sentence ends in a question mark. */
+  readonly asked: boolean
   /** Joined to the clause before by "and" or "then". */
   readonly sequel: boolean
+}
+
+export interface Clause extends Piece {
+  /** The text, and what remains as filler and assent come off its edges. */
+  readonly forms: ReadonlyArray<string>
   /** Holds nothing but filler and assent. */
   readonly empty: boolean
   /** The language in which the clause opens by agreeing, if it does. */
-  readonly assent: string | undefined
+  readonly assent: () => string | undefined
   /** The language in which the clause holds the cue, if it does. */
   readonly has: (cue: Cue) => string | undefined
 }
@@ -21,10 +28,12 @@ const maxClauses = 48
 const maxClauseLength = 240
 const maxEdgeWords = 6
 
-const sentenceBreak = /[!?;。\n]+|\.(?![a-z0-9/])/
+/** The capture makes `split` keep each mark, at the odd indexes. */
+const sentenceBreak = /([!?;。\n]+|\.(?![a-z0-9/]))/
 const clauseBreak = /[,:()—–¿¡~]| -+ |(?<=[\u3040-\u9fff]) (?=[\u3040-\u9fff])/
 // "、" is kept: in Chinese it joins the items of a list, which are not clauses.
-const notWords = /[^a-z0-9ßœа-я\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af_./@#=、👍👌✅🛑✋-]+/gu
+const notWords = /[^\p{L}\p{M}\p{N}_./@#=、👍👌✅🛑✋-]+/gu
+const notAsciiWords = /[^\w./@#=-]+/g
 const scriptChange = /(?<=[a-z])(?=[\u3040-\ud7af])|(?<=[\u3040-\ud7af])(?=[a-z])/g
 
 const memo = <K, V>(make: (key: K) => V): ((key: K) => V) => {
@@ -35,24 +44,13 @@ const memo = <K, V>(make: (key: K) => V): ((key: K) => V) => {
   }
 }
 
-interface Patterns {
-  readonly anchored: RegExp
-  readonly floating: RegExp
-}
-
 const compile = memo((language: Language) => {
   const [open, close] = language.spaced ? ["(?:^| )", "(?: |$)"] : [" ?", " ?"]
-  const any = (phrases: ReadonlyArray<string>) => `(?:${fold(phrases.join("|")) || "(?!)"})`
+  const any = (phrases: ReadonlyArray<string>) => `(?:${fold(phrases.join("|"))})`
   const padding = any([language.assent, language.filler])
   const pairs = Array.from(language.variants?.match(/\S\S/g) ?? [], (pair) => [pair.charAt(0), pair.charAt(1)] as const)
-  const patterns = (phrases: ReadonlyArray<string>): Patterns => {
-    const anchored = phrases.filter((phrase) => phrase.startsWith("^")).map((phrase) => phrase.slice(1))
-    const floating = phrases.filter((phrase) => !phrase.startsWith("^"))
-    return {
-      anchored: new RegExp(`^${any(anchored)}${close}`),
-      floating: new RegExp(`${language.spaced ? open : ""}${any(floating)}${close}`),
-    }
-  }
+  const pattern = (start: string, phrases: ReadonlyArray<string>) =>
+    phrases.length === 0 ? undefined : new RegExp(`${start}${any(phrases)}${language.spaced ? close : ""}`)
   return {
     code: language.code,
     variants: new Map(pairs),
@@ -60,8 +58,12 @@ const compile = memo((language: Language) => {
     leading: new RegExp(`^${padding}${close}`),
     trailing: new RegExp(`${open}${padding}$`),
     joint: new RegExp(`${open}(?:(${fold(language.sequence)})|${any([language.contrast])})${close}`, "g"),
-    cue: memo((cue: Cue) => patterns(language.cues[cue] ?? [])),
-    anyCue: patterns(Object.values(language.cues).flat()),
+    cue: memo((cue: Cue) => {
+      const phrases = language.cues[cue] ?? []
+      const anchored = phrases.filter((phrase) => phrase.startsWith("^")).map((phrase) => phrase.slice(1))
+      const floating = phrases.filter((phrase) => !phrase.startsWith("^"))
+      return { anchored: pattern("^", anchored), floating: pattern(language.spaced ? open : "", floating) }
+    }),
   }
 })
 
@@ -78,34 +80,31 @@ const peel = (text: string, lexicons: ReadonlyArray<Lexicon>, edge: "leading" | 
   return forms
 }
 
-const read = ({ text, sentence, sequel }: Piece, lexicons: ReadonlyArray<Lexicon>): Clause => {
-  const shortened = peel(text, lexicons, "trailing")
+const read = (piece: Piece, lexicons: ReadonlyArray<Lexicon>): Clause => {
+  const shortened = peel(piece.text, lexicons, "trailing")
   const forms = shortened.flatMap((form) => peel(form, lexicons, "leading"))
-  const holds = ({ anchored, floating }: Patterns) =>
-    forms.some((form) => anchored.test(form)) || shortened.some((form) => floating.test(form))
-  // Six languages share one script, and most have nothing to say about any given clause.
-  const speaking = lexicons.filter(({ anyCue }) => holds(anyCue))
   const empty = forms.includes("")
+  const holds = ({ anchored, floating }: ReturnType<Lexicon["cue"]>) =>
+    (anchored && forms.some((form) => anchored.test(form))) ||
+    (floating && shortened.some((form) => floating.test(form)))
   return {
-    sentence,
-    words: text.split(" ").length,
-    sequel,
+    ...piece,
+    forms,
     empty,
-    assent: lexicons.find(({ assent }) => (empty ? forms : [text]).some((form) => assent.test(form)))?.code,
-    has: memo((cue: Cue) => speaking.find((lexicon) => holds(lexicon.cue(cue)))?.code),
+    assent: () => lexicons.find(({ assent }) => (empty ? forms : [piece.text]).some((form) => assent.test(form)))?.code,
+    has: memo((cue: Cue) => lexicons.find((lexicon) => holds(lexicon.cue(cue)))?.code),
   }
 }
 
-interface Piece {
-  readonly text: string
-  readonly sentence: number
-  readonly sequel: boolean
-}
+const wordsOf = (part: string): string =>
+  /[^ -~]/.test(part) ? part.replace(notWords, " ").replace(scriptChange, " ") : part.replace(notAsciiWords, " ")
 
 const split = (prose: string, lexicons: ReadonlyArray<Lexicon>): Array<Piece> =>
-  prose.split(sentenceBreak).flatMap((whole, sentence) =>
-    whole.split(clauseBreak).flatMap((part) => {
-      let words = part.replace(notWords, " ").replace(scriptChange, " ").trim()
+  prose.split(sentenceBreak).flatMap((whole, sentence, all) => {
+    if (sentence % 2 === 1) return []
+    const asked = all[sentence + 1]?.includes("?") ?? false
+    return whole.split(clauseBreak).flatMap((part) => {
+      let words = wordsOf(part).trim()
       // A conjunction starts a clause of its own; "+" marks one that continues a sequence.
       for (const { joint } of lexicons) words = words.replace(joint, (_, sequence) => (sequence ? " ,+ " : " , "))
       return words
@@ -113,11 +112,12 @@ const split = (prose: string, lexicons: ReadonlyArray<Lexicon>): Array<Piece> =>
         .map((text) => ({
           text: text.replace("+", "").trim().slice(0, maxClauseLength),
           sentence,
+          asked,
           sequel: text.startsWith("+"),
         }))
         .filter(({ text }) => text !== "")
-    }),
-  )
+    })
+  })
 
 const respell = (prose: string, { variants }: Lexicon): string =>
   variants.size === 0 ? prose : Array.from(prose, (character) => variants.get(character) ?? character).join("")

@@ -2,40 +2,30 @@
 // punctuation, and single spaces. `^` and `$` look past filler and assent at the clause's edges.
 
 export interface Cues {
+  /** A plain order to end the work: "stop", "scrap all this". It cancels, so it must have no other reading. */
+  readonly halt: ReadonlyArray<string>
+  /** Asks for a moment: "hold on". Alone it is an order, and before other words only a way to begin. */
+  readonly pause: ReadonlyArray<string>
+  /** Says that the work is the wrong work: "that's not what I asked for". */
+  readonly reject: ReadonlyArray<string>
+  /** Asks for something to be undone or replaced: "revert it". Only beside a rejection is that the whole work. */
+  readonly retract: ReadonlyArray<string>
+  /** Any sign that the next call may be unwanted: "no", "why are you". It only holds, so it can be broad. */
+  readonly objection: ReadonlyArray<string>
   /** Carries on and adds nothing: "keep going". */
   readonly proceed: ReadonlyArray<string>
   /** Carries on, and says more in the same clause: "continue with postgres". */
   readonly proceedWith: ReadonlyArray<string>
   /** Small talk around a continue: "why did you stop". */
   readonly aside: ReadonlyArray<string>
-  /** Orders the work to end: "stop". */
-  readonly halt: ReadonlyArray<string>
-  /** Rejects or replaces the work, unless the message also says to carry on: "forget the migration". */
-  readonly abandon: ReadonlyArray<string>
-  /** Asks for a moment, which halts unless an amendment follows: "hold on". */
-  readonly pause: ReadonlyArray<string>
-  /** Makes its sentence hypothetical: "if it fails". */
-  readonly condition: ReadonlyArray<string>
-  /** Introduces words that are named, not said: "the states are". */
-  readonly mention: ReadonlyArray<string>
-  /** Names a control, so that a halt listed beside it is a name too: "rewind". */
-  readonly label: ReadonlyArray<string>
-  /** Speaks of the words before it: "implement these", "closes the dialog". */
+  /** Makes the rest of its sentence no order: "if it fails", "the states are". */
+  readonly frame: ReadonlyArray<string>
+  /** Shows that a stop word just before it was a name: "rewind", "closes the dialog". */
   readonly gloss: ReadonlyArray<string>
-  /** Drops a small part of the work: "forget the emoji". */
-  readonly dropDetail: ReadonlyArray<string>
-  /** Drops something that may be a part or the whole: "forget the table". */
-  readonly dropSomething: ReadonlyArray<string>
-  /** Makes do with less, which shows that only a part was dropped: "a list is fine". */
-  readonly settle: ReadonlyArray<string>
-  /** Adds to or adjusts the work: "also". */
+  /** Refers to the work in hand: "also". */
   readonly amend: ReadonlyArray<string>
   /** Announces a new subject: "unrelated". */
   readonly topic: ReadonlyArray<string>
-  readonly question: ReadonlyArray<string>
-  readonly task: ReadonlyArray<string>
-  /** Describes a fault: "the form crashes". */
-  readonly report: ReadonlyArray<string>
 }
 
 export type Cue = keyof Cues
@@ -60,4 +50,4 @@ export interface Language {
 }
 
 /** Latin letters, unless the text is plainly English. */
-export const otherLatin = /^(?!.*\b(?:the|you|this|that|with|what|how|and|it|is)\b).*[a-z]/s
+export const otherLatin = /^(?!.*\b(?:the|you|this|that|with|what|how|and|it|is|for|to|of|keep|please)\b).*[a-z]/s

@@ -22,19 +22,15 @@ export const de: Language = {
     ],
     halt: [
       "^(?:stopp|anhalten|aufhören|abbrechen|abbruch|hör (?:(?:bitte|sofort|damit) ){0,2}auf|brich (?:das |alles )?ab|lass (?:das|es)(?: sein| bleiben)?|vergiss (?:es|das)|das reicht|nicht weitermachen|mach nicht weiter)(?: damit)?$",
+      "^(?:vergiss (?:das )?alles|planänderung|fang (?:nochmal |noch mal )?(?:von vorne?|neu) an|mach alles rückgängig|kommando zurück)$",
     ],
-    abandon: [
-      "^(?:vergiss (?!.{0,20}nicht)\\S+|verwirf|planänderung|fang (?:nochmal |noch mal )?(?:von vorne?|neu)|mach (?:das|alles) rückgängig|das ist nicht (?:das|was)|das wollte ich nicht)",
-      "^(?:lass (?:das|es) (?:sein|bleiben)|hör auf damit|(?:das ist )?(?:der |die )?falscher? (?:ansatz|datei|weg)|alles (?:zurück|rückgängig)|brauchen wir nicht mehr|so nicht$)",
-      "^(?:brich (?:das|alles|die \\S+) ab|falscher (?:branch|ordner)$|(?:ich habs|ich habe es) mir anders überlegt|darum habe ich nicht gebeten|lass das (?:erstmal )?liegen|das brauche ich (?:doch )?nicht mehr|kommando zurück)",
-    ],
-    condition: ["^(?:wenn|falls|sobald)"],
+    objection: ["^(?:nein|nee|warte|moment|halt|nicht|vergiss (?!nicht)\\S+|lass|vorsicht|achtung)", "(?:falsch\\S*|stopp|aufhören|hör auf|rückgängig|so nicht|(?:warum|wieso) \\S+ du|was machst du|nicht (?:das|was|gebeten|gesagt|anfassen|ändern|löschen)|wollte ich nicht|anders überlegt|finger weg)"],
+    topic: ["^(?:anderes thema|neue aufgabe|unabhängig davon|andere frage)$"],
+    frame: ["^(?:wenn|falls|sobald)"],
     amend: [
       "(?:auch|außerdem|zusätzlich|vergiss nicht|denk dran|achte)",
       "^(?:nutze|benutze|verwende)",
       "^(?:denk (?:noch |bitte )?an|behalte|vermeide|nur|ohne|keine?n?|übrigens|dasselbe|das gleiche)",
     ],
-    question: ["^(?:wie|warum|wieso|wo|welche[rsn]?|was (?:ist|macht|bedeutet|sind)|wofür|gibt es)"],
-    task: ["^(?:schreibe?|erstelle?|füge?|behebe|erkläre?|implementiere|baue?|übersetze|prüfe?|zeige?|kannst du) \\S+"],
   },
 }

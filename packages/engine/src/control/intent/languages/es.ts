@@ -25,21 +25,15 @@ export const es: Language = {
     halt: [
       "^(?:(?:para|párate|detente|detén|alto|basta|cancela|cancelar|aborta) ?){1,4}(?: (?:eso|esto|ahí))?$",
       "^(?:(?:cancela|detén|deja|olvida) (?:todo|eso|esto)|déjalo(?: así)?|olvídalo|cancélalo|no (?:sigas|continúes)(?: con (?:eso|esto))?)$",
+      "^(?:cambio de planes?|(?:empieza|empecemos) de (?:nuevo|cero)|(?:deshaz|revierte|descarta|abandona) todo|(?:para|deja) (?:todo|lo que estás haciendo))$",
     ],
-    abandon: [
-      "^(?:olvida|olvídate de|descarta|abandona|deja (?:eso|lo que)|cambio de planes?|empieza de (?:nuevo|cero)|deshaz (?:todo|eso|lo)|revierte (?:todo|eso)|(?:eso )?no es lo que)",
-      "^(?:no hagas (?:eso|nada)|ya no (?:hace falta|lo necesito|quiero)|deja de (?:hacer|tocar|editar)|mejor no$|así no$|te equivocaste|empecemos de (?:nuevo|cero)|(?:deshazlo|reviértelo)$)",
-      "^(?:(?:archivo|rama|enfoque) equivocad[oa]$|ese no es el (?:archivo|proyecto)|no te (?:pedí|he pedido)|(?:cambié|he cambiado) de (?:idea|opinión)|vas por mal camino|para de (?:tocar|editar|cambiar))",
-    ],
-    condition: ["^(?:si \\S+|cuando|en caso)"],
+    objection: ["^(?:no(?! olvides| problem| worries| rush)|espera|un momento|cuidado|ojo|olvida|olvídate|deja|para de|descarta)", "(?:equivoca\\S+|está mal|así no|eso no|no es (?:eso|lo que)|no te (?:pedí|dije)|deshaz\\S*|revierte|qué (?:haces|estás haciendo)|por qué (?:estás|has|borraste|cambiaste)|cambié de idea)"],
+    topic: ["^(?:otro tema|cambiando de tema|nueva tarea|sin relación)$"],
+    frame: ["^(?:si \\S+|cuando|en caso)"],
     amend: [
       "(?:también|además|de paso|no olvides|asegúrate)",
       "^(?:usa|no toques|recuerda|deja de)",
       "^(?:mantén|evita|solo|sin|no (?:uses|cambies|borres|modifiques)|ten en cuenta|ya que estás|lo mismo|otra cosa)",
-    ],
-    question: ["^(?:cómo|qué|por qué|para qué|cuál|cuáles|dónde|cuánt[oa]s?)"],
-    task: [
-      "^(?:escribe|crea|añade|agrega|arregla|corrige|explica|explícame|implementa|haz|genera|revisa|actualiza|traduce|necesito) \\S+",
     ],
   },
 }

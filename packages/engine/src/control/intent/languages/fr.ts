@@ -26,19 +26,15 @@ export const fr: Language = {
     halt: [
       "^(?:on )?(?:arrêtez?|arrête-toi|stoppe|annule[rz]?|abandonne|oublie)(?: (?:tout|ça|là|tout ça))?$",
       "^(?:laisse tomber|ça suffit|(?:ne )?continue (?:pas|plus))$",
+      "^(?:changement de (?:plan|programme)|on repart de zéro|recommence tout|arrête ce que tu fais|pas la peine de continuer)$",
     ],
-    abandon: [
-      "^(?:laisse tomber|oublie (?!pas)\\S+|abandonne|changement de (?:plan|programme)|recommence|(?:ce nest|cest) pas (?:ce que|ça)|reviens en arrière)",
-      "^(?:ne fais (?:pas ça|rien)|on (?:change dapproche|repart de zéro|fait autre chose)|annule (?:tout|ce que|tes)|arrête (?:tout|ce que)|pas la peine de continuer)",
-      "^(?:mauvaise? (?:fichier|branche|approche|piste)$|(?:ce nest|cest) pas (?:le bon|la bonne) (?:fichier|branche|approche|projet)|je (?:nai|ai) (?:pas|jamais) demandé|jai changé davis|mets (?:ça|tout ça) de côté|laisse ça|occupe-toi plutôt|tu fais fausse route|plus besoin$)",
-    ],
-    condition: ["^(?:sil|quand|lorsque|en cas)"],
+    objection: ["^(?:non|attends|attendez|attention|pas|ne \\S+ (?:pas|plus|rien)|touche pas|oublie (?!pas)\\S+|laisse|annule|arrête)", "(?:mauvaise?|cest faux|pas (?:ça|ce que|comme ça|demandé|le bon|la bonne)|pourquoi (?:tu|as-tu)|que tu fais|tu fais quoi|te trompes|reviens en arrière|changé davis)"],
+    topic: ["^(?:autre sujet|rien à voir|nouvelle tâche|sans rapport)$"],
+    frame: ["^(?:sil|quand|lorsque|en cas)"],
     amend: [
       "(?:aussi|également|au passage|en plus|noublie pas)",
       "^(?:utilise|pense à|ne touche pas|arrête d\\S+)",
       "^(?:garde|évite|assure-toi|veille|juste|sans|ne \\S+ pas|nutilise pas|tant que tu y es|pareil|même chose)",
     ],
-    question: ["^(?:comment (?:\\S+er|faire|je|on)|pourquoi|quel(?:le)?s?|quest-ce|est-ce|cest quoi|à quoi|combien)"],
-    task: ["^(?:écris|crée|ajoute|corrige|explique|explique-moi|implémente|fais|génère|traduis|peux-tu|mets) \\S+"],
   },
 }

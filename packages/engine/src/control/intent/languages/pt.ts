@@ -24,18 +24,14 @@ export const pt: Language = {
     ],
     halt: [
       "^(?:(?:pare|parar|chega|cancele|interrompa)|(?:para|pare|cancela|cancele|esquece|esqueça) (?:tudo|isso|com isso)|esquece|deixa (?:pra|para) lá|deixa quieto|não (?:continue|continua|prossiga))$",
+      "^(?:mudança de planos?|começa de novo|(?:desfaz|desfaça|reverte|reverta) tudo|larga isso)$",
     ],
-    abandon: [
-      "^(?:(?:esquece|esqueça) (?:o|a|os|as|isso|ess[ea])|mudança de planos?|mudei de ideia|desfaz|desfaça|começa de novo|não (?:é|era|foi) isso)",
-      "^(?:não (?:faça|faz) (?:isso|nada)|não precisa mais|(?:desfaz|reverte|reverta) tudo|vamos (?:fazer de outro jeito|recomeçar)|larga isso)",
-      "^(?:(?:arquivo|branch|caminho) errad[oa]$|não (?:pedi|foi o que)|deixa isso|abandona|volta (?:tudo|como estava)|par[ae] de (?:mexer|editar|mudar))",
-    ],
-    condition: ["^(?:se|quando|caso)"],
+    objection: ["^(?:não(?! esque| se esque| problem| worries| rush)|peraí|pera|espera|calma|cuidado|esquece|esqueça|deixa|par[ae] de)", "(?:errad[oa]|não (?:é|era|foi) (?:isso|o que)|não pedi|desfaz|desfaça|reverte|por que (?:você|vc)|(?:tá|está) fazendo|mudei de ideia)"],
+    topic: ["^(?:outro assunto|mudando de assunto|nova tarefa)$"],
+    frame: ["^(?:se|quando|caso)"],
     amend: [
       "(?:também|além disso|aproveita|não (?:se )?esque[cç][ae])",
       "^(?:usa|mantém|mantenha|evita|evite|só|sem|lembra|não (?:mex[ea]|us[ea]|mud[ea]|alter[ea])|mesma coisa)",
     ],
-    question: ["^(?:como|o que|por que|qual|quais|onde|pra que)"],
-    task: ["^(?:escreva|escreve|crie|cria|adicione|adiciona|corrija|explique|implemente|faça|faz|gere|preciso) \\S+"],
   },
 }
