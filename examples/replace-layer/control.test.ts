@@ -14,7 +14,7 @@ it.effect("by default, 'belay that' only steers the work in flight", () =>
   }),
 )
 
-it.effect.each(["belay that", "stop"])("with the layer, %j cancels the work in flight", (halt) =>
+it.effect.each(["Ok, belay that!", "stop"])("with the layer, %j cancels the work in flight", (halt) =>
   Effect.gen(function* () {
     const { session, model } = yield* TestSession.make([hang(), say("Stopped.")], { control })
     const work = yield* session.promptAsync("rewrite the parser")

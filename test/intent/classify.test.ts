@@ -31,10 +31,13 @@ const readings = {
 
 it.each(messages)("$kind: $text", ({ kind, text }) => expect(busy(text)).toEqual(readings[kind]))
 
-it.each(["Write a parser for the config file.", "how is it going?", "", " \n", "🦆"])("%j is unsure, and holds nothing", (text) => {
-  expect(busy(text)).toEqual({ intent: "mixed_continue", rule: "default", unsure: true })
-  expect(idle(text)).toEqual({ intent: "new_request", rule: "default", unsure: true })
-})
+it.each(["Write a parser for the config file.", "how is it going?", "", " \n", "🦆"])(
+  "%j is unsure, and holds nothing",
+  (text) => {
+    expect(busy(text)).toEqual({ intent: "mixed_continue", rule: "default", unsure: true })
+    expect(idle(text)).toEqual({ intent: "new_request", rule: "default", unsure: true })
+  },
+)
 
 it("an idle remark about the work is no new request", () => {
   expect(idle("also add an index")).toEqual({ intent: "mixed_continue", rule: "en/amend", unsure: true })
@@ -122,4 +125,3 @@ describe("a 16 MB paste", () => {
     expect(busy(`x${paste(unit)}x`).intent).not.toBe("redirect")
   })
 })
-

@@ -48,7 +48,8 @@ const pauses: Test = (clauses) =>
 /** "Wrong file" and "revert it" may each be about a detail. Together they call the work off. */
 const abandons: Test = (clauses) => {
   const order = clauses.find((clause) => clause.has("retract") && isSaid(clause, clauses))
-  const rejected = order && clauses.some((clause) => clause !== order && clause.has("reject") && isSaid(clause, clauses))
+  const rejected =
+    order && clauses.some((clause) => clause !== order && clause.has("reject") && isSaid(clause, clauses))
   return rejected && !clauses.some(carriesOn) ? order.has("retract") : undefined
 }
 
@@ -106,7 +107,11 @@ const read = (clauses: Clauses, busy: boolean): Reading => {
 
 /** The rules, with a host's phrases ahead of them. Throws a `RangeError` for a phrase that has no words. */
 export const makeIntentRules = (phrases: ReadonlyArray<Phrase>) => {
-  const finders = phrases.map(({ phrase, intent }) => ({ intent, rule: `phrase/${phrase}`, find: phraseFinder(phrase) }))
+  const finders = phrases.map(({ phrase, intent }) => ({
+    intent,
+    rule: `phrase/${phrase}`,
+    find: phraseFinder(phrase),
+  }))
   return (text: string, { busy }: { readonly busy: boolean }): Reading => {
     const clauses = clausesOf(proseOf(text))
     let doubted: string | undefined

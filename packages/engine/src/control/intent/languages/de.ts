@@ -24,7 +24,10 @@ export const de: Language = {
       "^(?:stopp|anhalten|aufhören|abbrechen|abbruch|hör (?:(?:bitte|sofort|damit) ){0,2}auf|brich (?:das |alles )?ab|lass (?:das|es)(?: sein| bleiben)?|vergiss (?:es|das)|das reicht|nicht weitermachen|mach nicht weiter)(?: damit)?$",
       "^(?:vergiss (?:das )?alles|planänderung|fang (?:nochmal |noch mal )?(?:von vorne?|neu) an|mach alles rückgängig|kommando zurück)$",
     ],
-    objection: ["^(?:nein|nee|warte|moment|halt|nicht|vergiss (?!nicht)\\S+|lass|vorsicht|achtung)", "(?:falsch\\S*|stopp|aufhören|hör auf|rückgängig|so nicht|(?:warum|wieso) \\S+ du|was machst du|nicht (?:das|was|gebeten|gesagt|anfassen|ändern|löschen)|wollte ich nicht|anders überlegt|finger weg)"],
+    objection: [
+      "^(?:nein|nee|warte|moment|halt|nicht|vergiss (?!nicht)\\S+|lass|vorsicht|achtung)",
+      "(?:falsch\\S*|stopp|aufhören|hör auf|rückgängig|so nicht|(?:warum|wieso) \\S+ du|was machst du|nicht (?:das|was|gebeten|gesagt|anfassen|ändern|löschen)|wollte ich nicht|anders überlegt|finger weg)",
+    ],
     topic: ["^(?:anderes thema|neue aufgabe|unabhängig davon|andere frage)$"],
     frame: ["^(?:wenn|falls|sobald)"],
     amend: [

@@ -5,21 +5,29 @@ const stop = "(?:s+t+o+p+|stpo|sotp|tsop|stahp|st[ip]p|s[ry]op|stop[ot]|s t o p|
 const cancel = "(?:cancell?|cancle|canel|cacnel|cancal|abort|abrot|abotr)"
 const work =
   "(?:it|that|this|everything|(?:it|that|this) all|all(?: of)?(?: it| that| this)?|the whole thing|what(?:ever)? (?:youre|you are|you were|ur|u r|your) doing|(?:the|this|that|your|my|all) (?:current |whole |last |previous |remaining )?(?:work|task|plan|approach|todos|instructions?)|my (?:last|previous) (?:request|message))"
-const when = "(?:here|there|for (?:now|today|tonight|a (?:moment|sec|second|minute|bit))|a (?:moment|sec|second|minute))"
-const goOn = "(?:continue|contineu|contnue|cotinue|contiune|cont[ei]nu|coninue|continute|proceed|resume|carry on|go on|go ahead|ke+p+ (?:on )?going?|keep at it|keep working)"
+const when =
+  "(?:here|there|for (?:now|today|tonight|a (?:moment|sec|second|minute|bit))|a (?:moment|sec|second|minute))"
+const goOn =
+  "(?:continue|contineu|contnue|cotinue|contiune|cont[ei]nu|coninue|continute|proceed|resume|carry on|go on|go ahead|ke+p+ (?:on )?going?|keep at it|keep working)"
 
 export const en: Language = {
   code: "en",
   script: /[a-z👍👌✅🛑✋]/u,
   spaced: true,
   filler:
-    "please|pl[sz]|thanks|thank you|thx|just|(?:right )?now|right(?= t?here)|immediately|already|asap|oh|ah|hey|h?m+|u[mh]|so|well|actually|sorry|(?:no)+|nope|wait|whoa|dude|bro|man|omg|ffs|wtf|ugh|🛑|✋|mate|jesus|(?:for )?(?:gods?|fucks?) sake|fuck(?:ing)?|shit|(?:god ?)?dam[nm](?: ?it)?|(?:you )?(?:idiot|moron)|seriously|(?:can|could|would|will) (?:you|u)|i (?:said|told you to)|i (?:need|want) you to|(?:you|u|we) (?:can|need to|have to)|lets",
+    "please|pl[sz]|thanks|thank you|thx|just|(?:right )?now|right(?= t?here)|immediately|already|asap|oh|ah|hey|h?m+|u[mh]|so|well|actually|sorry|(?:no)+|nope|wait|whoa|dude|bro|man|omg|ffs|jfc|shut up|wtf|ugh|🛑|✋|mate|jesus|(?:for )?(?:gods?|fucks?) sake|fuck(?:ing)?|shit|(?:god ?)?dam[nm](?: ?it)?|(?:you )?(?:idiot|moron)|seriously|(?:can|could|would|will) (?:you|u)|i (?:said|told you to)|i (?:need|want) you to|(?:you|u|we) (?:can|need to|have to)|lets",
   assent:
     "ok(?:ay)?|kk?|y|yes*|sure thing|yeah?|yep|yup|sure|alright|fine|good|great|nice|cool|sweet|perfect|agreed|approved|correct|exactly|lgtm|(?:that |it |this )?(?:sounds|looks) (?:good|great|fine|right)(?: to me)?|👍|👌|✅",
   sequence: "and then|and|then",
   contrast: "but",
   cues: {
-    halt: [`^(?:kill|undo|revert|throw (?:out|away)|back out of|roll back) (?:everything|(?:it|that|this) all|all(?: of)? (?:it|that|this)|the whole thing|(?:all )?your (?:work|changes)|what you (?:have|did|wrote)|this task)(?: you (?:just )?(?:did|wrote))?$`, `^${stop} (?:all work|(?:changing|deleting|touching|breaking) (?:things|stuff|everything|anything))`, "^(?:drop (?:this|all this)|(?:put|set) (?:this|that|it) (?:aside|on hold)|not do (?:this|that)|(?:nevermind|nvm) i .+|forget (?:what|everything) i (?:just )?said|(?:dont|do not) (?:keep going|(?:carry on|continue|proceed|go ahead|go on) with (?:this|that|it)))$", 
+    halt: [
+      `^${stop} (?:this (?:nonsense|shit|crap|madness)|(?:(?:please|pl[sz]|now) )?(?:i (?:need|want|said)|youre|you are|ur|thats) .+)$`,
+      // These nouns name a whole job, where "the emoji" names a part of one.
+      "^(?:forget(?: about)?|scrap|abandon|cancel|abort) the (?:whole )?(?:migration|refactor(?:ing)?|rewrite|redesign)$",
+      `^(?:kill|undo|revert|throw (?:out|away)|back out of|roll back) (?:everything|(?:it|that|this) all|all(?: of)? (?:it|that|this)|the whole thing|(?:all )?your (?:work|changes)|what you (?:have|did|wrote)|this task)(?: you (?:just )?(?:did|wrote))?$`,
+      `^${stop} (?:all work|(?:changing|deleting|touching|breaking) (?:things|stuff|everything|anything))`,
+      "^(?:drop (?:this|all this)|(?:put|set) (?:this|that|it) (?:aside|on hold)|not do (?:this|that)|(?:nevermind|nvm) i .+|forget (?:what|everything) i (?:just )?said|(?:dont|do not) (?:keep going|(?:carry on|continue|proceed|go ahead|go on) with (?:this|that|it)))$",
       `^(?:${stop}|${cancel})(?: ${stop}| ${cancel})*(?: the (?:fuck|hell))?(?: ${work})?(?: right)?(?: ${when})?$`,
       `^${stop} (?:working|going|editing|coding|doing (?:that|this|anything)|working on ${work}|making changes|changing things)(?: ${when})?$`,
       `^(?:pause|quit|hold off)(?: ${work})?(?: ${when})?$`,
@@ -29,10 +37,19 @@ export const en: Language = {
       "^(?:dont|do not) (?:continue|proceed|go on|go any further|do anything (?:else|more))$",
       "^(?:no point(?: in)?|instead of) (?:continuing|going on)(?: with (?:this|that|it))?$",
     ],
-    pause: ["^(?:(?:wait ?)+|hold (?:on|up|it)|hang on|(?:wait|hold on|hang on) a (?:sec|second|minute|moment))$", ],
-    reject: ["(?:wrong (?:file|repo|branch|project|directory|folder|approach|direction|thing|track)|not what i (?:asked|wanted|meant|want)|i (?:didnt|did not|never) ask|going nowhere|dead end|approach (?:isnt|is not|wont|doesnt) work\\w*|overkill|changed my mind|misunderstood|(?:dont|do not) (?:need|want) (?:any of (?:this|it)|(?:this|that|it)(?: \\w+)? anymore)|no longer need\\w*|this can wait|prod(?:uction)? is down|what are you doing)", "^(?:not like that|(?:no ){2,}no)", ],
-    retract: ["^(?:(?:revert|undo)(?: it| that| this)?|(?:put|roll|change) (?:it|that) back|go back(?: to the (?:previous|last|old) \\w+)?|(?:drop|kill|leave) (?:it|this)|take it out|throw it (?:away|out)|remove what you added|try (?:something else|(?:another|an? (?:totally )?(?:different|simpler)) (?:approach|way)))$", "^(?:start (?:again|over)|switch to)", ],
-    objection: ["(?:my question was|exhausting|frustrating|not listening|(?:isnt|is not) needed|id rather|priorities|different approach|abandon)", "^(?:there is no|theres no|screw (?:it|this))", 
+    pause: ["^(?:(?:wait ?)+|hold (?:on|up|it)|hang on|(?:wait|hold on|hang on) a (?:sec|second|minute|moment))$"],
+    reject: [
+      "(?:wrong (?:file|repo|branch|project|directory|folder|approach|direction|thing|track)|not what i (?:asked|wanted|meant|want)|i (?:didnt|did not|never) ask|going nowhere|dead end|approach (?:isnt|is not|wont|doesnt) work\\w*|overkill|changed my mind|misunderstood|(?:dont|do not) (?:need|want) (?:any of (?:this|it)|(?:this|that|it)(?: \\w+)? anymore)|no longer need\\w*|this can wait|prod(?:uction)? is down|what are you doing)",
+      "^(?:not like that|(?:no ){2,}no)",
+    ],
+    retract: [
+      "^(?:(?:revert|undo)(?: it| that| this)?|(?:put|roll|change) (?:it|that) back|go back(?: to the (?:previous|last|old) \\w+)?|(?:drop|kill|leave) (?:it|this)|take it out|throw it (?:away|out)|remove what you added|try (?:something else|(?:another|an? (?:totally )?(?:different|simpler)) (?:approach|way)))$",
+      "^(?:start (?:again|over)|switch to)",
+    ],
+    objection: [
+      "(?:(?:hell|fuck|god|oh) no|i dont (?:think|like|agree)|disagree|worse|i (?:only|just) (?:wanted|asked)|did i (?:ask|say|tell)|overcomplicat\\w+|overengineer\\w+|(?:we|it|that) (?:shouldnt|should not) (?:do|have|touch|change)|kidding|is (?:that|this|it) safe|(?:thats|this is) (?:my |our |the )?(?:prod|production|live))",
+      "(?:my question was|exhausting|frustrating|not listening|(?:isnt|is not) needed|id rather|priorities|different approach|abandon)",
+      "^screw (?:it|this)",
       "^(?:(?:no)+(?! (?:problem|worries|rush))|nope|nah|wait(?! for| until)|wiat|wai?t a|hold|hang on|whoa|woah|hey|oops|uh oh|stp|actually|careful|enough|not|never|forget|scrap|scratch|ditch|ignore|skip|leave|quit|pause|undo|revert|roll ?back|go back|switch to|kill it|cancel|abort)",
       "^(?:(?:dont|do not|dnt)(?! forget| worry| hesitate| know)|what$|huh|why (?:the|on earth)|before (?:you|we) (?:do|go|change|touch|continue|start))",
       `(?<!(?:^| )(?:a|the|not|doesnt|wont|dont|never|should|will) )${stop}(?! button)`,
@@ -42,7 +59,8 @@ export const en: Language = {
       "(?:(?:you|u) (?:shouldnt|should not|mustnt|must not|cant|are not|arent|werent|just (?:deleted|removed|broke))|(?:youre|you are|youll|you will|thatll|(?:that|this|it) (?:will|would)) (?:not|about to|break|delet|destroy|wip|overwrit|los)\\w*|broke|wrecked|ruined|destroyed|messed)",
       "(?:(?:put|change|set) (?:it|that|them|everything) back|(?:undo|revert) (?:it|that|this|all|your)|(?:dont|do not) (?:touch|edit|change|delete|push|commit|run|write|do)|no (?:edits|changes)|without (?:editing|changing)|(?:talk|discuss|plan|ask me)(?: \\w+){0,3} first|do it myself)",
     ],
-    proceed: ["^(?:(?:go )+go|(?:move )?on to the next(?: \\w+)?|move on|finish (?:it up|the remaining \\w+)|pick it (?:back )?up(?: from there)?|do (?:them all|all of them))$", 
+    proceed: [
+      "^(?:(?:go )+go|(?:move )?on to the next(?: \\w+)?|move on|finish (?:it up|the remaining \\w+)|pick it (?:back )?up(?: from there)?|do (?:them all|all of them))$",
       `^${goOn}(?: ${goOn})?(?: (?:working|as planned|with (?:it|that|the (?:plan|rest|work|task|(?:remaining|next) \\w+))|as (?:before|you \\w+)|the (?:task|work)|(?:from )?where you (?:left off|stopped|were)|(?:until|till) (?:youre |its )?(?:done|finished)|to the end))?$`,
       "^(?:go|go for it|do it|do that|next|next (?:one|step)|get on with it|finish(?: it| up| the (?:rest|job|work|task))?|do the rest|pick up where you left off|back to work|keep it up)$",
       "^(?:dont|do not|never|no need to) (?:stop|pause)(?: working| (?:until|till) .{1,30})?$",
@@ -51,15 +69,19 @@ export const en: Language = {
       `^${goOn} (?:with|using|from|without|on|as|until|where|to the)`,
       "^(?:keep going|carry on|keep working|(?:go |get )?back to the (?:earlier|previous|original|first) (?:task|work|plan))",
     ],
-    aside: ["^(?:(?:that|this|it|everything|all)(?:s| is)?(?: all| plan)? (?:looks? |sounds? )?(?:good|great|fine|right|works|exactly)(?: .{1,16})?|(?:good|great|nice) work .{1,10}|no (?:changes|questions|objections|reason to stop|need to check .{1,12})(?: from me)?|(?:my )?(?:wifi|connection|internet) \\w+|im back.{0,16}|whyd you stop|stop (?:asking|stopping)|you stopped \\w+|youre (?:not (?:finished|done)|nearly there)|oops.{0,20})$", 
+    aside: [
+      "^(?:(?:that|this|it|everything|all)(?:s| is)?(?: all| plan)? (?:looks? |sounds? )?(?:good|great|fine|right|works|exactly)(?: .{1,16})?|(?:good|great|nice) work .{1,10}|no (?:changes|questions|objections|reason to stop|need to check .{1,12})(?: from me)?|(?:my )?(?:wifi|connection|internet) \\w+|im back.{0,16}|whyd you stop|stop (?:asking|stopping)|you stopped \\w+|youre (?:not (?:finished|done)|nearly there)|oops.{0,20})$",
       "^(?:why did you stop|you (?:stopped|froze|got cut off)|(?:i )?hit \\w+ by (?:accident|mistake)|(?:good|nice|great) (?:job|work|so far)|(?:its|thats|all) (?:fine|good|right)|no (?:need to ask(?: me)?|problem|worries|rush)|youre doing (?:fine|great|well)|dont ask(?: me)?(?: again)?)$",
     ],
-    frame: ["(?:states|options|choices|values|buttons) are|says", 
+    frame: [
+      "(?:states|options|choices|values|buttons) are|says",
       "^(?:if|when|whenever|once|unless|after|until|as soon as|in case|otherwise|on (?:error|failure)|add|implement|create|support|translate|rename|write)",
       "(?:buttons?|labels?|text|options?|states?|actions?|commands?|controls?|values?|words?|called|named|says|said|printed|prints|shows|reads)(?: are| is)?$",
       "^(?:play|start|save|retry|rewind)$",
     ],
-    gloss: ["^(?:resume|play|retry|save) (?:dont|doesnt|do not|both|\\w+s$)", "^\\d", 
+    gloss: [
+      "^(?:resume|play|retry|save) (?:dont|doesnt|do not|both|\\w+s$)",
+      "^\\d",
       "^(?:play|start|save|retry|rewind|resume|restart|skip|export|submit|confirm)$",
       "^(?:restart|closes|stops|cancels|ends|means|should|is|are|\\w+ (?:are|buttons?)(?<!(?:you|we) are))",
     ],

@@ -27,7 +27,10 @@ export const es: Language = {
       "^(?:(?:cancela|detén|deja|olvida) (?:todo|eso|esto)|déjalo(?: así)?|olvídalo|cancélalo|no (?:sigas|continúes)(?: con (?:eso|esto))?)$",
       "^(?:cambio de planes?|(?:empieza|empecemos) de (?:nuevo|cero)|(?:deshaz|revierte|descarta|abandona) todo|(?:para|deja) (?:todo|lo que estás haciendo))$",
     ],
-    objection: ["^(?:no(?! olvides| problem| worries| rush)|espera|un momento|cuidado|ojo|olvida|olvídate|deja|para de|descarta)", "(?:equivoca\\S+|está mal|así no|eso no|no es (?:eso|lo que)|no te (?:pedí|dije)|deshaz\\S*|revierte|qué (?:haces|estás haciendo)|por qué (?:estás|has|borraste|cambiaste)|cambié de idea)"],
+    objection: [
+      "^(?:no(?! olvides| problem| worries| rush)|espera|un momento|cuidado|ojo|olvida|olvídate|deja|para de|descarta)",
+      "(?:equivoca\\S+|está mal|así no|eso no|no es (?:eso|lo que)|no te (?:pedí|dije)|deshaz\\S*|revierte|qué (?:haces|estás haciendo)|por qué (?:estás|has|borraste|cambiaste)|cambié de idea)",
+    ],
     topic: ["^(?:otro tema|cambiando de tema|nueva tarea|sin relación)$"],
     frame: ["^(?:si \\S+|cuando|en caso)"],
     amend: [

@@ -28,7 +28,10 @@ export const fr: Language = {
       "^(?:laisse tomber|ça suffit|(?:ne )?continue (?:pas|plus))$",
       "^(?:changement de (?:plan|programme)|on repart de zéro|recommence tout|arrête ce que tu fais|pas la peine de continuer)$",
     ],
-    objection: ["^(?:non|attends|attendez|attention|pas|ne \\S+ (?:pas|plus|rien)|touche pas|oublie (?!pas)\\S+|laisse|annule|arrête)", "(?:mauvaise?|cest faux|pas (?:ça|ce que|comme ça|demandé|le bon|la bonne)|pourquoi (?:tu|as-tu)|que tu fais|tu fais quoi|te trompes|reviens en arrière|changé davis)"],
+    objection: [
+      "^(?:non|attends|attendez|attention|pas|ne \\S+ (?:pas|plus|rien)|touche pas|oublie (?!pas)\\S+|laisse|annule|arrête)",
+      "(?:mauvaise?|cest faux|pas (?:ça|ce que|comme ça|demandé|le bon|la bonne)|pourquoi (?:tu|as-tu)|que tu fais|tu fais quoi|te trompes|reviens en arrière|changé davis)",
+    ],
     topic: ["^(?:autre sujet|rien à voir|nouvelle tâche|sans rapport)$"],
     frame: ["^(?:sil|quand|lorsque|en cas)"],
     amend: [

@@ -26,7 +26,10 @@ export const pt: Language = {
       "^(?:(?:pare|parar|chega|cancele|interrompa)|(?:para|pare|cancela|cancele|esquece|esqueça) (?:tudo|isso|com isso)|esquece|deixa (?:pra|para) lá|deixa quieto|não (?:continue|continua|prossiga))$",
       "^(?:mudança de planos?|começa de novo|(?:desfaz|desfaça|reverte|reverta) tudo|larga isso)$",
     ],
-    objection: ["^(?:não(?! esque| se esque| problem| worries| rush)|peraí|pera|espera|calma|cuidado|esquece|esqueça|deixa|par[ae] de)", "(?:errad[oa]|não (?:é|era|foi) (?:isso|o que)|não pedi|desfaz|desfaça|reverte|por que (?:você|vc)|(?:tá|está) fazendo|mudei de ideia)"],
+    objection: [
+      "^(?:não(?! esque| se esque| problem| worries| rush)|peraí|pera|espera|calma|cuidado|esquece|esqueça|deixa|par[ae] de)",
+      "(?:errad[oa]|não (?:é|era|foi) (?:isso|o que)|não pedi|desfaz|desfaça|reverte|por que (?:você|vc)|(?:tá|está) fazendo|mudei de ideia)",
+    ],
     topic: ["^(?:outro assunto|mudando de assunto|nova tarefa)$"],
     frame: ["^(?:se|quando|caso)"],
     amend: [
