@@ -32,6 +32,12 @@ const bugs = [
   ["a live owner is taken for dead", "one-owner", { engine: { runState: everyoneElseIsGone } }],
   ["a redirect keeps the old todos", "nothing-retired", control({ objective: () => "keep" })],
   ["a reminder follows the person's message", "newest-last", control({ render: reminderLast })],
+  ["an objection holds nothing", "objections-hold", { engine: { control: SessionControl.layerWith({ holds: false }) } }],
+  [
+    "the journal doubles verdicts",
+    "judged-once",
+    storing((events) => [...events, ...events.filter(({ _tag }) => _tag === "Judged")]),
+  ],
   ["a spent quota is retried", "retries-only-what-can-recover", { engine: { retryPolicy: retriesEverything } }],
   ["a layer leaves a timer behind", "nothing-left", { engine: { recovery: leaksATimer } }],
   [

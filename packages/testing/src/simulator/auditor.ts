@@ -2,6 +2,7 @@
 import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
 import { type Commit, type ModelRequest, replaySession, SessionEvent, type StateView } from "keelson/engine"
+import { Doubts } from "./doubts.js"
 import { Ledger } from "./ledger.js"
 import { Objectives } from "./objectives.js"
 import type { Check, Violation } from "./violation.js"
@@ -9,6 +10,7 @@ import type { Check, Violation } from "./violation.js"
 interface Books {
   readonly ledger: Ledger
   readonly objectives: Objectives
+  readonly doubts: Doubts
   readonly replay: (commit: Commit) => StateView
   /** What the stored commits replay to, by `seq`. */
   readonly views: Map<number, StateView>
@@ -29,6 +31,8 @@ export class Auditor {
   readonly sessions = new Map<string, Books>()
   readonly suspected = new Set<string>()
   readonly redirects = new Set<string>()
+  /** The ids of the inputs that the person meant as objections. */
+  readonly objections = new Set<string>()
   readonly storedInputs = new Set<string>()
 
   readonly check: Check = (holds, invariant, detail) => {
@@ -40,6 +44,7 @@ export class Auditor {
     const books = this.sessions.get(sessionID) ?? {
       ledger: new Ledger(this.check, this.suspected),
       objectives: new Objectives(this.check, this.redirects),
+      doubts: new Doubts(this.check, this.objections),
       replay: replaySession(sessionID),
       views: new Map<number, StateView>(),
     }
@@ -47,6 +52,7 @@ export class Auditor {
     this.commits++
     books.ledger.record(commit, writer)
     books.objectives.record(commit)
+    books.doubts.record(commit)
     for (const event of commit.events) if (event._tag === "InputAccepted") this.storedInputs.add(event.input.id)
     const stored = decodeEvents(JSON.stringify(commit.events))
     this.check(stored._tag === "Some", "replay-equals-live", `commit ${seq} of ${sessionID} cannot be read back`)

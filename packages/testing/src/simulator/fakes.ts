@@ -42,6 +42,7 @@ const faults: Record<ModelFault, () => ProviderFault> = {
 export class Fakes {
   /** Waiting for the story. */
   readonly calls = new Set<ModelCall>()
+  readonly judgeCalls = new Set<ModelCall>()
   readonly runs = new Set<ToolRun>()
   /** Model streams and tool calls that have begun and not been cleaned up. */
   open = 0
@@ -59,22 +60,27 @@ export class Fakes {
     this.tools = [...own.map((tool) => this.watched(tool, 0)), ...hostTools.map(({ tool }) => this.watched(tool, 1))]
   }
 
-  model(modelID: string): Model {
+  model(modelID: string, waiting = this.calls): Model {
     const stream = (request: ModelRequest) =>
       Stream.callback<ModelEvent, ProviderFault>((out) => {
         const call = { request, out }
         const begin = Effect.sync(() => {
           this.open++
-          this.calls.add(call)
+          waiting.add(call)
           this.auditor.sawRequest(request)
         })
-        return Effect.acquireRelease(begin, () => Effect.sync(() => (this.open--, this.calls.delete(call))))
+        return Effect.acquireRelease(begin, () => Effect.sync(() => (this.open--, waiting.delete(call))))
       })
     return { providerID: "simulated", modelID, limit: { context: contextLimit }, stream }
   }
 
   say(call: ModelCall, nearLimit = false): void {
     this.reply(call, [{ type: "text", text: "done" }], nearLimit)
+  }
+
+  judge(call: ModelCall, verdict: string): void {
+    this.judgeCalls.delete(call)
+    this.reply(call, [{ type: "text", text: verdict }], false)
   }
 
   callTools(call: ModelCall, names: ReadonlyArray<string>): void {
@@ -152,7 +158,7 @@ export class Fakes {
     return [
       Tool.make({ ...slow, name: "pay" }),
       Tool.make({ ...slow, name: "deploy" }),
-      Tool.make({ ...slow, name: "look", repeatable: true, parallel: true }),
+      Tool.make({ ...slow, name: "look", repeatable: true, readOnly: true, parallel: true }),
       Tool.make({
         ...slow,
         name: "question",

@@ -4,20 +4,12 @@ import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Layer from "effect/Layer"
 import * as Scope from "effect/Scope"
-import {
-  Engine,
-  type EngineOptions,
-  Journal,
-  MemoryJournal,
-  Presence,
-  Sessions,
-  type SessionsService,
-} from "keelson/engine"
+import { Engine, type EngineOptions, Journal, MemoryJournal, Presence, SessionControl, Sessions, type SessionsService } from "keelson/engine"
 import type { Auditor } from "./auditor.js"
-import type { Fakes, HostTool } from "./fakes.js"
-import type { SimulatedScheduler } from "./scheduler.js"
-import type { SeededRandom } from "./random.js"
 import { Disk } from "./disk.js"
+import type { Fakes, HostTool } from "./fakes.js"
+import type { SeededRandom } from "./random.js"
+import type { SimulatedScheduler } from "./scheduler.js"
 
 export interface Setup {
   /** The host's own layers, agents, rules and limits. The layers are built again for every start of a node. */
@@ -42,6 +34,7 @@ interface Environment {
   readonly random: SeededRandom
   readonly auditor: Auditor
   readonly fakes: Fakes
+  readonly hasJudge: boolean
 }
 
 export class Nodes {
@@ -144,12 +137,13 @@ export class Nodes {
   }
 
   private layerOf({ owner, disk }: Node) {
-    const { fakes } = this.environment
+    const { fakes, hasJudge } = this.environment
     const { engine, journal = (plain) => plain } = this.setup
     const check = (other: string) =>
       Effect.sync(() => (this.dead.has(other) ? { alive: false, lastSeen: this.dead.get(other) } : { alive: true }))
     return Engine.layer({
       ...engine,
+      control: engine?.control ?? SessionControl.layerWith({ judge: hasJudge && fakes.model("judge", fakes.judgeCalls) }),
       models: [fakes.model("main"), fakes.model("other")],
       tools: fakes.tools,
       permission: [{ permission: "deploy", pattern: "*", action: "ask" }, ...(engine?.permission ?? [])],

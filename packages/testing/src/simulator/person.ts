@@ -12,6 +12,8 @@ const words: Record<Intent, string> = {
   redirect: "Stop, fix the login bug instead.",
 }
 
+const doubtful = { remark: "The staging copy is rather large.", objection: "No, why are you changing that file?" }
+
 export const nth = <A>(items: Iterable<A>, which = 0): A | undefined => {
   const all = Array.from(items)
   return all[which % all.length]
@@ -28,13 +30,14 @@ export class Person {
   }
 
   prompt(sessions: SessionsService, sessionID: string, action: Extract<Action, { do: "prompt" }>) {
-    const { intent, delivery, noReply, otherModel } = action
+    const { intent, delivery, noReply, otherModel, doubt } = action
+    if (doubt === "objection") this.auditor.objections.add(`input-${this.sent.length + 1}`)
     const mark = `[prompt ${this.sent.length + 1}]`
     if (intent === "redirect" && !noReply && delivery !== "steer" && delivery !== "queue")
       this.auditor.redirects.add(mark)
     const prompt: Prompt = {
       messageID: `input-${this.sent.length + 1}`,
-      text: words[intent],
+      text: doubt ? doubtful[doubt] : words[intent],
       // In a part of its own, which the classifier does not read.
       parts: [{ type: "text", text: mark, synthetic: true }],
       model: otherModel ? { providerID: "simulated", modelID: "other" } : undefined,

@@ -34,11 +34,11 @@ class Simulation {
   readonly nodes: Nodes
   private readonly person = new Person(this.auditor)
 
-  constructor(seed: number, setup: Setup) {
+  constructor(seed: number, setup: Setup, hasJudge: boolean) {
     const random = new SeededRandom(~seed)
     this.scheduler = new SimulatedScheduler(random)
     this.fakes = new Fakes(this.auditor, setup.tools ?? [])
-    this.nodes = new Nodes({ scheduler: this.scheduler, random, auditor: this.auditor, fakes: this.fakes }, setup)
+    this.nodes = new Nodes({ scheduler: this.scheduler, random, auditor: this.auditor, fakes: this.fakes, hasJudge }, setup)
   }
 
   open(): void {
@@ -68,6 +68,10 @@ class Simulation {
         return call && fakes.callTools(call, action.tools)
       case "model-fails":
         return call && fakes.fail(call, action.fault)
+      case "judge-says": {
+        const asked = nth(fakes.judgeCalls, action.which)
+        return asked && fakes.judge(asked, action.verdict)
+      }
       case "tool-ends": {
         const run = nth(fakes.runs, action.which)
         return run && fakes.endRun(run, action.fails)
@@ -190,7 +194,7 @@ export const play = async (
   setup: Setup,
   crashPoints: ReadonlyArray<CrashPoint> = [],
 ): Promise<StoryResult> => {
-  const simulation = new Simulation(seed, setup)
+  const simulation = new Simulation(seed, setup, story.some((action) => action.do === "judge-says"))
   const { auditor, nodes } = simulation
   simulation.open()
   const opening = auditor.commits

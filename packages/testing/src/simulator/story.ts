@@ -12,7 +12,11 @@ export type Action = { readonly which?: number; readonly node?: number; readonly
       readonly delivery?: Delivery
       readonly noReply?: boolean
       readonly otherModel?: boolean
+      /** Words that no rule is sure of, in place of those for `intent`. */
+      readonly doubt?: "remark" | "objection"
     }
+  /** A story that has this action has a judge. */
+  | { readonly do: "judge-says"; readonly verdict: Intent | "nonsense" }
   | { readonly do: "resend" | "withdraw" | "compact" | "delete" }
   | { readonly do: "abort"; readonly keepQueue?: boolean }
   | { readonly do: "answer"; readonly reply: PermissionReply }

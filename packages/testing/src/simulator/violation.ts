@@ -9,6 +9,8 @@ export type Invariant =
   | "nothing-retired"
   | "newest-last"
   | "retries-only-what-can-recover"
+  | "objections-hold"
+  | "judged-once"
   | "reports-once"
   | "one-ending"
   | "replay-equals-live"
