@@ -116,7 +116,7 @@ it.effect("a new request parks the todos, and a later continue brings them back"
   Effect.gen(function* () {
     const w = yield* makeWorld()
     yield* leaveTodoOpen(w)
-    yield* w.send("What is 2+2?")
+    yield* w.send("Unrelated: What is 2+2?")
     expect(reminded(yield* w.say("4"))).toBe(false)
     yield* w.idle
     expect(yield* w.sessions.todos(w.id)).toEqual([])
@@ -155,11 +155,11 @@ it.effect("a queued input's intent applies when its turn starts", () =>
     const w = yield* makeWorld()
     yield* leaveTodoOpen(w)
     yield* w.send("continue")
-    yield* w.send("What is 2+2?", { delivery: "queue" })
+    yield* w.send("Unrelated: What is 2+2?", { delivery: "queue" })
     expect(yield* w.sessions.todos(w.id)).toEqual([todo("OLD")])
     yield* w.say("paused")
     yield* w.say("blocked")
-    expect((yield* w.nextCall).last).toBe("What is 2+2?")
+    expect((yield* w.nextCall).last).toBe("Unrelated: What is 2+2?")
     expect(yield* w.sessions.todos(w.id)).toEqual([])
   }),
 )

@@ -89,3 +89,16 @@ it("a missing model is named", async () => {
     message: expect.stringContaining("model"),
   })
 })
+
+it("an async function judges a message that the rules are unsure of", async () => {
+  const { tools, signal } = hangingTool()
+  const asked = []
+  const judge = async ({ message, request }) => (asked.push([request, message]), "redirect")
+  await using keelson = await open({ model: demoModel(), tools, control: { judge } })
+  const { id } = await keelson.create()
+  const first = keelson.prompt(id, "tool")
+  const running = await signal
+  await keelson.prompt(id, "that is the customer's live database you are in")
+  expect(asked).toEqual([["tool", "that is the customer's live database you are in"]])
+  expect([(await first).settlement._tag, running.aborted]).toEqual(["Superseded", true])
+})

@@ -32,7 +32,11 @@ const bugs = [
   ["a live owner is taken for dead", "one-owner", { engine: { runState: everyoneElseIsGone } }],
   ["a redirect keeps the old todos", "nothing-retired", control({ objective: () => "keep" })],
   ["a reminder follows the person's message", "newest-last", control({ render: reminderLast })],
-  ["an objection holds nothing", "objections-hold", { engine: { control: SessionControl.layerWith({ holds: false }) } }],
+  [
+    "an objection holds nothing",
+    "objections-hold",
+    { engine: { control: SessionControl.layerWith({ holds: false }) } },
+  ],
   [
     "the journal doubles verdicts",
     "judged-once",

@@ -2,7 +2,6 @@
 import type { Commit } from "keelson/engine"
 import type { Check } from "./violation.js"
 
-
 export class Doubts {
   /** The input that the judge has been asked about. */
   private asked: string | undefined
@@ -30,7 +29,11 @@ export class Doubts {
           this.asked = event.messageID
           break
         case "Judged":
-          this.check(this.asked === event.messageID, "judged-once", `${event.messageID} got a verdict that it was not owed`)
+          this.check(
+            this.asked === event.messageID,
+            "judged-once",
+            `${event.messageID} got a verdict that it was not owed`,
+          )
           this.asked = undefined
           if (event.result === "applied") this.unread.delete(event.messageID)
           break

@@ -26,7 +26,12 @@ const everyday: ReadonlyArray<Row> = [
 /** Each story gets only some of these, because a few kinds of trouble at a time reach deeper than all at once. */
 const troubles: ReadonlyArray<ReadonlyArray<Row>> = [
   [[6, (random) => ({ do: "prompt", intent: "mixed_continue", doubt: random.pick(["remark", "objection"] as const) })]],
-  [[6, (random) => ({ do: "judge-says", verdict: random.pick([...Intent.literals, "redirect", "nonsense"] as const) })]],
+  [
+    [
+      6,
+      (random) => ({ do: "judge-says", verdict: random.pick([...Intent.literals, "redirect", "nonsense"] as const) }),
+    ],
+  ],
   [[3, (random) => ({ do: "abort", ...(random.chance(0.4) && { keepQueue: true }) })]],
   [
     [3, () => ({ do: "resend" })],

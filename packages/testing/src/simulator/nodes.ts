@@ -4,7 +4,16 @@ import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Layer from "effect/Layer"
 import * as Scope from "effect/Scope"
-import { Engine, type EngineOptions, Journal, MemoryJournal, Presence, SessionControl, Sessions, type SessionsService } from "keelson/engine"
+import {
+  Engine,
+  type EngineOptions,
+  Journal,
+  MemoryJournal,
+  Presence,
+  SessionControl,
+  Sessions,
+  type SessionsService,
+} from "keelson/engine"
 import type { Auditor } from "./auditor.js"
 import { Disk } from "./disk.js"
 import type { Fakes, HostTool } from "./fakes.js"
@@ -143,7 +152,8 @@ export class Nodes {
       Effect.sync(() => (this.dead.has(other) ? { alive: false, lastSeen: this.dead.get(other) } : { alive: true }))
     return Engine.layer({
       ...engine,
-      control: engine?.control ?? SessionControl.layerWith({ judge: hasJudge && fakes.model("judge", fakes.judgeCalls) }),
+      control:
+        engine?.control ?? SessionControl.layerWith({ judge: hasJudge && fakes.model("judge", fakes.judgeCalls) }),
       models: [fakes.model("main"), fakes.model("other")],
       tools: fakes.tools,
       permission: [{ permission: "deploy", pattern: "*", action: "ask" }, ...(engine?.permission ?? [])],

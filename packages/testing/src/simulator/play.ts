@@ -38,7 +38,10 @@ class Simulation {
     const random = new SeededRandom(~seed)
     this.scheduler = new SimulatedScheduler(random)
     this.fakes = new Fakes(this.auditor, setup.tools ?? [])
-    this.nodes = new Nodes({ scheduler: this.scheduler, random, auditor: this.auditor, fakes: this.fakes, hasJudge }, setup)
+    this.nodes = new Nodes(
+      { scheduler: this.scheduler, random, auditor: this.auditor, fakes: this.fakes, hasJudge },
+      setup,
+    )
   }
 
   open(): void {
@@ -194,7 +197,11 @@ export const play = async (
   setup: Setup,
   crashPoints: ReadonlyArray<CrashPoint> = [],
 ): Promise<StoryResult> => {
-  const simulation = new Simulation(seed, setup, story.some((action) => action.do === "judge-says"))
+  const simulation = new Simulation(
+    seed,
+    setup,
+    story.some((action) => action.do === "judge-says"),
+  )
   const { auditor, nodes } = simulation
   simulation.open()
   const opening = auditor.commits
