@@ -169,7 +169,7 @@ it.effect("todos written by an older step stay with its objective", () =>
     const w = yield* makeWorld()
     yield* w.send("migrate the schema")
     const old = yield* w.nextCall
-    yield* w.send("What is 2+2?")
+    yield* w.send("Unrelated: What is 2+2?")
     yield* old.call(writes(todo("OLD")))
     yield* w.say("4")
     yield* w.idle
