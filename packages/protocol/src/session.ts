@@ -2,8 +2,20 @@
 import * as Schema from "effect/Schema"
 import { ModelRef } from "./ids.js"
 import { InputQueue } from "./input.js"
-import { Message, Tokens } from "./message.js"
+import { Message, Metadata, Tokens } from "./message.js"
 import { PendingRequests, PermissionRule } from "./request.js"
+
+/** A tenant's name, or a session's key. */
+export const Name = Schema.String.check(Schema.isMinLength(1), Schema.isMaxLength(256))
+
+const hostsOwn = {
+  /** Whose it is. Subagents and forks inherit it. */
+  tenant: Schema.optional(Name),
+  /** The host's own name for it, unique within the tenant. Creating it again gives the same session. */
+  key: Schema.optional(Name),
+  /** JSON that tools, hooks and `instructions` receive. */
+  metadata: Schema.optional(Metadata),
+}
 
 export const NewSession = Schema.Struct({
   /** An absolute path that relative tool paths resolve against. Without one, only absolute paths work. */
@@ -14,6 +26,7 @@ export const NewSession = Schema.Struct({
   agent: Schema.optional(Schema.String),
   model: Schema.optional(ModelRef),
   permission: Schema.optional(Schema.Array(PermissionRule)),
+  ...hostsOwn,
 })
 export type NewSession = typeof NewSession.Type
 
@@ -32,6 +45,7 @@ export const SessionInfo = Schema.Struct({
   agent: Schema.optional(Schema.String),
   model: Schema.optional(Schema.Struct({ providerID: Schema.String, id: Schema.String })),
   permission: Schema.optional(Schema.Array(PermissionRule)),
+  ...hostsOwn,
   cost: Schema.Finite,
   tokens: Tokens,
   time: Schema.Struct({ created: Schema.Finite, updated: Schema.Finite }),
@@ -39,6 +53,10 @@ export const SessionInfo = Schema.Struct({
   seq: Schema.Finite,
 })
 export type SessionInfo = typeof SessionInfo.Type
+
+/** What model calls have used: all kinds of token as one total, and dollars. */
+export const Usage = Schema.Struct({ tokens: Schema.Finite, cost: Schema.Finite })
+export type Usage = typeof Usage.Type
 
 export const Status = Schema.Union([
   Schema.Struct({ type: Schema.Literal("idle") }),

@@ -22,8 +22,14 @@ export const Head = Schema.Struct({
   info: SessionInfo,
   seq: Schema.Finite,
   status: Status,
-  /** Whether anything is still owed. Recovery looks at these sessions only. */
+  /** Whether it has a run, a task out with a subagent, or a call that waits for someone else. */
   active: Schema.Boolean,
+  /** Set when it is active and only waits, so that no engine need hold it or look at it. */
+  asleep: Schema.optional(Schema.Boolean),
+  /** Set while a request waits for an answer. */
+  asking: Schema.optional(Schema.Boolean),
+  /** When its earliest timer is due. */
+  wakeAt: Schema.optional(Schema.Finite),
   /** The commit that holds its todos, or 0. Present only when it has no run and no queue, so that is all there is to show. */
   todosAt: Schema.optional(Schema.Finite),
   /** Whether it has tasks out with subagents. */

@@ -3,14 +3,16 @@ import * as Context from "effect/Context"
 import * as Data from "effect/Data"
 import type * as Effect from "effect/Effect"
 import type * as Stream from "effect/Stream"
-import type { SessionDamaged, StorageUnavailable } from "keelson/protocol"
+import { type SessionDamaged, type StorageUnavailable, Usage } from "keelson/protocol"
 import { type Commit, Head, type StoredCommit } from "../domain/commit.js"
 
 export interface Append {
   readonly commit: Commit
   readonly head: Head
-  /** Ids of the inputs that this commit accepts. They are unique across sessions. */
+  /** The names under which `findInput` finds this commit: those of inputs, requests and keys. No two commits share one. */
   readonly inputs: ReadonlyArray<string>
+  /** To add to the usage of the head's tenant, along with the commit. */
+  readonly spent?: Usage | undefined
 }
 
 /** Another writer came first. This is the fence: an owner that was replaced holds a stale `seq`. */
@@ -31,6 +33,13 @@ export interface HeadQuery {
   readonly parentID?: string | null | undefined
   /** Only sessions where something is owed. */
   readonly active?: true | undefined
+  readonly tenant?: string | undefined
+  /** Only active sessions that are not asleep. */
+  readonly awake?: true | undefined
+  /** Only sessions where a request waits. */
+  readonly asking?: true | undefined
+  /** Only sessions whose `wakeAt` is this time or earlier. */
+  readonly dueBy?: number | undefined
   /** Text that the title holds, in any ASCII case. */
   readonly search?: string | undefined
   /** Only sessions updated at or after this time. */
@@ -71,6 +80,12 @@ export class Journal extends Context.Service<
     findInput(
       messageID: string,
     ): Effect.Effect<{ readonly sessionID: string; readonly seq: number } | undefined, StorageUnavailable>
+    /**
+     * Present in a journal that also honours `Append.spent` and the queries `tenant`, `awake`, `asking` and `dueBy`.
+     * Tenants, usage, budgets, schedules and `onNotice` need one. Without a `tenant` it gives the sum of all, and with
+     * `null` that of the sessions which have none.
+     */
+    readonly usage?: ((tenant?: string | null) => Effect.Effect<Usage, StorageUnavailable>) | undefined
     /** Emits when another process may have appended. It never ends, and a needless emission does no harm. */
     readonly changes: Stream.Stream<void>
   }

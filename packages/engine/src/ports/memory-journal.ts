@@ -3,7 +3,9 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as PubSub from "effect/PubSub"
 import * as Stream from "effect/Stream"
+import { Usage } from "keelson/protocol"
 import type { Commit, Head, StoredCommit } from "../domain/commit.js"
+import { addUsage, noUsage } from "../domain/usage.js"
 import { type Append, type CommitRange, Conflict, type HeadQuery, Journal } from "./journal.js"
 
 interface Session {
@@ -20,7 +22,14 @@ class Contents {
   readonly sessions = new Map<string, Session>()
   readonly inputs = new Map<string, { readonly sessionID: string; readonly seq: number }>()
 
-  append({ commit, head, inputs }: Append): number | Conflict {
+  readonly spending = new Map<string | null, Usage>()
+
+  usage(tenant: string | null | undefined): Usage {
+    if (tenant !== undefined) return this.spending.get(tenant) ?? noUsage
+    return Array.from(this.spending.values()).reduce(addUsage, noUsage)
+  }
+
+  append({ commit, head, inputs, spent }: Append): number | Conflict {
     if (!this.isNext(commit)) return new Conflict({ on: "seq" })
     if (inputs.some((id) => this.inputs.has(id)) || new Set(inputs).size < inputs.length) {
       return new Conflict({ on: "input" })
@@ -28,6 +37,8 @@ class Contents {
     const session = this.sessions.get(commit.sessionID) ?? { commits: [], inputs: [], head }
     this.sessions.set(commit.sessionID, session)
     session.head = head
+    const { tenant = null } = head.info
+    if (spent) this.spending.set(tenant, addUsage(this.usage(tenant), spent))
     session.commits.push(this.place(commit))
     session.inputs.push(...inputs)
     for (const id of inputs) this.inputs.set(id, { sessionID: commit.sessionID, seq: commit.seq })
@@ -91,6 +102,10 @@ const asciiLower = (text: string) => text.replace(/[A-Z]+/g, (letters) => letter
 
 const matches = (head: Head, query: HeadQuery) =>
   (query.active === undefined || head.active) &&
+  (query.awake === undefined || (head.active && !head.asleep)) &&
+  (query.asking === undefined || head.asking === true) &&
+  (query.dueBy === undefined || (head.wakeAt ?? Infinity) <= query.dueBy) &&
+  (query.tenant === undefined || head.info.tenant === query.tenant) &&
   (query.directory === undefined || head.info.directory === query.directory) &&
   (query.parentID === undefined || (head.info.parentID ?? null) === query.parentID) &&
   (query.since === undefined || head.info.time.updated >= query.since) &&
@@ -119,6 +134,7 @@ const make: Effect.Effect<Journal["Service"]> = Effect.gen(function* () {
     list: (query) => Effect.sync(() => contents.list(query)),
     children: (parentID) => Effect.sync(() => contents.list({ parentID }).map(({ info }) => info.id)),
     findInput: (messageID) => Effect.sync(() => contents.inputs.get(messageID)),
+    usage: (tenant) => Effect.sync(() => contents.usage(tenant)),
     changes: Stream.fromPubSub(changed),
   })
 })

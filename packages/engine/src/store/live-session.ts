@@ -6,6 +6,7 @@ import type { Commit, Head } from "../domain/commit.js"
 import type { ModelEvent } from "../domain/model.js"
 import type { Streaming } from "../domain/news.js"
 import { emptyState, type SessionState } from "../domain/state.js"
+import { spentIn } from "../domain/usage.js"
 import { EventFeed } from "../feed/event-feed.js"
 import { project } from "../feed/project.js"
 import { Draft } from "../machine/draft.js"
@@ -115,7 +116,9 @@ export class LiveSession implements Session {
       const commit = { sessionID: this.id, seq: moment.seq, at: moment.at, events }
       const inputs = events.flatMap((event) => (event._tag === "InputAccepted" ? [event.input.id] : []))
       this.behind = true
-      const stored = state.exists ? journal.append({ commit, head: headOf(state), inputs }) : journal.remove(commit)
+      const stored = state.exists
+        ? journal.append({ commit, head: headOf(state), inputs, spent: spentIn(events) })
+        : journal.remove(commit)
       // Once it may be on disk, a caller that hangs up must not keep the commit from taking effect.
       return Effect.uninterruptible(
         Effect.flatMap(stored, (position) => {
