@@ -3,6 +3,7 @@ import type { PgClient } from "@effect/sql-pg/PgClient"
 import { Sharding } from "effect/cluster/Sharding"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import * as Option from "effect/Option"
 import type { SqlClient } from "effect/sql/SqlClient"
 import {
   Engine,
@@ -43,7 +44,13 @@ const poolLayer = (url: string) =>
     ),
   )
 
-const servesAll = Layer.succeed(Recovery, { ...Recovery.defaults, serves: () => true })
+const providedOrServesAll = Layer.effect(
+  Recovery,
+  Effect.map(
+    Effect.serviceOption(Recovery),
+    Option.getOrElse(() => ({ ...Recovery.defaults, serves: () => true })),
+  ),
+)
 
 const routedSessions = Effect.fnUntraced(function* (secret: string) {
   const local = yield* Sessions
@@ -63,7 +70,7 @@ const nodeLayer = <E, StorageError>(
   options: ClusterOptions<E, StorageError>,
   { database, listen, secret }: PlainSettings,
 ) => {
-  const { recovery = servesAll } = options
+  const { recovery = providedOrServesAll } = options
   const storage: Layer.Layer<Journal | Presence, StorageError | DatabaseError> =
     options.storage ?? Postgres.layer({ url: database })
   const engine = Effect.map(makeRunState, (runState) =>

@@ -8,7 +8,7 @@ import * as Stream from "effect/Stream"
 import type { Relay, Relayed } from "keelson/engine"
 import { makeJoiner, toFrames } from "./frames.js"
 
-/** The number changes with the shape of `Relayed`, so that nodes of two versions do not misread each other. */
+/** The number changes when `Relayed` does so in a way that a node of another version would misread. */
 const channel = "keelson_live_1"
 const mostWaiting = 8192
 const pauseBetweenBatches = "25 millis"

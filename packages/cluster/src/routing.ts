@@ -50,7 +50,9 @@ export const routeSessions = ({ local, journal, forward, isRemote }: Routes): Se
     return { ...turn, outcome }
   })
 
-  const travels = (sessionID: string, prompt: Prompt): boolean => isRemote(sessionID) && isPrompt(prompt)
+  /** An `output` is a live schema, which cannot be sent. */
+  const travels = (sessionID: string, prompt: Prompt): boolean =>
+    isRemote(sessionID) && isPrompt(prompt) && !("output" in prompt)
 
   return {
     ...local,

@@ -49,8 +49,7 @@ const compare = (target: PgConnection, table: Table) =>
 
 const verify = Effect.fnUntraced(function* (source: Connection, target: PgConnection, table: Table) {
   yield* forEachBatch(source, table, compare(target, table))
-  const sql = `SELECT count(*) AS total FROM ${table.name}`
-  const expected = yield* reading(source, () => source.get<{ total: number }>(sql)?.total)
+  const expected = yield* reading(source, () => table.count(source))
   const [stored] = yield* rowsOf<{ total: number }>(
     target,
     `SELECT count(*)::float8 AS total FROM keelson.${table.name}`,
@@ -83,6 +82,8 @@ const transfer = Effect.fnUntraced(function* (source: Connection, target: PgConn
   const [id, position] = yield* reading(source, () => [Reads.journalID(source), Reads.position(source)] as const)
   yield* target.query("BEGIN")
   yield* requireVacant(target, name, id)
+  // Migrating an empty database of format 1 has left a total of nothing.
+  yield* target.query("DELETE FROM keelson.usage")
   for (const table of tables) yield* forEachBatch(source, table, insert(target, table))
   // With its name and positions kept, clients' event cursors stay valid.
   yield* target.query("UPDATE keelson.journal SET id = $1, position = $2", [id, position])

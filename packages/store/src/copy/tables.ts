@@ -1,15 +1,19 @@
 /** A SQLite database's contents, as the rows that PostgreSQL's tables should hold. */
+import { tenantKey } from "../names.js"
 import { searchable, toKey } from "../postgres/text.js"
 import type { Connection } from "../sqlite/connection.js"
+import { versionOf } from "../sqlite/open.js"
 import { wholeText } from "../sqlite/pieces.js"
+import { countedUsage } from "../sqlite/reads.js"
 
 export type Row = Readonly<Record<string, string | number | boolean | null>>
 
 export interface Table {
-  readonly name: "sessions" | "commits" | "inputs"
-  readonly key: "id" | "position"
+  readonly name: "sessions" | "commits" | "inputs" | "usage"
+  readonly key: "id" | "position" | "tenant"
   /** Rows are not decoded, so a damaged session arrives as it is, and stops nothing. */
   readonly rows: (db: Connection) => Iterable<Row>
+  readonly count: (db: Connection) => number | undefined
 }
 
 /** `toKey` leaves JSON as it is, unless damage has put something in it that PostgreSQL cannot hold. */
@@ -18,19 +22,32 @@ const storable = (row: Row): Row =>
     Object.entries(row).map(([name, value]) => [name, typeof value === "string" ? toKey(value) : value]),
   )
 
+const allIn = (table: string) => (db: Connection) =>
+  db.get<{ total: number }>(`SELECT count(*) AS total FROM ${table}`)?.total
+
+const usageRows = (db: Connection): ReadonlyArray<Row> =>
+  versionOf(db) === 1
+    ? [{ tenant: tenantKey(null), ...countedUsage(db) }]
+    : db.all<Row>("SELECT tenant, tokens, cost FROM usage")
+
 export const tables: ReadonlyArray<Table> = [
   {
     name: "sessions",
+    count: allIn("sessions"),
     key: "id",
     *rows(db) {
-      const sql = "SELECT id, seq, active, updated, directory, parent, title, head FROM sessions"
+      const hosting =
+        versionOf(db) === 1 ? "NULL AS tenant, 0 AS asleep, 0 AS asking, NULL AS wake" : "tenant, asleep, asking, wake"
+      const sql = `SELECT id, seq, active, updated, directory, parent, title, head, ${hosting} FROM sessions`
       for (const row of db.each<Row & { title: string | null }>(sql)) {
-        yield { ...storable(row), active: row.active === 1, title: row.title && searchable(row.title) }
+        const flags = { active: row.active === 1, asleep: row.asleep === 1, asking: row.asking === 1 }
+        yield { ...storable(row), ...flags, title: row.title && searchable(row.title) }
       }
     },
   },
   {
     name: "commits",
+    count: allIn("commits"),
     key: "position",
     *rows(db) {
       const sql = `SELECT position, id AS session, commits.seq, at, events
@@ -42,12 +59,15 @@ export const tables: ReadonlyArray<Table> = [
   },
   {
     name: "inputs",
+    count: allIn("inputs"),
     key: "id",
     *rows(db) {
       const sql = "SELECT inputs.id, sessions.id AS session, inputs.seq FROM inputs JOIN sessions ON key = session"
-      for (const row of db.each<Row>(sql)) yield storable(row)
+      // Both databases hold an input's name in the same form.
+      for (const row of db.each<Row & { id: string }>(sql)) yield { ...storable(row), id: row.id }
     },
   },
+  { name: "usage", count: (db) => usageRows(db).length, key: "tenant", rows: usageRows },
 ]
 
 const batchLength = 4 * 1024 * 1024

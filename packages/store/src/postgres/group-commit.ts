@@ -3,8 +3,9 @@ import * as Cause from "effect/Cause"
 import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import * as Latch from "effect/Latch"
-import { type Commit, Conflict, type Head } from "keelson/engine"
+import { type Append, type Commit, Conflict, type Head } from "keelson/engine"
 import type { StorageUnavailable } from "keelson/protocol"
+import { inputKey, tenantKey } from "../names.js"
 import { EventsText } from "../rows.js"
 import type { Database } from "./database.js"
 import { Doubts } from "./doubts.js"
@@ -14,8 +15,12 @@ const batchLength = 4 * 1024 * 1024
 const conflicts: Readonly<Record<number, Conflict["on"]>> = { [-1]: "seq", [-2]: "input" }
 
 /** The columns that lists filter and sort by. */
-export const listing = ({ active, info }: Head) => ({
+export const listing = ({ active, asleep, asking, wakeAt, info }: Head) => ({
   active,
+  asleep,
+  asking,
+  wake: wakeAt,
+  tenant: info.tenant === undefined ? undefined : tenantKey(info.tenant),
   updated: info.time.updated,
   directory: info.directory === undefined ? null : toKey(info.directory),
   parent: info.parentID === undefined ? null : toKey(info.parentID),
@@ -100,13 +105,23 @@ export const makeGroupCommit = Effect.fnUntraced(function* (
   yield* Effect.forkScoped(Effect.forever(drain))
 
   /** With no head, it removes the session. A caller that is interrupted before its turn withdraws its write. */
-  return ({ sessionID, seq, at, events }: Commit, head?: Head, inputs: ReadonlyArray<string> = []) =>
+  return ({ sessionID, seq, at, events }: Commit, { head, inputs = [], spent }: Partial<Append> = {}) =>
     Effect.suspend(() => {
       if (closed) return Effect.fail(db.unavailable("it was closed"))
       const text = EventsText.encode(events)
       const summary = head ? { ...listing(head), head: JSON.stringify(head) } : { active: false }
       const doubted = doubts.has(sessionID, text)
-      const row = { id: toKey(sessionID), seq, at, events: text, inputs: inputs.map(toKey), doubted, ...summary }
+      const bill = spent && { payer: tenantKey(head?.info.tenant), tokens: spent.tokens, cost: spent.cost }
+      const row = {
+        id: toKey(sessionID),
+        seq,
+        at,
+        events: text,
+        inputs: inputs.map(inputKey),
+        doubted,
+        ...summary,
+        ...bill,
+      }
       const write: Write = {
         json: JSON.stringify(row),
         doubt: () => doubts.add(sessionID, text),

@@ -6,6 +6,7 @@ import * as Result from "effect/Result"
 import * as Stream from "effect/Stream"
 import { type Commit, Journal } from "keelson/engine"
 import { inRealTime, keepGoing } from "../background.js"
+import { overFormat1 } from "../format-1.js"
 import { HeadText } from "../rows.js"
 import { type Database } from "./database.js"
 import { makeGroupCommit } from "./group-commit.js"
@@ -27,7 +28,10 @@ const listen = Effect.fnUntraced(function* (db: Database, writer: string, announ
 }, Effect.scoped)
 
 export const makeJournal = Effect.fnUntraced(function* (db: Database) {
-  const [row] = yield* Effect.mapError(db.attempt<{ id: string }>("SELECT id FROM keelson.journal"), db.cannotOpen)
+  const [row] = yield* Effect.mapError(
+    db.attempt<{ id: string; format: number }>("SELECT id, format FROM keelson.journal"),
+    db.cannotOpen,
+  )
   if (!row) return yield* db.refuse("Unavailable", "its journal table has lost its row")
 
   const writer = crypto.randomUUID()
@@ -44,9 +48,9 @@ export const makeJournal = Effect.fnUntraced(function* (db: Database) {
     return yield* write({ ...tombstone, seq: stored.seq + 1 })
   })
 
-  return Journal.of({
+  const journal = Journal.of({
     id: row.id,
-    append: ({ commit, head, inputs }) => write(commit, head, inputs),
+    append: (append) => write(append.commit, append),
     remove: (tombstone) => Effect.catchTag(write(tombstone), "Conflict", (error) => removeDamaged(tombstone, error)),
     read: (sessionID, range = {}) => Reads.commits(db, sessionID, range),
     since: (position, limit) => Reads.since(db, position, limit),
@@ -55,6 +59,7 @@ export const makeJournal = Effect.fnUntraced(function* (db: Database) {
     list: (query) => Reads.list(db, query),
     children: (parentID) => Reads.children(db, parentID),
     findInput: (messageID) => Reads.input(db, messageID),
+    usage: (tenant) => Reads.usage(db, tenant),
     // The first emission covers what happened before the subscription.
     changes: Stream.unwrap(
       Effect.map(PubSub.subscribe(changed), (each) =>
@@ -62,4 +67,5 @@ export const makeJournal = Effect.fnUntraced(function* (db: Database) {
       ),
     ),
   })
+  return row.format === 1 ? overFormat1(journal) : journal
 }, inRealTime)

@@ -55,53 +55,20 @@ export const migrations: ReadonlyArray<ReadonlyArray<string>> = [
       locked timestamptz NOT NULL,
       seen timestamptz NOT NULL
     )`,
-
-    // Gives each write's position, or -1 for a conflict on seq, or -2 for one on an input. No head means removal.
-    `CREATE FUNCTION keelson.write(batch json, writer text) RETURNS SETOF float8 LANGUAGE plpgsql
-    SET enable_seqscan = off SET jit = off AS $$
-    DECLARE
-      w record;
-      old record;
-      first bigint;
-      latest bigint;
-    BEGIN
-      SELECT j.position, j.position INTO STRICT first, latest FROM keelson.journal j FOR UPDATE;
-      FOR w IN SELECT * FROM json_to_recordset(batch) AS (
-        id text, seq float8, at float8, events text, inputs text[], doubted boolean,
-        active boolean, updated float8, directory text, parent text, title text, head text
-      ) LOOP
-        SELECT s.seq, s.head IS NULL AS removed INTO old FROM keelson.sessions s WHERE s.id = w.id;
-        IF old.removed OR w.seq <> coalesce(old.seq, 0) + 1 THEN
-          RETURN NEXT coalesce((
-            SELECT c.position FROM keelson.commits c
-            WHERE w.doubted AND c.session = w.id AND c.seq = old.seq AND c.seq = w.seq AND c.events = w.events
-          ), -1);
-          CONTINUE;
-        END IF;
-        IF cardinality(w.inputs) > 0 THEN
-          IF cardinality(w.inputs) > (SELECT count(DISTINCT i) FROM unnest(w.inputs) i)
-            OR EXISTS (SELECT FROM keelson.inputs i WHERE i.id = ANY (w.inputs)) THEN
-            RETURN NEXT -2;
-            CONTINUE;
-          END IF;
-          INSERT INTO keelson.inputs SELECT unnest(w.inputs), w.id, w.seq;
-        END IF;
-        IF w.head IS NULL THEN
-          DELETE FROM keelson.commits WHERE session = w.id;
-          DELETE FROM keelson.inputs WHERE session = w.id;
-        END IF;
-        INSERT INTO keelson.sessions VALUES (w.id, w.seq, w.active, w.updated, w.directory, w.parent, w.title, w.head)
-        ON CONFLICT (id) DO UPDATE SET seq = w.seq, active = w.active, updated = w.updated, directory = w.directory,
-          parent = w.parent, title = w.title, head = w.head;
-        latest := latest + 1;
-        INSERT INTO keelson.commits VALUES (latest, w.id, w.seq, w.at, w.events);
-        RETURN NEXT latest;
-      END LOOP;
-      IF latest > first THEN
-        UPDATE keelson.journal SET position = latest;
-        PERFORM pg_notify('keelson', writer);
-      END IF;
-    END $$`,
   ],
-  [blankDeletedTitles],
+  [
+    blankDeletedTitles,
+
+    // A session that has no tenant, request or timer is in none of the new indexes.
+    `ALTER TABLE keelson.sessions ADD tenant text COLLATE "C", ADD asleep boolean NOT NULL DEFAULT false,
+      ADD asking boolean NOT NULL DEFAULT false, ADD wake float8`,
+    "DROP INDEX keelson.sessions_active",
+    "CREATE INDEX sessions_active ON keelson.sessions (asleep) WHERE active",
+    "CREATE INDEX sessions_asking ON keelson.sessions (tenant) WHERE asking",
+    "CREATE INDEX sessions_by_wake ON keelson.sessions (wake) WHERE wake IS NOT NULL",
+    "CREATE INDEX sessions_by_tenant ON keelson.sessions (tenant, updated, id) WHERE tenant IS NOT NULL",
+    "CREATE INDEX sessions_active_by_tenant ON keelson.sessions (tenant, asleep) WHERE active AND tenant IS NOT NULL",
+
+    `CREATE TABLE keelson.usage (tenant text COLLATE "C" PRIMARY KEY, tokens float8 NOT NULL, cost float8 NOT NULL)`,
+  ],
 ]

@@ -2,8 +2,12 @@
 import type { PgConnection } from "@effect/sql-pg/PgConnection"
 import * as Effect from "effect/Effect"
 import { inRealTime } from "../background.js"
+import { countUsage } from "../format-1.js"
+import { tenantKey } from "../names.js"
 import { type Database, makeDatabase, rowsOf } from "./database.js"
 import { migrations, oldestReadable } from "./migrations.js"
+import * as Reads from "./reads.js"
+import { writeFunction } from "./write-function.js"
 
 /** "keel": the first half of every advisory lock's key. The second is an owner's number, or 0 for migration. */
 export const lockSpace = 0x6b65656c
@@ -26,6 +30,12 @@ const versionOf = Effect.fnUntraced(function* (db: Database, connection: PgConne
   return yield* db.refuse("Newer", `a newer keelson wrote it (${formats}). Upgrade keelson`)
 })
 
+const seedUsage = Effect.fnUntraced(function* (connection: PgConnection) {
+  const query = <Row>(sql: string, ...values: Array<unknown>) => rowsOf<Row>(connection, sql, ...values)
+  const { tokens, cost } = yield* countUsage((position, limit) => Reads.since({ query }, position, limit))
+  yield* query("INSERT INTO keelson.usage VALUES ($1, $2::float8, $3::float8)", tenantKey(null), tokens, cost)
+})
+
 /** On failure the connection closes, which rolls everything back. */
 const migrate = Effect.fnUntraced(function* (db: Database, connection: PgConnection) {
   yield* connection.query("BEGIN")
@@ -37,6 +47,8 @@ const migrate = Effect.fnUntraced(function* (db: Database, connection: PgConnect
   const schemas = yield* rowsOf(connection, "SELECT 1 FROM pg_namespace WHERE nspname = 'keelson'")
   if (schemas.length === 0) yield* connection.query("CREATE SCHEMA keelson")
   for (const statement of migrations.slice(version).flat()) yield* connection.query(statement)
+  yield* connection.query(writeFunction)
+  if (version === 1) yield* seedUsage(connection)
   yield* connection.query("UPDATE keelson.journal SET format = $1", [migrations.length])
   yield* connection.query("COMMIT")
 })

@@ -2,6 +2,9 @@
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
 import type { CommitRange, Head, HeadQuery } from "keelson/engine"
+import type { Usage } from "keelson/protocol"
+import { nothingUsed } from "../format-1.js"
+import { inputKey, tenantKey } from "../names.js"
 import { type CommitRow, decodeHead, decodeOrEmpty, decodeSpan, HeadText, narrow } from "../rows.js"
 import type { Database } from "./database.js"
 import { fromKey, searchable, toKey } from "./text.js"
@@ -33,7 +36,11 @@ export const commits = Effect.fnUntraced(function* (db: Database, sessionID: str
   return newestFirst ? found.toReversed() : found
 })
 
-export const since = (db: Database, position: number, limit: number) =>
+interface Reader<E> {
+  readonly query: <Row>(sql: string, ...values: Array<unknown>) => Effect.Effect<ReadonlyArray<Row>, E>
+}
+
+export const since = <E>(db: Reader<E>, position: number, limit: number) =>
   db
     .query<CommitRow>(
       `SELECT ${commitColumns} FROM keelson.commits c WHERE c.position > $1 ORDER BY c.position LIMIT $2`,
@@ -63,7 +70,10 @@ export const head = (db: Database, sessionID: string) =>
 
 export const input = (db: Database, messageID: string) =>
   db
-    .query<{ session: string; seq: number }>("SELECT session, seq FROM keelson.inputs WHERE id = $1", toKey(messageID))
+    .query<{ session: string; seq: number }>(
+      "SELECT session, seq FROM keelson.inputs WHERE id = $1",
+      inputKey(messageID),
+    )
     .pipe(Effect.map(([row]) => row && { sessionID: fromKey(row.session), seq: row.seq }))
 
 export const children = (db: Database, parentID: string) =>
@@ -71,11 +81,24 @@ export const children = (db: Database, parentID: string) =>
     .query<{ id: string }>("SELECT id FROM keelson.sessions WHERE parent = $1", toKey(parentID))
     .pipe(Effect.map((rows) => rows.map(({ id }) => fromKey(id))))
 
-const page = (db: Database, { active, directory, parentID, search, since, after }: HeadQuery, limit: number) => {
+export const usage = (db: Database, tenant: string | null | undefined) =>
+  Effect.map(
+    tenant === undefined
+      ? db.query<Usage>("SELECT coalesce(sum(tokens), 0) AS tokens, coalesce(sum(cost), 0) AS cost FROM keelson.usage")
+      : db.query<Usage>("SELECT tokens, cost FROM keelson.usage WHERE tenant = $1", tenantKey(tenant)),
+    ([row]) => row ?? nothingUsed,
+  )
+
+const page = (db: Database, query: HeadQuery, limit: number) => {
+  const { active, awake, asking, dueBy, tenant, directory, parentID, search, since, after } = query
   const values: Array<unknown> = []
   const bind = (value: unknown) => `$${values.push(value)}`
   const filters = ["head IS NOT NULL"]
-  if (active) filters.push("active")
+  if (active || awake) filters.push("active")
+  if (awake) filters.push("NOT asleep")
+  if (asking) filters.push("asking")
+  if (dueBy !== undefined) filters.push(`wake <= ${bind(dueBy)}::float8`)
+  if (tenant !== undefined) filters.push(`tenant = ${bind(tenantKey(tenant))}`)
   if (directory !== undefined) {
     const path = bind(toKey(directory))
     filters.push(`directory = ${path} AND left(directory, 256) = left(${path}, 256)`)
@@ -84,8 +107,10 @@ const page = (db: Database, { active, directory, parentID, search, since, after 
   if (search !== undefined) filters.push(`strpos(title, ${bind(searchable(search))}) > 0`)
   if (since !== undefined) filters.push(`updated >= ${bind(since)}::float8`)
   if (after !== undefined) filters.push(`(updated, id) < (${bind(after.updated)}::float8, ${bind(toKey(after.id))})`)
+  // An order that no index has keeps the planner from walking all sessions by time in the hope of an early match.
+  const order = active || awake || asking || dueBy !== undefined ? "updated + 0" : "updated"
   const sql = `SELECT updated, id, head FROM keelson.sessions WHERE ${filters.join(" AND ")}
-    ORDER BY updated DESC, id DESC LIMIT ${bind(whole(limit))}`
+    ORDER BY ${order} DESC, id DESC LIMIT ${bind(whole(limit))}`
   return db.query<{ updated: number; id: string; head: string }>(sql, ...values)
 }
 

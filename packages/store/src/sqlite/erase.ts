@@ -3,8 +3,9 @@ import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as FiberHandle from "effect/FiberHandle"
 import * as Schedule from "effect/Schedule"
+import * as Semaphore from "effect/Semaphore"
 import { inRealTime } from "../background.js"
-import { type Connection, lockWait, patiently } from "./connection.js"
+import { type Connection, lockWait, patiently, pause } from "./connection.js"
 import { emptyLog, growLog } from "./log.js"
 import { inMemory } from "./open.js"
 
@@ -21,20 +22,49 @@ const bytesInUse = (db: Connection) =>
 
 /**
  * Both ways give free pages back. Only a rewrite also reaches the scraps that SQLite leaves in a page's unused middle
- * when it moves rows between pages, which `secure_delete` misses.
+ * when it moves rows between pages, which `secure_delete` misses. Gives whether such scraps may be left in a file.
  */
-const compact = (db: Connection) =>
-  db.execute(db.path !== inMemory && bytesInUse(db) <= mostBytesRewritten ? "VACUUM" : "PRAGMA incremental_vacuum")
+const compact = (db: Connection): boolean => {
+  const onDisk = db.path !== inMemory
+  const tooLarge = bytesInUse(db) > mostBytesRewritten
+  db.execute(onDisk && !tooLarge ? "VACUUM" : "PRAGMA incremental_vacuum")
+  return onDisk && tooLarge
+}
+
+/** Each caller waits for a run of `work` that began after its call, and callers that overlap share one. */
+const shared = (work: Effect.Effect<void>) => {
+  const turn = Semaphore.makeUnsafe(1)
+  let asked = 0
+  let served = 0
+  const serveAll = Effect.gen(function* () {
+    // Removals that began together may be stored a few turns of the event loop apart.
+    yield* pause
+    served = asked
+    yield* work
+  })
+  // A caller that hangs up must not leave its words, or those of the others, behind.
+  return Effect.suspend(() => {
+    const ticket = ++asked
+    return turn.withPermit(Effect.suspend(() => (ticket <= served ? Effect.void : serveAll)))
+  }).pipe(Effect.uninterruptible)
+}
 
 /** The removal is stored by now, so this never fails: it warns of what it cannot do. */
 export const makeEraser = Effect.fnUntraced(function* (db: Connection) {
   const upkeep = yield* FiberHandle.make()
   const warn = (why: string) => Effect.logWarning(`Text of a deleted session may remain on disk. ${why}`)
-  const compacting = patiently(() => compact(db), db.unavailable).pipe(Effect.catch(({ message }) => warn(message)))
+  const warnOfSize = yield* Effect.cachedWithTTL(
+    warn(`${db.path} is too large to rewrite while it is in use. Stop keelson and run VACUUM on it with sqlite3.`),
+    "1 hour",
+  )
+  const compacting = patiently(() => compact(db), db.unavailable).pipe(
+    Effect.flatMap((scrapsLeft) => (scrapsLeft ? warnOfSize : Effect.void)),
+    Effect.catch(({ message }) => warn(message)),
+  )
   if (db.path === inMemory) return compacting
 
-  const emptyLogEvery = (pause: number | typeof upkeepDelay) =>
-    Effect.sync(() => emptyLog(db)).pipe(Effect.repeat({ schedule: Schedule.spaced(pause), until: (done) => done }))
+  const emptyLogEvery = (interval: number | typeof upkeepDelay) =>
+    Effect.sync(() => emptyLog(db)).pipe(Effect.repeat({ schedule: Schedule.spaced(interval), until: (done) => done }))
   const regrow = Effect.sync(() => growLog(db)).pipe(Effect.delay(upkeepDelay))
   const keepTrying = warn(`It goes once no other program reads ${db.path}, and its disk has room.`).pipe(
     Effect.andThen(emptyLogEvery(upkeepDelay)),
@@ -46,5 +76,6 @@ export const makeEraser = Effect.fnUntraced(function* (db: Connection) {
     Effect.onExit((exit) => FiberHandle.run(upkeep, Exit.isSuccess(exit) ? regrow : keepTrying)),
     Effect.ignore,
     inRealTime,
+    shared,
   )
 })

@@ -4,12 +4,13 @@ import * as Queue from "effect/Queue"
 import * as Result from "effect/Result"
 import * as Stream from "effect/Stream"
 import { Journal } from "keelson/engine"
+import { overFormat1 } from "../format-1.js"
 import { EventsText } from "../rows.js"
 import { type Connection, patiently } from "./connection.js"
 import { makeEraser } from "./erase.js"
 import { GroupCommit } from "./group-commit.js"
 import { list } from "./list.js"
-import { openingError } from "./open.js"
+import { openingError, versionOf } from "./open.js"
 import { inPieces, pieceLength } from "./pieces.js"
 import * as Reads from "./reads.js"
 import * as Writes from "./writes.js"
@@ -40,13 +41,14 @@ const changes = (db: Connection) =>
 
 export const makeJournal = Effect.fnUntraced(function* (db: Connection) {
   const id = yield* patiently(() => Reads.journalID(db), openingError(db.path))
+  const version = yield* patiently(() => versionOf(db), openingError(db.path))
   const group = new GroupCommit(db)
   yield* Effect.addFinalizer(() => Effect.sync(() => group.flush()))
 
   const query = <A>(work: () => A) => patiently(work, db.unavailable)
   const erase = yield* makeEraser(db)
 
-  return Journal.of({
+  const journal = Journal.of({
     id,
     append: (append) =>
       Effect.suspend(() => {
@@ -63,6 +65,8 @@ export const makeJournal = Effect.fnUntraced(function* (db: Connection) {
     list: (heads) => query(() => list(db, heads)),
     children: (parentID) => query(() => Reads.children(db, parentID)),
     findInput: (messageID) => query(() => Reads.input(db, messageID)),
+    usage: (tenant) => query(() => Reads.usage(db, tenant)),
     changes: changes(db),
   })
+  return version === 1 ? overFormat1(journal) : journal
 })

@@ -1,6 +1,7 @@
-/** Lists heads. Every filter but `search` walks an index in the list's order, so a page costs only its own rows. */
+/** Lists heads. Every filter but `search` walks an index that holds only its rows. */
 import * as Result from "effect/Result"
 import type { Head, HeadQuery } from "keelson/engine"
+import { tenantKey } from "../names.js"
 import { HeadText } from "../rows.js"
 import type { Connection } from "./connection.js"
 
@@ -12,9 +13,14 @@ interface Row {
 
 type Filter = readonly [sql: string, ...values: Array<string | number>]
 
-const filtersOf = ({ active, directory, parentID, search, since, after }: HeadQuery): Array<Filter> => {
+const filtersOf = (query: HeadQuery): Array<Filter> => {
+  const { active, awake, asking, dueBy, tenant, directory, parentID, search, since, after } = query
   const filters: Array<Filter> = []
-  if (active) filters.push(["active = 1"])
+  if (active || awake) filters.push(["active = 1"])
+  if (awake) filters.push(["asleep = 0"])
+  if (asking) filters.push(["asking = 1"])
+  if (dueBy !== undefined) filters.push(["wake <= ?", dueBy])
+  if (tenant !== undefined) filters.push(["tenant = ?", tenantKey(tenant)])
   if (directory !== undefined) filters.push(["directory = ?", directory])
   if (typeof parentID === "string") filters.push(["parent = ?", parentID])
   if (search !== undefined) filters.push(["instr(lower(title), lower(?)) > 0", search])
@@ -23,9 +29,12 @@ const filtersOf = ({ active, directory, parentID, search, since, after }: HeadQu
   return filters
 }
 
-const indexFor = ({ active, directory, parentID }: HeadQuery) => {
-  if (active) return "sessions_active"
+const indexFor = ({ active, awake, asking, dueBy, tenant, directory, parentID }: HeadQuery) => {
   if (typeof parentID === "string") return "sessions_by_parent"
+  if (asking) return "sessions_asking"
+  if (tenant !== undefined) return active || awake ? "sessions_active_by_tenant" : "sessions_by_tenant"
+  if (dueBy !== undefined) return "sessions_by_wake"
+  if (active || awake) return "sessions_active"
   return directory === undefined ? "sessions_by_time" : "sessions_by_directory"
 }
 

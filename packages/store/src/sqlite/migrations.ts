@@ -53,5 +53,19 @@ export const migrations: ReadonlyArray<string> = [
   -- Format 1 kept a removed session's title in its tombstone, which is its only commit.
   UPDATE commits SET events = json_replace(events, '$[#-1].info.title', '')
   WHERE session IN (SELECT key FROM sessions WHERE head IS NULL) AND json_valid(events);
+
+  -- A session that has no tenant, request or timer is in none of the new indexes.
+  ALTER TABLE sessions ADD COLUMN tenant TEXT;
+  ALTER TABLE sessions ADD COLUMN asleep INTEGER NOT NULL DEFAULT 0;
+  ALTER TABLE sessions ADD COLUMN asking INTEGER NOT NULL DEFAULT 0;
+  ALTER TABLE sessions ADD COLUMN wake REAL;
+  DROP INDEX sessions_active;
+  CREATE INDEX sessions_active ON sessions (asleep) WHERE active = 1;
+  CREATE INDEX sessions_asking ON sessions (tenant) WHERE asking = 1;
+  CREATE INDEX sessions_by_wake ON sessions (wake) WHERE wake IS NOT NULL;
+  CREATE INDEX sessions_by_tenant ON sessions (tenant, root, updated, id) WHERE tenant IS NOT NULL;
+  CREATE INDEX sessions_active_by_tenant ON sessions (tenant, asleep) WHERE active = 1 AND tenant IS NOT NULL;
+
+  CREATE TABLE usage (tenant TEXT PRIMARY KEY, tokens REAL NOT NULL, cost REAL NOT NULL) STRICT, WITHOUT ROWID;
   `,
 ]

@@ -7,6 +7,8 @@ import { DatabaseError, describeCause } from "../database-error.js"
 import { Connection, hasCode, patiently } from "./connection.js"
 import { emptyLog, growLog } from "./log.js"
 import { applicationID, migrations, oldestReadable } from "./migrations.js"
+import * as Reads from "./reads.js"
+import { addUsage } from "./writes.js"
 
 export const inMemory = ":memory:"
 
@@ -23,7 +25,7 @@ export const openingError = (path: string) => (cause: unknown) => {
 }
 
 /** The format version, which is 0 for an empty database. Refuses any that this keelson must not use. */
-const versionOf = (db: Connection): number => {
+export const versionOf = (db: Connection): number => {
   const { path } = db
   const {
     application = 0,
@@ -90,7 +92,9 @@ const createIfMissing = (path: string) => {
 const migrate = (db: Connection) =>
   db.transaction("IMMEDIATE", () => {
     // Read again under the lock: another process may have just done this.
-    for (const migration of migrations.slice(versionOf(db))) db.execute(migration)
+    const version = versionOf(db)
+    for (const migration of migrations.slice(version)) db.execute(migration)
+    if (version === 1) addUsage(db, undefined, Reads.countedUsage(db))
     db.execute(`PRAGMA application_id = ${applicationID}; PRAGMA user_version = ${migrations.length}`)
   })
 

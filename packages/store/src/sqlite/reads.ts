@@ -1,6 +1,10 @@
 /** The journal's look-ups of commits, heads and inputs. */
+import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
 import type { CommitRange } from "keelson/engine"
+import type { Usage } from "keelson/protocol"
+import { countUsage, nothingUsed } from "../format-1.js"
+import { inputKey, tenantKey } from "../names.js"
 import { type CommitRow, decodeHead, decodeOrEmpty, decodeSpan, narrow } from "../rows.js"
 import type { Connection } from "./connection.js"
 import { rowLimit } from "./list.js"
@@ -42,8 +46,17 @@ export const head = (db: Connection, sessionID: string) => {
 export const input = (db: Connection, messageID: string) =>
   db.get<{ sessionID: string; seq: number }>(
     "SELECT sessions.id AS sessionID, inputs.seq FROM inputs JOIN sessions ON key = session WHERE inputs.id = ?",
-    messageID,
+    inputKey(messageID),
   )
+
+export const usage = (db: Connection, tenant: string | null | undefined): Usage =>
+  (tenant === undefined
+    ? db.get<Usage>("SELECT total(tokens) AS tokens, total(cost) AS cost FROM usage")
+    : db.get<Usage>("SELECT tokens, cost FROM usage WHERE tenant = ?", tenantKey(tenant))) ?? nothingUsed
+
+/** Reads every commit, for a database of format 1. */
+export const countedUsage = (db: Connection): Usage =>
+  Effect.runSync(countUsage((from, limit) => Effect.succeed(since(db, from, limit))))
 
 export const journalID = (db: Connection) => {
   const row = db.get<{ id: string }>("SELECT id FROM journal")

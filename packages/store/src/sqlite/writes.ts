@@ -2,6 +2,8 @@
 import * as Exit from "effect/Exit"
 import * as Result from "effect/Result"
 import { type Append, type Commit, Conflict, type Head } from "keelson/engine"
+import type { Usage } from "keelson/protocol"
+import { inputKey, tenantKey } from "../names.js"
 import { EventsText, HeadText } from "../rows.js"
 import type { Connection } from "./connection.js"
 
@@ -13,6 +15,10 @@ interface Listing {
   readonly updated: number
   readonly directory: string | null
   readonly parent: string | null
+  readonly tenant: string | null
+  readonly asleep: number
+  readonly asking: number
+  readonly wake: number | null
 }
 
 interface SessionRow extends Listing {
@@ -25,7 +31,8 @@ const conflict = (on: Conflict["on"]) => Exit.fail(new Conflict({ on }))
 
 const findSession = (db: Connection, id: string) =>
   db.get<SessionRow>(
-    "SELECT key, seq, active, updated, directory, parent, head IS NULL AS removed FROM sessions WHERE id = ?",
+    `SELECT key, seq, active, updated, directory, parent, tenant, asleep, asking, wake, head IS NULL AS removed
+    FROM sessions WHERE id = ?`,
     id,
   )
 
@@ -39,29 +46,52 @@ const insertSession = (db: Connection, id: string) => db.run("INSERT INTO sessio
 const insertCommit = (db: Connection, key: number, seq: number, at: number, events: string) =>
   db.run("INSERT INTO commits (session, seq, at, events) VALUES (?, ?, ?, ?)", key, seq, at, events)
 
+const blank = { tenant: null, active: 0, asleep: 0, asking: 0, wake: null }
+const setApart = ["tenant", "active", "asleep", "asking", "wake"] as const
+
 /** SQLite rewrites an index entry whenever its column is assigned, so only those that changed are. */
 const updateListing = (db: Connection, key: number, old: Listing | undefined, head: Head) => {
   const { time, directory = null, parentID: parent = null } = head.info
-  const active = Number(head.active)
-  if (old?.active !== active) db.run("UPDATE sessions SET active = ? WHERE key = ?", active, key)
+  const next = {
+    tenant: head.info.tenant === undefined ? null : tenantKey(head.info.tenant),
+    active: Number(head.active),
+    asleep: Number(head.asleep === true),
+    asking: Number(head.asking === true),
+    wake: head.wakeAt ?? null,
+  }
+  for (const column of setApart) {
+    if ((old ?? blank)[column] === next[column]) continue
+    db.run(`UPDATE sessions SET ${column} = ? WHERE key = ?`, next[column], key)
+  }
   if (old?.updated === time.updated && old.directory === directory && old.parent === parent) return
   const sql = "UPDATE sessions SET updated = ?, directory = ?, parent = ?, root = ? WHERE key = ?"
   db.run(sql, time.updated, directory, parent, Number(parent === null), key)
 }
 
+export const addUsage = (db: Connection, tenant: string | undefined, { tokens, cost }: Usage) =>
+  db.run(
+    `INSERT INTO usage VALUES (?, ?, ?)
+    ON CONFLICT (tenant) DO UPDATE SET tokens = tokens + excluded.tokens, cost = cost + excluded.cost`,
+    tenantKey(tenant),
+    tokens,
+    cost,
+  )
+
 /** `events` is their text, or the name of its pieces. */
-export const append = (db: Connection, { commit, head, inputs }: Append, events: string): Change => {
+export const append = (db: Connection, { commit, head, inputs, spent }: Append, events: string): Change => {
   const { sessionID, seq, at } = commit
   // It is made from events that have been checked, so it needs no check of its own.
   const headText = JSON.stringify(head)
+  const names = inputs.map(inputKey)
   return () => {
     const session = findSession(db, sessionID)
     if (!isNext(session, seq)) return conflict("seq")
-    if (!areNew(db, inputs)) return conflict("input")
+    if (!areNew(db, names)) return conflict("input")
     const key = session?.key ?? insertSession(db, sessionID)
     db.run("UPDATE sessions SET seq = ?, title = ?, head = ? WHERE key = ?", seq, head.info.title, headText, key)
     updateListing(db, key, session, head)
-    for (const id of inputs) db.run("INSERT INTO inputs (id, session, seq) VALUES (?, ?, ?)", id, key, seq)
+    if (spent) addUsage(db, head.info.tenant, spent)
+    for (const id of names) db.run("INSERT INTO inputs (id, session, seq) VALUES (?, ?, ?)", id, key, seq)
     return Exit.succeed(insertCommit(db, key, seq, at, events))
   }
 }

@@ -12,6 +12,7 @@ export const commit = (sessionID: string, seq: number, title = `commit ${seq}`):
 interface Details {
   readonly title?: string
   readonly directory?: string
+  readonly tenant?: string
   readonly parentID?: string
   readonly updated?: number
   readonly active?: boolean
@@ -42,6 +43,9 @@ export const fullHead: Whole<Head> & { readonly info: Whole<Head["info"]> } = {
     title: "Fix the build",
     directory: "/project",
     parentID: "parent",
+    tenant: "acme",
+    key: "ticket-1",
+    metadata: { plan: "gold", seats: [1, null] },
     agent: "build",
     model: { providerID: "provider", id: "family/model" },
     permission: [{ permission: "bash", pattern: "git *", action: "allow" }],
@@ -53,6 +57,9 @@ export const fullHead: Whole<Head> & { readonly info: Whole<Head["info"]> } = {
   seq: 1,
   status: { type: "retry", attempt: 2, message: "Overloaded", next: 1_800_000_000_003.5, parked: true },
   active: true,
+  asleep: true,
+  asking: true,
+  wakeAt: 1_800_000_000_004.5,
   delegating: true,
   todosAt: 1,
   owner: "host-1",
@@ -68,3 +75,9 @@ export const awkwardTexts = [
   "停 😀 e\u0301 \ufeff\u2028\r\n",
   "'; -- \" \\ \\u0000 $1 ? %",
 ]
+
+/** A journal that has no `usage` need not keep what only hosting uses. */
+export const withoutHosting = ({ asleep: _asleep, asking: _asking, wakeAt: _wakeAt, ...head }: Head): Head => {
+  const { tenant: _tenant, key: _key, metadata: _metadata, ...info } = head.info
+  return { ...head, info }
+}

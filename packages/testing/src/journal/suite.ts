@@ -1,6 +1,7 @@
 /** What every `Journal` must do, as cases that any test runner can run. */
 import type * as Effect from "effect/Effect"
 import { type JournalCase, type JournalViolation, judged, rule, type Store } from "./case.js"
+import { hosting } from "./hosting.js"
 import { races, sharing } from "./racing.js"
 import { reading } from "./reading.js"
 import { writing } from "./writing.js"
@@ -17,6 +18,7 @@ export { type JournalCase, JournalViolation } from "./case.js"
 export const journalSuite: ReadonlyArray<JournalCase> = [
   ...writing,
   ...reading,
+  ...hosting,
   ...Object.entries(races).map(([name, race]) => rule(name, (journal) => race(journal, journal))),
 ]
 

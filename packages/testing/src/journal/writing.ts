@@ -1,7 +1,7 @@
 /** Cases for `append` and `remove`, one writer at a time. */
 import type { SessionEvent } from "keelson/engine"
 import { ascending, outcomeOf, rule, same } from "./case.js"
-import { awkwardTexts, commit, entry, fullHead } from "./samples.js"
+import { awkwardTexts, commit, entry, fullHead, withoutHosting } from "./samples.js"
 
 export const writing = [
   rule("starts empty, with an id", function* (journal) {
@@ -27,7 +27,8 @@ export const writing = [
   }),
 
   rule("keeps every field of the latest head, and none of an earlier one", function* (journal) {
-    for (const next of [{ ...entry("a", 1), head: fullHead }, entry("a", 2)]) {
+    const head = journal.usage ? fullHead : withoutHosting(fullHead)
+    for (const next of [{ ...entry("a", 1), head }, entry("a", 2)]) {
       yield* journal.append(next)
       yield* same("head(a)", yield* journal.head("a"), next.head)
       yield* same("list()", yield* journal.list({}), [next.head])

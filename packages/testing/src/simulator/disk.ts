@@ -25,6 +25,7 @@ export class Disk {
   constructor(shared: Journal["Service"], random: SeededRandom, hooks: DiskHooks) {
     this.random = random
     this.hooks = hooks
+    const { usage } = shared
     this.journal = {
       id: shared.id,
       changes: shared.changes,
@@ -37,6 +38,7 @@ export class Disk {
       list: (query) => this.read(shared.list(query)),
       children: (parentID) => this.read(shared.children(parentID)),
       findInput: (messageID) => this.read(shared.findInput(messageID)),
+      usage: usage && ((tenant) => this.read(usage(tenant))),
     }
   }
 

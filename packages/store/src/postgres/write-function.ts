@@ -1,0 +1,56 @@
+/**
+ * The function that stores a batch. It holds no data, so every migration ends by replacing it with this one.
+ * It gives each write's position, or -1 for a conflict on seq, or -2 for one on an input. No head means removal.
+ */
+export const writeFunction = `CREATE OR REPLACE FUNCTION keelson.write(batch json, writer text) RETURNS SETOF float8 LANGUAGE plpgsql
+SET enable_seqscan = off SET jit = off AS $$
+DECLARE
+  w record;
+  old record;
+  first bigint;
+  latest bigint;
+BEGIN
+  SELECT j.position, j.position INTO STRICT first, latest FROM keelson.journal j FOR UPDATE;
+  FOR w IN SELECT * FROM json_to_recordset(batch) AS (
+    id text, seq float8, at float8, events text, inputs text[], doubted boolean,
+    active boolean, updated float8, directory text, parent text, title text, head text,
+    tenant text, asleep boolean, asking boolean, wake float8, payer text, tokens float8, cost float8
+  ) LOOP
+    SELECT s.seq, s.head IS NULL AS removed INTO old FROM keelson.sessions s WHERE s.id = w.id;
+    IF old.removed OR w.seq <> coalesce(old.seq, 0) + 1 THEN
+      RETURN NEXT coalesce((
+        SELECT c.position FROM keelson.commits c
+        WHERE w.doubted AND c.session = w.id AND c.seq = old.seq AND c.seq = w.seq AND c.events = w.events
+      ), -1);
+      CONTINUE;
+    END IF;
+    IF cardinality(w.inputs) > 0 THEN
+      IF cardinality(w.inputs) > (SELECT count(DISTINCT i) FROM unnest(w.inputs) i)
+        OR EXISTS (SELECT FROM keelson.inputs i WHERE i.id = ANY (w.inputs)) THEN
+        RETURN NEXT -2;
+        CONTINUE;
+      END IF;
+      INSERT INTO keelson.inputs SELECT unnest(w.inputs), w.id, w.seq;
+    END IF;
+    IF w.head IS NULL THEN
+      DELETE FROM keelson.commits WHERE session = w.id;
+      DELETE FROM keelson.inputs WHERE session = w.id;
+    END IF;
+    INSERT INTO keelson.sessions VALUES (w.id, w.seq, w.active, w.updated, w.directory, w.parent, w.title, w.head,
+      w.tenant, w.asleep IS TRUE, w.asking IS TRUE, w.wake)
+    ON CONFLICT (id) DO UPDATE SET seq = w.seq, active = w.active, updated = w.updated, directory = w.directory,
+      parent = w.parent, title = w.title, head = w.head, tenant = w.tenant, asleep = w.asleep IS TRUE,
+      asking = w.asking IS TRUE, wake = w.wake;
+    IF w.payer IS NOT NULL THEN
+      INSERT INTO keelson.usage AS u VALUES (w.payer, w.tokens, w.cost)
+      ON CONFLICT (tenant) DO UPDATE SET tokens = u.tokens + w.tokens, cost = u.cost + w.cost;
+    END IF;
+    latest := latest + 1;
+    INSERT INTO keelson.commits VALUES (latest, w.id, w.seq, w.at, w.events);
+    RETURN NEXT latest;
+  END LOOP;
+  IF latest > first THEN
+    UPDATE keelson.journal SET position = latest;
+    PERFORM pg_notify('keelson', writer);
+  END IF;
+END $$`

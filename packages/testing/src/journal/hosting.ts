@@ -1,0 +1,110 @@
+/** Cases for tenants, timers and usage. They ask nothing of a journal that has no `usage`. */
+import type { Append, Head, HeadQuery } from "keelson/engine"
+import { outcomeOf, rule, same, type Steps, type Store, together } from "./case.js"
+import { awkwardTexts, commit, entry } from "./samples.js"
+
+type Details = Parameters<typeof entry>[2]
+
+const hosted = (
+  id: string,
+  seq: number,
+  {
+    asleep,
+    asking,
+    wakeAt,
+    spent,
+    ...details
+  }: Details & Pick<Head, "asleep" | "asking" | "wakeAt"> & Pick<Append, "spent">,
+): Append => {
+  const plain = entry(id, seq, details)
+  return { ...plain, head: { ...plain.head, asleep, asking, wakeAt }, spent }
+}
+
+const hostingRule = (name: string, steps: (journal: Store, usage: NonNullable<Store["usage"]>) => Steps) =>
+  rule(name, function* (journal) {
+    if (journal.usage) yield* steps(journal, journal.usage.bind(journal))
+  })
+
+const ids = (heads: ReadonlyArray<Head>) => heads.map(({ info }) => info.id).join("")
+
+const listed = [
+  hosted("a", 1, { tenant: "x", active: true, asleep: true, asking: true, wakeAt: 1 }),
+  hosted("b", 1, { updated: 2, tenant: "x", parentID: "a", active: true, asleep: true, asking: true, wakeAt: 20 }),
+  hosted("c", 1, { updated: 3, tenant: "y", active: true, asking: true }),
+  hosted("d", 1, { updated: 4, wakeAt: 10.5 }),
+  hosted("e", 1, { updated: 5, tenant: "x", directory: "/x" }),
+  hosted("f", 1, { updated: 6, tenant: "x", active: true, asking: true, wakeAt: 0 }),
+  hosted("a", 2, { tenant: "x", active: true }),
+]
+
+const queries: ReadonlyArray<readonly [HeadQuery, string]> = [
+  [{ active: true }, "cba"],
+  [{ awake: true }, "ca"],
+  [{ awake: true, limit: 1 }, "c"],
+  [{ asking: true }, "cb"],
+  [{ dueBy: 10 }, ""],
+  [{ dueBy: 10.5 }, "d"],
+  [{ dueBy: 20 }, "db"],
+  [{ dueBy: 20, active: true }, "b"],
+  [{ tenant: "x" }, "eba"],
+  [{ tenant: "X" }, ""],
+  [{ tenant: "x", after: { updated: 5, id: "e" }, limit: 1 }, "b"],
+  [{ tenant: "x", active: true }, "ba"],
+  [{ tenant: "x", awake: true }, "a"],
+  [{ tenant: "x", asking: true }, "b"],
+  [{ tenant: "x", dueBy: 20 }, "b"],
+  [{ tenant: "x", directory: "/x" }, "e"],
+  [{ tenant: "x", parentID: null }, "ea"],
+  [{ tenant: "x", parentID: "a" }, "b"],
+  [{ tenant: "y", parentID: "a" }, ""],
+]
+
+/** Halves of pairs in no pattern, which are long once escaped and do not compress. */
+const longName = (length: number) =>
+  String.fromCharCode(...Array.from({ length }, (_, n) => 0xd800 + ((n ** 3 * 7919) % 1021)))
+
+const names = [...awkwardTexts.filter(Boolean), "half a pair \ud83e", "half a pair \ufffd", "null", longName(256)]
+
+export const hosting = [
+  hostingRule("lists by tenant, by what a session waits for, and by its timer", function* (journal) {
+    for (const append of listed) yield* journal.append(append)
+    yield* journal.remove(commit("f", 2))
+    for (const [query, expected] of queries) {
+      yield* same(`list(${JSON.stringify(query)})`, ids(yield* journal.list(query)), expected)
+    }
+  }),
+
+  hostingRule("adds usage with each stored commit, and keeps it after a removal", function* (journal, usage) {
+    const spent = { tokens: 2 ** 40, cost: 0.25 }
+    const times = (n: number) => ({ tokens: n * spent.tokens, cost: n * spent.cost })
+    yield* same("usage() at first", yield* usage(), times(0))
+    yield* journal.append(hosted("a", 1, { tenant: "x", spent, inputs: ["m"] }))
+    yield* together([1, 2, 3].map(() => outcomeOf(journal.append(hosted("a", 2, { tenant: "x", spent })))))
+    yield* outcomeOf(journal.append(hosted("b", 1, { tenant: "y", spent, inputs: ["m"] })))
+    yield* journal.append(hosted("c", 1, { spent }))
+    yield* journal.remove(commit("a", 3))
+    for (const [tenant, count] of [
+      ["x", 2],
+      ["y", 0],
+      ["null", 0],
+      [null, 1],
+      [undefined, 3],
+    ] as const) {
+      yield* same(`usage(${JSON.stringify(tenant)})`, yield* usage(tenant), times(count))
+    }
+  }),
+
+  hostingRule("tells apart tenants and input names of any text", function* (journal, usage) {
+    const inputsOf = (tenant: string) => [tenant, longName(700) + tenant]
+    for (const [n, tenant] of names.entries()) {
+      yield* journal.append(hosted(`s${n}`, 1, { tenant, inputs: inputsOf(tenant), spent: { tokens: n + 1, cost: 0 } }))
+    }
+    for (const [n, tenant] of names.entries()) {
+      yield* same(`the list of tenant ${n}`, ids(yield* journal.list({ tenant })), `s${n}`)
+      yield* same(`the usage of tenant ${n}`, yield* usage(tenant), { tokens: n + 1, cost: 0 })
+      for (const name of inputsOf(tenant)) {
+        yield* same(`an input of tenant ${n}`, yield* journal.findInput(name), { sessionID: `s${n}`, seq: 1 })
+      }
+    }
+  }),
+]
