@@ -25,6 +25,8 @@ it.each([
   [{ judge: "own/none" }, /control\.judge.*has no model "none"/],
   [{ judge: "small" }, /control\.judge.*provider\/model/],
   [{ phrases: [{ phrase: " ", intent: "redirect" }] }, /control\.phrases.*at least one word/],
+  [{ phrases: [{ phrase: "", intent: "redirect" }] }, /control\.phrases.*at least one word/],
+  [{ phrases: [{ phrase: '"belay"', intent: "redirect" }] }, /control\.phrases.*outside quotes/],
   [{ phrases: [{ phrase: "belay", intent: "stop" }] }, /control\.phrases.*redirect/],
 ])("refuses %j", async (control, message) => {
   expect(await refusal({ "keelson.json": { provider, control } })).toMatch(message)

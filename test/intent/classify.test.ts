@@ -25,6 +25,7 @@ const readings = {
   "other-stop": steers,
   remark: steers,
   continue: sure("pure_continue"),
+  assent: { ...sure("pure_continue"), unsure: true },
   "continue-and-add": sure("mixed_continue"),
   "new-topic": sure("new_request"),
 }

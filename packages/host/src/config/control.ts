@@ -1,5 +1,8 @@
 /** Works out how messages are read: which model judges, whether doubt holds calls, and the host's own phrases. */
 import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
+import * as Layer from "effect/Layer"
+import { type Phrase, SessionControl } from "keelson/engine"
 import { type ModelRef, parseModelRef } from "keelson/protocol"
 import { Catalog } from "keelson/providers"
 import type { Config } from "./config.js"
@@ -29,15 +32,24 @@ const lookUp = (providers: Providers, name: string): { readonly ref?: ModelRef; 
   return problem ? { problem } : { ref }
 }
 
+/** The rules are asked, since only they know what they set aside: quotations, code and log lines. */
+const isReadable = (phrase: Phrase): Effect.Effect<boolean> =>
+  Layer.build(SessionControl.layerWith({ phrases: [phrase] })).pipe(
+    Effect.scoped,
+    Effect.exit,
+    Effect.map(Exit.isSuccess),
+  )
+
 export const resolveControl = Effect.fnUntraced(function* (
   documents: ReadonlyArray<Document>,
   { control: { judge, holds = true, phrases = [] } = {}, small_model }: Settings,
   providers: Providers,
   model: ModelRef | undefined,
 ) {
-  const wordless = phrases.findIndex(({ phrase }) => !/[\p{L}\p{N}]/u.test(phrase))
-  if (wordless >= 0) {
-    return yield* fieldError(documents, ["control", "phrases", wordless, "phrase"], "expected at least one word")
+  for (const [index, phrase] of phrases.entries()) {
+    if (yield* isReadable(phrase)) continue
+    const path = ["control", "phrases", index, "phrase"]
+    return yield* fieldError(documents, path, "expected at least one word outside quotes")
   }
   if (judge === false) return { judge: undefined, holds, phrases }
   if (judge !== undefined) {

@@ -58,11 +58,16 @@ const saysToCarryOn: Test = (clauses) => {
   return order && carriesOn(order)
 }
 
-const onlyCarriesOn: Test = (clauses) => {
-  if (!clauses.every((clause) => clause.empty || clause.has("proceed") || clause.has("aside"))) return undefined
-  const agrees = clauses.every((clause) => clause.empty && !clause.asked) && !objects(clauses)
-  return holding("proceed", clauses) ?? (agrees ? clauses.map((clause) => clause.assent()).find(Boolean) : undefined)
-}
+const onlyCarriesOn: Test = (clauses) =>
+  clauses.every((clause) => clause.empty || clause.has("proceed") || clause.has("aside"))
+    ? holding("proceed", clauses)
+    : undefined
+
+/** A bare "ok" may mean "go on" or only "I see", so it is no sure wish to have older work back. */
+const onlyAgrees: Test = (clauses) =>
+  clauses.every((clause) => clause.empty && !clause.asked)
+    ? clauses.map((clause) => clause.assent()).find(Boolean)
+    : undefined
 
 const changesTopic: Test = (clauses) => holding("topic", clauses.slice(0, 2))
 
@@ -99,6 +104,8 @@ const read = (clauses: Clauses, busy: boolean): Reading => {
     }
   }
   const objection = objects(clauses)
+  const agreement = objection ? undefined : onlyAgrees(clauses)
+  if (agreement) return { intent: "pure_continue", rule: `${agreement}/assent`, unsure: true }
   const amendment = busy ? undefined : refersToTheWork(clauses)
   const intent = busy || amendment ? "mixed_continue" : "new_request"
   if (objection) return { intent, rule: `${objection}/objection`, unsure: true, objects: true }

@@ -23,7 +23,13 @@ export const de: Language = {
     halt: [
       "^(?:stopp|anhalten|aufhören|abbrechen|abbruch|hör (?:(?:bitte|sofort|damit) ){0,2}auf|brich (?:das |alles )?ab|lass (?:das|es)(?: sein| bleiben)?|vergiss (?:es|das)|das reicht|nicht weitermachen|mach nicht weiter)(?: damit)?$",
       "^(?:vergiss (?:das )?alles|planänderung|fang (?:nochmal |noch mal )?(?:von vorne?|neu) an|mach alles rückgängig|kommando zurück)$",
+      "^(?:(?:stopp?e?|verwirf) (?:das|alles)|alles (?:stoppen|abbrechen|zurück|rückgängig)|schluss(?: damit)?|lass das (?:erstmal )?liegen)$",
     ],
+    reject: [
+      "(?:falsche[rs]? (?:ansatz|datei|weg|branch|ordner)|nicht das$|wollte ich nicht|anders überlegt|nicht gebeten|brauchen? (?:ich|wir) (?:doch )?nicht mehr)",
+      "^so nicht$",
+    ],
+    retract: ["^(?:mach (?:das|es) (?:wieder )?rückgängig|nimm (?:das|es) zurück|mach (?:et)?was anderes)$"],
     objection: [
       "^(?:nein|nee|warte|moment|halt|nicht|vergiss (?!nicht)\\S+|lass|vorsicht|achtung)",
       "(?:falsch\\S*|stopp|aufhören|hör auf|rückgängig|so nicht|(?:warum|wieso) \\S+ du|was machst du|nicht (?:das|was|gebeten|gesagt|anfassen|ändern|löschen)|wollte ich nicht|anders überlegt|finger weg)",

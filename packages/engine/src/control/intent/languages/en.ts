@@ -4,18 +4,20 @@ import type { Language } from "../language.js"
 const stop = "(?:s+t+o+p+|stpo|sotp|tsop|stahp|st[ip]p|s[ry]op|stop[ot]|s t o p|halt)"
 const cancel = "(?:cancell?|cancle|canel|cacnel|cancal|abort|abrot|abotr)"
 const work =
-  "(?:it|that|this|everything|(?:it|that|this) all|all(?: of)?(?: it| that| this)?|the whole thing|what(?:ever)? (?:youre|you are|you were|ur|u r|your) doing|(?:the|this|that|your|my|all) (?:current |whole |last |previous |remaining )?(?:work|task|plan|approach|todos|instructions?)|my (?:last|previous) (?:request|message))"
+  "(?:it|that|this|everything|(?:it|that|this) all|all(?: of)?(?: it| that| this)?|the whole thing|what(?:ever)? (?:youre|you are|you were|ur|u r|your) doing|(?:the|this|that|your|my|all) (?:current |whole |last |previous |remaining )?(?:work|task|plan|approach|todos|instructions?|idea|attempt|effort)|(?:my|the|that) (?:last|previous|earlier) (?:request|message|prompt|instructions?)|what i (?:just )?(?:said|asked(?: for)?))"
+// These nouns name a whole job, where "the emoji" names a part of one.
+const job = "(?:the|this|that) (?:whole )?(?:migration|refactor(?:ing)?|rewrite|redesign)"
 const when =
-  "(?:here|there|for (?:now|today|tonight|a (?:moment|sec|second|minute|bit))|a (?:moment|sec|second|minute))"
+  "(?:(?:(?:here|there) )?for (?:now|today|tonight|the day|a (?:moment|sec|second|minute|bit|while))|here|there|at once|this instant|completely|entirely|altogether|a (?:moment|sec|second|minute))"
 const goOn =
-  "(?:continue|contineu|contnue|cotinue|contiune|cont[ei]nu|coninue|continute|proceed|resume|carry on|go on|go ahead|ke+p+ (?:on )?going?|keep at it|keep working)"
+  "(?:continue|contineu|contnue|cotinue|contiune|cont[ei]nu|coninue|continute|proceed|resume|carry on|go on|go ahead|ke+p+ (?:on )?going?|keep at it|keep (?:it|things) (?:going|moving|coming)|keep (?:working|moving|rolling)|(?:press|push|crack) on|(?:move|go|push) forward|procee?de|onwards?)"
 
 export const en: Language = {
   code: "en",
   script: /[a-z👍👌✅🛑✋]/u,
   spaced: true,
   filler:
-    "please|pl[sz]|thanks|thank you|thx|just|(?:right )?now|right(?= t?here)|immediately|already|asap|oh|ah|hey|h?m+|u[mh]|so|well|actually|sorry|(?:no)+|nope|wait|whoa|dude|bro|man|omg|ffs|jfc|shut up|wtf|ugh|🛑|✋|mate|jesus|(?:for )?(?:gods?|fucks?) sake|fuck(?:ing)?|shit|(?:god ?)?dam[nm](?: ?it)?|(?:you )?(?:idiot|moron)|seriously|(?:can|could|would|will) (?:you|u)|i (?:said|told you to)|i (?:need|want) you to|(?:you|u|we) (?:can|need to|have to)|lets",
+    "please|pl[sz]|thanks|thank you|thx|just|(?:right )?now|right(?= t?here)|immediately|already|asap|oh|ah|hey|h?m+|u[mh]|so|well|actually|sorry|(?:no)+|nope|nah|wait|whoa|dude|bro|man|omg|ffs|jfc|shut up|wtf|ugh|🛑|✋|mate|jesus(?: christ)?|christ|for the love of god|for crying out loud|(?:oh )?my god|(?:bloody|holy) (?:hell|shit)|yo|im (?:begging|telling) you(?: to)?|(?:for )?(?:gods?|fucks?) sake|fuck(?:ing)?|shit|(?:god ?)?dam[nm](?: ?it)?|(?:you )?(?:idiot|moron)|seriously|(?:can|could|would|will) (?:you|u)|i (?:said|told you to)|i (?:need|want) you to|(?:you|u|we) (?:can|need to|have to)|lets|i think we should",
   assent:
     "ok(?:ay)?|kk?|y|yes*|sure thing|yeah?|yep|yup|sure|alright|fine|good|great|nice|cool|sweet|perfect|agreed|approved|correct|exactly|lgtm|(?:that |it |this )?(?:sounds|looks) (?:good|great|fine|right)(?: to me)?|👍|👌|✅",
   sequence: "and then|and|then",
@@ -23,8 +25,7 @@ export const en: Language = {
   cues: {
     halt: [
       `^${stop} (?:this (?:nonsense|shit|crap|madness)|(?:(?:please|pl[sz]|now) )?(?:i (?:need|want|said)|youre|you are|ur|thats) .+)$`,
-      // These nouns name a whole job, where "the emoji" names a part of one.
-      "^(?:forget(?: about)?|scrap|abandon|cancel|abort) the (?:whole )?(?:migration|refactor(?:ing)?|rewrite|redesign)$",
+      `^(?:forget(?: about)?|scrap|abandon|cancel|abort|ditch|shelve|drop|pause|${stop}) ${job}$`,
       `^(?:kill|undo|revert|throw (?:out|away)|back out of|roll back) (?:everything|(?:it|that|this) all|all(?: of)? (?:it|that|this)|the whole thing|(?:all )?your (?:work|changes)|what you (?:have|did|wrote)|this task)(?: you (?:just )?(?:did|wrote))?$`,
       `^${stop} (?:all work|(?:changing|deleting|touching|breaking) (?:things|stuff|everything|anything))`,
       "^(?:drop (?:this|all this)|(?:put|set) (?:this|that|it) (?:aside|on hold)|not do (?:this|that)|(?:nevermind|nvm) i .+|forget (?:what|everything) i (?:just )?said|(?:dont|do not) (?:keep going|(?:carry on|continue|proceed|go ahead|go on) with (?:this|that|it)))$",
@@ -36,15 +37,25 @@ export const en: Language = {
       "^(?:never ?mind|nvm|(?:thats )?enough(?: for (?:now|today))?|cut it out|knock it off|start (?:over|from scratch)|change of plans?|were done here|🛑|✋)$",
       "^(?:dont|do not) (?:continue|proceed|go on|go any further|do anything (?:else|more))$",
       "^(?:no point(?: in)?|instead of) (?:continuing|going on)(?: with (?:this|that|it))?$",
+      `^(?:(?:we ?a?re|im|i am) )?(?:(?:abandon|ditch|shelv|scrapp|dropp|cancell?|stopp)ing|shelve|trash|junk|discard|give up on|pull the plug on) ${work}(?: ${when})?$`,
+      `^(?:(?:put|set) (?:${work}|${job}) (?:aside|on hold|on ice|on the back burner)|(?:throw|toss) ${work} (?:away|out)|call ${work} off)(?: ${when})?$`,
+      `^(?:dont|do not|i (?:dont|do not) want (?:you )?to) (?:continue|proceed|go (?:on|ahead|any further)|carry on)(?: with (?:${work}|${job}))?(?: anymore)?$`,
+      `^(?:${stop} ){2,}\\w+`,
+      "^(?:give up|cease(?: and desist| all work)?|stand down|abort mission|(?:hard|full|emergency) stop|call it (?:a day|quits)|enough of (?:this|that)|(?:roll|put|change) (?:everything|it all) back|do something else(?: instead)?)$",
     ],
     pause: ["^(?:(?:wait ?)+|hold (?:on|up|it)|hang on|(?:wait|hold on|hang on) a (?:sec|second|minute|moment))$"],
     reject: [
       "(?:wrong (?:file|repo|branch|project|directory|folder|approach|direction|thing|track)|not what i (?:asked|wanted|meant|want)|i (?:didnt|did not|never) ask|going nowhere|dead end|approach (?:isnt|is not|wont|doesnt) work\\w*|overkill|changed my mind|misunderstood|(?:dont|do not) (?:need|want) (?:any of (?:this|it)|(?:this|that|it)(?: \\w+)? anymore)|no longer need\\w*|this can wait|prod(?:uction)? is down|what are you doing)",
       "^(?:not like that|(?:no ){2,}no)",
+      "(?:(?:all|completely|totally) wrong|(?:this|that) (?:isnt|is not) (?:working|going to work)|(?:wtf|what the \\w+) are you doing|who (?:told|asked) you|making (?:it|things) worse|waste of time|(?:isnt|not) needed anymore|already (?:been )?(?:fixed|done|solved)|(?:ill|i will|let me) (?:do|handle|fix|take) (?:it|this|over)|(?:requirements|plans|priorities) (?:have )?changed|different direction)",
+      "^(?:new plan|wrong (?:one|way|module|service|database|db|package|task))$",
+      "(?:not what i (?:said|need)|not the \\w+ i (?:meant|asked)|i take (?:that|it) back|(?:switching|changing) priorities|prod(?:uction)? is on fire)",
     ],
     retract: [
       "^(?:(?:revert|undo)(?: it| that| this)?|(?:put|roll|change) (?:it|that) back|go back(?: to the (?:previous|last|old) \\w+)?|(?:drop|kill|leave) (?:it|this)|take it out|throw it (?:away|out)|remove what you added|try (?:something else|(?:another|an? (?:totally )?(?:different|simpler)) (?:approach|way)))$",
       "^(?:start (?:again|over)|switch to)",
+      "^(?:(?:revert|undo|back out|roll back) (?:your|the|those|these) (?:changes|edits)|roll ?back|back (?:it|that) out|leave it (?:alone|as it (?:is|was))|(?:dont|do not) (?:bother|do (?:it|that|this))|hold it)$",
+      `^(?:${stop}|quit) (?:editing|touching|changing|deleting|rewriting|messing)`,
     ],
     objection: [
       "(?:(?:hell|fuck|god|oh) no|i dont (?:think|like|agree)|disagree|worse|i (?:only|just) (?:wanted|asked)|did i (?:ask|say|tell)|overcomplicat\\w+|overengineer\\w+|(?:we|it|that) (?:shouldnt|should not) (?:do|have|touch|change)|kidding|is (?:that|this|it) safe|(?:thats|this is) (?:my |our |the )?(?:prod|production|live))",
@@ -58,12 +69,19 @@ export const en: Language = {
       "(?:i (?:didnt|did not|never) (?:ask|say|tell|want|mean|approve)\\w*|i (?:dont|do not) want|i (?:said|told you|meant|asked)|(?:not|isnt) (?:what|how) (?:i|we)|(?:thats|that is|this is|thats really) not|(?:that|this) isnt|not (?:that|this|yet|now|like))",
       "(?:(?:you|u) (?:shouldnt|should not|mustnt|must not|cant|are not|arent|werent|just (?:deleted|removed|broke))|(?:youre|you are|youll|you will|thatll|(?:that|this|it) (?:will|would)) (?:not|about to|break|delet|destroy|wip|overwrit|los)\\w*|broke|wrecked|ruined|destroyed|messed)",
       "(?:(?:put|change|set) (?:it|that|them|everything) back|(?:undo|revert) (?:it|that|this|all|your)|(?:dont|do not) (?:touch|edit|change|delete|push|commit|run|write|do)|no (?:edits|changes)|without (?:editing|changing)|(?:talk|discuss|plan|ask me)(?: \\w+){0,3} first|do it myself)",
+      "^(?:new plan|shelve|park|give up|get (?:out|off|away)|back (?:off|out|up)|step (?:away|back)|slow down|throw|discard|restore|excuse me|ugh|yikes|please no|time ?out)",
+      "(?:(?:not|arent|isnt) (?:yours|allowed|supposed|meant to)|(?:was|were) (?:supposed|meant) to|read[- ]only|off limits|out of (?:hand|scope|control)|off (?:track|course|the rails)|in circles|scope creep|too (?:much|complicated)|a (?:mess|mistake|disaster)|nonsense|garbage|terrible|stupid|insane|no backup|not backed up|nobody (?:asked|said|told)|no one (?:asked|said|told)|something else)",
+      "(?:(?:are|did) (?:you|u) (?:seriously|really|just|even)|(?:you|u) (?:ignored|deleted|wiped|overwrote|erased|keep \\w+ing)|(?:youre|you are) (?:ignoring|ruining|messing|missing the|making (?:it|things|a mess))|(?:i|we) (?:still )?need(?:ed)? (?:those|these|them)|(?:i|we) (?:was|were) (?:using|only|just)|we (?:already have|agreed)|(?:real|live) (?:data|customers?|users))",
+      "(?:come back to (?:this|that|it) later)",
     ],
     proceed: [
       "^(?:(?:go )+go|(?:move )?on to the next(?: \\w+)?|move on|finish (?:it up|the remaining \\w+)|pick it (?:back )?up(?: from there)?|do (?:them all|all of them))$",
-      `^${goOn}(?: ${goOn})?(?: (?:working|as planned|with (?:it|that|the (?:plan|rest|work|task|(?:remaining|next) \\w+))|as (?:before|you \\w+)|the (?:task|work)|(?:from )?where you (?:left off|stopped|were)|(?:until|till) (?:youre |its )?(?:done|finished)|to the end))?$`,
+      `^${goOn}(?: ${goOn})?(?: (?:working|as planned|with (?:it|that|the (?:plan|rest|work|task|(?:remaining|next) \\w+))|as (?:before|you \\w+)|the (?:task|work)|(?:from )?where you (?:left off|stopped|were)|(?:until|till) (?:\\w+ ){0,3}(?:done|finished|complete)|to the end))?$`,
       "^(?:go|go for it|do it|do that|next|next (?:one|step)|get on with it|finish(?: it| up| the (?:rest|job|work|task))?|do the rest|pick up where you left off|back to work|keep it up)$",
       "^(?:dont|do not|never|no need to) (?:stop|pause)(?: working| (?:until|till) .{1,30})?$",
+      "^(?:(?:do|start|take|tackle) the next(?: \\w+)?|as you were|ship it|make it (?:so|happen)|(?:get|go) (?:going|started|back to (?:it|work))|wrap it up|see it through|(?:finish|complete) (?:what you (?:started|were doing)|everything|them all|it off)|(?:keep|continue) doing what youre doing|full (?:steam|speed) ahead|(?:be my guest|by all means))$",
+      "^(?:on you go|(?:you have|youve got) my (?:approval|blessing))$",
+      `^${goOn} (?:until|till) \\w+ pass(?:es)?$`,
     ],
     proceedWith: [
       `^${goOn} (?:with|using|from|without|on|as|until|where|to the)`,
@@ -72,6 +90,8 @@ export const en: Language = {
     aside: [
       "^(?:(?:that|this|it|everything|all)(?:s| is)?(?: all| plan)? (?:looks? |sounds? )?(?:good|great|fine|right|works|exactly)(?: .{1,16})?|(?:good|great|nice) work .{1,10}|no (?:changes|questions|objections|reason to stop|need to check .{1,12})(?: from me)?|(?:my )?(?:wifi|connection|internet) \\w+|im back.{0,16}|whyd you stop|stop (?:asking|stopping)|you stopped \\w+|youre (?:not (?:finished|done)|nearly there)|oops.{0,20})$",
       "^(?:why did you stop|you (?:stopped|froze|got cut off)|(?:i )?hit \\w+ by (?:accident|mistake)|(?:good|nice|great) (?:job|work|so far)|(?:its|thats|all) (?:fine|good|right)|no (?:need to ask(?: me)?|problem|worries|rush)|youre doing (?:fine|great|well)|dont ask(?: me)?(?: again)?)$",
+      "^(?:(?:looks?|looking|sounds?|seems?|all) (?:good|great|fine|right|ok)(?: .{1,12})?|(?:so )?far so good|makes sense|works for me|(?:i )?(?:like|love) (?:it|that)|i (?:agree|approve|trust you)|my bad|false alarm|ignore (?:that|me)|(?:that was|it was) an? (?:accident|mistake)|(?:dont|no need to) (?:wait|ask|check|confirm)(?: (?:for|with|in|me)){0,3}|never ?mind what i said.{0,24})$",
+      "^(?:i (?:didnt|did not|never) (?:say|tell you to) stop|why are you waiting|whatever you think.{0,10}|thats the one|(?:i )?was (?:away|afk|in a \\w+))$",
     ],
     frame: [
       "(?:states|options|choices|values|buttons) are|says",
@@ -88,6 +108,9 @@ export const en: Language = {
     amend: [
       "(?:also|too$|as well|while youre (?:at it|there)|dont forget|make sure|you (?:just )?(?:wrote|added|made|changed)|youre \\w+ing|otherwise|the rest|(?:that|those) \\w+$|in that)",
       "^(?:btw|small (?:tweak|thing|change)|(?:when|once) (?:youre|thats) done|after that|finish|those|no \\w+$|use|keep|only|skip|remember|same|one more thing|(?:make|do|change|rename|move) (?:it|that|them|those)|dont|do not|stop \\w+ing)",
+      "^(?:plus|fyi|ps|note|heads up|by the way|additionally|actually|instead|ideally|preferably|prefer|avoid|leave|no need|except|one (?:\\w+ )?(?:thing|note|tweak|change)|(?:before|after|when|once|while|as) (?:you|youre|that|thats|its)|(?:call|name|put|give|have|wrap|split) (?:it|them|that|those))",
+      "(?:(?:step|item|todo) \\d+|the (?:others|remaining|same)|(?:the|your|that) new \\w+ (?:should|needs|must)|you (?:just )?(?:created|built|did|moved|renamed)|(?:a bit|a little|slightly) \\w+er|afterwards)",
+      "^(?:to (?:clarify|be clear)|if (?:you|it|that|they))",
     ],
     topic: [
       "^(?:(?:totally |completely )?unrelated(?: question| task| thing| to (?:this|that))?|separately|off[- ]topic|(?:a )?(?:new|different|separate) (?:task|topic|subject|question|request)|on (?:a different|another|a separate|an unrelated) (?:note|topic|subject)|(?:changing|switching) (?:topics?|subjects?|gears)|something (?:else|different) entirely)$",

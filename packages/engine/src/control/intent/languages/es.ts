@@ -26,6 +26,14 @@ export const es: Language = {
       "^(?:(?:para|párate|detente|detén|alto|basta|cancela|cancelar|aborta) ?){1,4}(?: (?:eso|esto|ahí))?$",
       "^(?:(?:cancela|detén|deja|olvida) (?:todo|eso|esto)|déjalo(?: así)?|olvídalo|cancélalo|no (?:sigas|continúes)(?: con (?:eso|esto))?)$",
       "^(?:cambio de planes?|(?:empieza|empecemos) de (?:nuevo|cero)|(?:deshaz|revierte|descarta|abandona) todo|(?:para|deja) (?:todo|lo que estás haciendo))$",
+      "^(?:no hagas nada(?: más)?|frena|deja de trabajar|(?:olvida|olvídate de) lo (?:anterior|que (?:te )?dije)|(?:para|detén|cancela) (?:la tarea|el trabajo))$",
+    ],
+    reject: [
+      "(?:(?:archivo|rama|enfoque) equivocad[oa]|no es (?:eso|lo que)|no te (?:pedí|he pedido)|cambi(?:é|ado) de (?:idea|opinión)|mal camino|te equivocaste|ya no (?:hace falta|lo necesito))",
+      "^así no$",
+    ],
+    retract: [
+      "^(?:deshazlo|reviértelo|descártalo|(?:deshaz|revierte|descarta) (?:eso|los cambios)|déjalo como estaba|vuelve atrás|haz otra cosa)$",
     ],
     objection: [
       "^(?:no(?! olvides| problem| worries| rush)|espera|un momento|cuidado|ojo|olvida|olvídate|deja|para de|descarta)",

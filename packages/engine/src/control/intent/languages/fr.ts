@@ -27,7 +27,12 @@ export const fr: Language = {
       "^(?:on )?(?:arrêtez?|arrête-toi|stoppe|annule[rz]?|abandonne|oublie)(?: (?:tout|ça|là|tout ça))?$",
       "^(?:laisse tomber|ça suffit|(?:ne )?continue (?:pas|plus))$",
       "^(?:changement de (?:plan|programme)|on repart de zéro|recommence tout|arrête ce que tu fais|pas la peine de continuer)$",
+      "^(?:ne fais plus rien|mets (?:tout )?ça de côté|on fait autre chose|(?:oublie|annule) ce que (?:jai dit|tu (?:fais|as fait)))$",
     ],
+    reject: [
+      "(?:mauvaise? (?:fichier|branche|approche|piste)|pas (?:ça$|ce que (?:je|jai))|(?:pas|jamais) demandé|changé davis|fausse route|plus besoin$)",
+    ],
+    retract: ["^(?:reviens en arrière|recommence|laisse ça|on change dapproche|remets comme avant|annule tes \\S+)$"],
     objection: [
       "^(?:non|attends|attendez|attention|pas|ne \\S+ (?:pas|plus|rien)|touche pas|oublie (?!pas)\\S+|laisse|annule|arrête)",
       "(?:mauvaise?|cest faux|pas (?:ça|ce que|comme ça|demandé|le bon|la bonne)|pourquoi (?:tu|as-tu)|que tu fais|tu fais quoi|te trompes|reviens en arrière|changé davis)",

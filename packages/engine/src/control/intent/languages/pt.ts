@@ -25,6 +25,13 @@ export const pt: Language = {
     halt: [
       "^(?:(?:pare|parar|chega|cancele|interrompa)|(?:para|pare|cancela|cancele|esquece|esqueça) (?:tudo|isso|com isso)|esquece|deixa (?:pra|para) lá|deixa quieto|não (?:continue|continua|prossiga))$",
       "^(?:mudança de planos?|começa de novo|(?:desfaz|desfaça|reverte|reverta) tudo|larga isso)$",
+      "^(?:não fa(?:ça|z) (?:mais )?nada|vamos recomeçar|abandona (?:isso|tudo)|par[ae] o que (?:você )?(?:está|tá) fazendo|aborta)$",
+    ],
+    reject: [
+      "(?:(?:arquivo|branch|caminho|tudo) errad[oa]|não (?:é|era|foi) (?:isso|o que)|não pedi|mudei de ideia|não precisa mais)",
+    ],
+    retract: [
+      "^(?:(?:desfaz|desfaça|reverte|reverta|deixa)(?: isso)|desfaz|reverte|volta (?:tudo|como estava)|vamos fazer de outro jeito)$",
     ],
     objection: [
       "^(?:não(?! esque| se esque| problem| worries| rush)|peraí|pera|espera|calma|cuidado|esquece|esqueça|deixa|par[ae] de)",
