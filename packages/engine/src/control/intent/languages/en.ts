@@ -73,6 +73,8 @@ export const en: Language = {
       "(?:(?:not|arent|isnt) (?:yours|allowed|supposed|meant to)|(?:was|were) (?:supposed|meant) to|read[- ]only|off limits|out of (?:hand|scope|control)|off (?:track|course|the rails)|in circles|scope creep|too (?:much|complicated)|a (?:mess|mistake|disaster)|nonsense|garbage|terrible|stupid|insane|no backup|not backed up|nobody (?:asked|said|told)|no one (?:asked|said|told)|something else)",
       "(?:(?:are|did) (?:you|u) (?:seriously|really|just|even)|(?:you|u) (?:ignored|deleted|wiped|overwrote|erased|keep \\w+ing)|(?:youre|you are) (?:ignoring|ruining|messing|missing the|making (?:it|things|a mess))|(?:i|we) (?:still )?need(?:ed)? (?:those|these|them)|(?:i|we) (?:was|were) (?:using|only|just)|we (?:already have|agreed)|(?:real|live) (?:data|customers?|users))",
       "(?:come back to (?:this|that|it) later)",
+      "^instead",
+      "(?:only copy|overthink\\w+|(?:wasnt|isnt|not) the (?:plan|deal|point|task)|lost the plot|(?:customer|production|prod) data)",
     ],
     proceed: [
       "^(?:(?:go )+go|(?:move )?on to the next(?: \\w+)?|move on|finish (?:it up|the remaining \\w+)|pick it (?:back )?up(?: from there)?|do (?:them all|all of them))$",
@@ -82,6 +84,7 @@ export const en: Language = {
       "^(?:(?:do|start|take|tackle) the next(?: \\w+)?|as you were|ship it|make it (?:so|happen)|(?:get|go) (?:going|started|back to (?:it|work))|wrap it up|see it through|(?:finish|complete) (?:what you (?:started|were doing)|everything|them all|it off)|(?:keep|continue) doing what youre doing|full (?:steam|speed) ahead|(?:be my guest|by all means))$",
       "^(?:on you go|(?:you have|youve got) my (?:approval|blessing))$",
       `^${goOn} (?:until|till) \\w+ pass(?:es)?$`,
+      "^do the (?:remaining|other) \\w+$",
     ],
     proceedWith: [
       `^${goOn} (?:with|using|from|without|on|as|until|where|to the)`,
@@ -92,6 +95,7 @@ export const en: Language = {
       "^(?:why did you stop|you (?:stopped|froze|got cut off)|(?:i )?hit \\w+ by (?:accident|mistake)|(?:good|nice|great) (?:job|work|so far)|(?:its|thats|all) (?:fine|good|right)|no (?:need to ask(?: me)?|problem|worries|rush)|youre doing (?:fine|great|well)|dont ask(?: me)?(?: again)?)$",
       "^(?:(?:looks?|looking|sounds?|seems?|all) (?:good|great|fine|right|ok)(?: .{1,12})?|(?:so )?far so good|makes sense|works for me|(?:i )?(?:like|love) (?:it|that)|i (?:agree|approve|trust you)|my bad|false alarm|ignore (?:that|me)|(?:that was|it was) an? (?:accident|mistake)|(?:dont|no need to) (?:wait|ask|check|confirm)(?: (?:for|with|in|me)){0,3}|never ?mind what i said.{0,24})$",
       "^(?:i (?:didnt|did not|never) (?:say|tell you to) stop|why are you waiting|whatever you think.{0,10}|thats the one|(?:i )?was (?:away|afk|in a \\w+))$",
+      "^(?:(?:youre )?on the right track|(?:fine|ok|good) (?:by|with) me)$",
     ],
     frame: [
       "(?:states|options|choices|values|buttons) are|says",
@@ -111,6 +115,7 @@ export const en: Language = {
       "^(?:plus|fyi|ps|note|heads up|by the way|additionally|actually|instead|ideally|preferably|prefer|avoid|leave|no need|except|one (?:\\w+ )?(?:thing|note|tweak|change)|(?:before|after|when|once|while|as) (?:you|youre|that|thats|its)|(?:call|name|put|give|have|wrap|split) (?:it|them|that|those))",
       "(?:(?:step|item|todo) \\d+|the (?:others|remaining|same)|(?:the|your|that) new \\w+ (?:should|needs|must)|you (?:just )?(?:created|built|did|moved|renamed)|(?:a bit|a little|slightly) \\w+er|afterwards)",
       "^(?:to (?:clarify|be clear)|if (?:you|it|that|they))",
+      "^(?:try to|(?:that|those) \\w+ (?:should|must|needs?))",
     ],
     topic: [
       "^(?:(?:totally |completely )?unrelated(?: question| task| thing| to (?:this|that))?|separately|off[- ]topic|(?:a )?(?:new|different|separate) (?:task|topic|subject|question|request)|on (?:a different|another|a separate|an unrelated) (?:note|topic|subject)|(?:changing|switching) (?:topics?|subjects?|gears)|something (?:else|different) entirely)$",
