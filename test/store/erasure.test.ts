@@ -2,7 +2,7 @@ import { Database } from "bun:sqlite"
 import { execFileSync } from "node:child_process"
 import { existsSync } from "node:fs"
 import { expect, it } from "@effect/vitest"
-import { Effect, Fiber } from "effect"
+import { Effect, Fiber, Logger } from "effect"
 import { commit, entry } from "../../packages/testing/src/journal/samples.js"
 import { open, scratchCopy, scratchPath, tamper } from "./scratch.js"
 
@@ -81,3 +81,30 @@ it.effect("opening a database of format 1 erases what its deleted sessions left"
     expect(onDisk(path).includes("old words")).toBe(false)
   }),
 )
+
+it.live("removals that overlap share one rewrite", () =>
+  Effect.gen(function* () {
+    const path = yield* scratchPath
+    const { journal } = yield* open(path)
+    const ids = Array.from({ length: 16 }, (_, n) => `s${n}`)
+    yield* Effect.forEach(ids, (id) => journal.append(say(id, 1, 50)), { concurrency: "unbounded" })
+    using watcher = new Database(path, { readonly: true })
+    // Each VACUUM adds one to it.
+    const rewrites = () => watcher.query<{ schema_version: number }, []>("PRAGMA schema_version").get().schema_version
+    const before = rewrites()
+    yield* Effect.forEach(ids, (id) => journal.remove(commit(id, 2)), { concurrency: "unbounded" })
+    expect(rewrites() - before).toBe(1)
+    expect(onDisk(path).includes("words of")).toBe(false)
+  }),
+)
+
+it.live("a database that is too large to rewrite says so, once", () => {
+  const logged = []
+  return Effect.gen(function* () {
+    const path = yield* scratchPath
+    const { journal } = yield* open(path)
+    tamper(path, "INSERT INTO pieces VALUES ('other', '', 0, hex(zeroblob(17000000)))")
+    for (const id of ["a", "b"]) yield* Effect.andThen(journal.append(say(id, 1, 1)), journal.remove(commit(id, 2)))
+    expect(logged).toEqual([expect.stringContaining("run VACUUM")])
+  }).pipe(Effect.provide(Logger.layer([Logger.make(({ message }) => logged.push(String(message)))])))
+})
