@@ -129,7 +129,7 @@ it.effect("activity dates each status and request, and names a session that fall
     yield* w.call(["pay"])
     const request = yield* w.hear("permission.asked")
     const [position, { seq, status }] = [yield* w.journal.position, yield* w.sessions.snapshot(w.id)]
-    const waiting = { sessionID: w.id, seq, status, permissions: [request], questions: [] }
+    const waiting = { sessionID: w.id, seq, status, permissions: [request], questions: [], approvals: [], calls: [] }
     expect(yield* w.sessions.activity()).toEqual({ position, sessions: [waiting] })
 
     let meanwhile = Effect.void

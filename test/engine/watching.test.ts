@@ -22,7 +22,7 @@ it.effect("the recovery sweep outlives a defect, and says so", () => {
     yield* w.nextCall
     let [sweeps, alive] = [0, true]
     const list = (query) =>
-      Effect.suspend(() => (++sweeps === 2 ? Effect.die(new Error("BOOM")) : w.journal.list(query)))
+      Effect.suspend(() => (query.awake && ++sweeps === 2 ? Effect.die(new Error("BOOM")) : w.journal.list(query)))
     const presence = { self: "second", check: () => Effect.sync(() => ({ alive })) }
     yield* w.start({
       storage: Layer.merge(Layer.succeed(Journal, { ...w.journal, list }), Layer.succeed(Presence, presence)),

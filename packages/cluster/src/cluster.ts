@@ -15,6 +15,7 @@ import {
   Relay,
   RunState,
   Sessions,
+  type SessionsService,
 } from "keelson/engine"
 import { type DatabaseError, Postgres } from "keelson/postgres"
 import type { StorageUnavailable } from "keelson/protocol"
@@ -56,13 +57,14 @@ const routedSessions = Effect.fnUntraced(function* (secret: string) {
   const local = yield* Sessions
   const sharding = yield* Sharding
   const roster = yield* Roster
-  return routeSessions({
+  const routed: SessionsService = routeSessions({
     local,
     journal: yield* Journal,
     forward: yield* serveSessions(local, secret),
     // Without the database nobody holds a shard, and asking would only delay the refusal.
     isRemote: (sessionID) => roster.inTouch() && !holdsShard(sharding, sessionID),
   })
+  return Sessions.of({ ...routed, tenant: (name, through = routed) => local.tenant(name, through) })
 })
 
 /** It stops from the top down: the entities close, the engine releases its runs, and then the node leaves the list. */

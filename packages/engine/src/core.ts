@@ -3,7 +3,7 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Random from "effect/Random"
-import { StorageUnavailable } from "keelson/protocol"
+import { InvalidInput, StorageUnavailable } from "keelson/protocol"
 import { Compactor } from "./compaction/compactor.js"
 import { SessionControl } from "./control/session-control.js"
 import { Limits } from "./domain/limits.js"
@@ -15,6 +15,7 @@ import { DecisionEnv } from "./machine/env.js"
 import { makeIDs } from "./machine/ids.js"
 import { Permissions } from "./permissions/permissions.js"
 import { Agents } from "./ports/agents.js"
+import { HostHooks, needsMoreOfJournal } from "./ports/host-hooks.js"
 import { Journal } from "./ports/journal.js"
 import { Models } from "./ports/models.js"
 import { Tools } from "./ports/tools.js"
@@ -30,9 +31,11 @@ import { makeManaging } from "./sessions/managing.js"
 import { makePrompting } from "./sessions/prompting.js"
 import { makeReading } from "./sessions/reading.js"
 import { makeRemoving } from "./sessions/removing.js"
-import { Sessions } from "./sessions/sessions.js"
+import { Sessions, type SessionsService } from "./sessions/sessions.js"
+import { makeConfining } from "./sessions/tenants.js"
 import { SessionStore } from "./store/session-store.js"
 import { Subagents } from "./subagents/subagents.js"
+import { startTimers } from "./timers/timers.js"
 
 export interface CoreOptions {
   /** The directory that this host serves. It recovers runs of sessions there, and runs that such a host began. */
@@ -41,7 +44,7 @@ export interface CoreOptions {
   readonly autoRecover?: boolean | undefined
 }
 
-/** The ports and the rules. `Limits`, `Secrets` and `Relay` may be provided too, and have defaults. */
+/** The ports and the rules. `Limits`, `Secrets`, `HostHooks` and `Relay` may be provided too, and have defaults. */
 export type CoreRequirements =
   | Journal
   | Models
@@ -54,7 +57,11 @@ export type CoreRequirements =
   | Permissions
   | Compactor
 
-const makeEnv = Effect.fnUntraced(function* (workspace: string | undefined) {
+const makeEnv = Effect.fnUntraced(function* (workspace: string | undefined, autoRecover: boolean) {
+  const { usage } = yield* Journal
+  const { onNotice, budget } = yield* HostHooks
+  if (!usage && (onNotice || budget))
+    return yield* new StorageUnavailable({ message: needsMoreOfJournal(budget ? "budget" : "onNotice") })
   const runState = yield* RunState
   const clock = yield* Clock.Clock
   return DecisionEnv.of({
@@ -67,6 +74,8 @@ const makeEnv = Effect.fnUntraced(function* (workspace: string | undefined) {
     agents: (yield* Agents).all,
     limits: yield* Limits,
     secrets: yield* Secrets,
+    sleeps: !usage ? "never" : autoRecover ? "on requests and timers" : "on requests",
+    owesNotices: onNotice !== undefined,
     nextID: makeIDs(clock, yield* Random.Random),
     now: () => clock.currentTimeMillisUnsafe(),
   })
@@ -74,16 +83,20 @@ const makeEnv = Effect.fnUntraced(function* (workspace: string | undefined) {
 
 /** The sweep starts last and stops first, so that a recovered run finds every part in place. */
 const makeSessions = Effect.fnUntraced(function* (autoRecover: boolean) {
-  const sessions = Sessions.of({
+  const confine = yield* makeConfining
+  const sessions: SessionsService = Sessions.of({
+    tenant: (name, through = sessions) => confine(through, name),
+    erase: () => new InvalidInput({ message: "erase: name the tenant, as in tenant(name).erase()." }),
     ...(yield* makeManaging),
     ...(yield* makePrompting),
-    ...(yield* makeAnswering),
+    ...(yield* makeAnswering)(),
     ...(yield* makeReading),
     ...(yield* makeCompacting),
     ...(yield* makeCopying),
     ...(yield* makeRemoving),
   })
   yield* (yield* Recoverer).startSweeping(autoRecover)
+  yield* startTimers(autoRecover)
   return sessions
 })
 
@@ -100,7 +113,7 @@ export const layerCore = ({ workspace, autoRecover = true }: CoreOptions = {}): 
     Layer.provide(Toolbox.layer),
     Layer.provide(SessionStore.layer),
     Layer.provide(EventFeed.layer),
-    Layer.provide(Layer.effect(DecisionEnv, makeEnv(workspace))),
+    Layer.provide(Layer.effect(DecisionEnv, makeEnv(workspace, autoRecover))),
     // Two engines in one program share none of these.
     Layer.fresh,
   )

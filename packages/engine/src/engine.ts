@@ -9,12 +9,14 @@ import { Compactor } from "./compaction/compactor.js"
 import { SessionControl } from "./control/session-control.js"
 import { type CoreOptions, type CoreRequirements, layerCore } from "./core.js"
 import type { Agent } from "./domain/agent.js"
+import type { Budget, Hooks } from "./domain/hooks.js"
 import { Limits, withDefaults } from "./domain/limits.js"
 import type { Model } from "./domain/model.js"
 import { makeSecrets, Secrets } from "./domain/secrets.js"
 import type { Tool } from "./domain/tool.js"
 import { Permissions } from "./permissions/permissions.js"
 import { Agents } from "./ports/agents.js"
+import { HostHooks } from "./ports/host-hooks.js"
 import { Journal } from "./ports/journal.js"
 import { MemoryJournal } from "./ports/memory-journal.js"
 import { Models } from "./ports/models.js"
@@ -25,25 +27,27 @@ import { RetryPolicy } from "./retry/retry-policy.js"
 import { RunState } from "./run-state/run-state.js"
 import { Sessions } from "./sessions/sessions.js"
 
-export interface EngineOptions<E = never, StorageError = never> extends CoreOptions {
+export interface EngineOptions<E = never, StorageError = never, R = never> extends CoreOptions {
   /** The first is the default. */
-  readonly models: Model | Arr.NonEmptyReadonlyArray<Model> | Layer.Layer<Models, E>
-  readonly tools?: ReadonlyArray<Tool> | Layer.Layer<Tools, E> | undefined
+  readonly models: Model | Arr.NonEmptyReadonlyArray<Model> | Layer.Layer<Models, E, R>
+  readonly tools?: ReadonlyArray<Tool<R>> | Layer.Layer<Tools, E, R> | undefined
+  readonly hooks?: Hooks<R> | undefined
+  readonly budget?: Budget<R> | undefined
   /** The first is the default. Defaults to `builtinAgents`. */
-  readonly agents?: Arr.NonEmptyReadonlyArray<Agent> | Layer.Layer<Agents, E> | undefined
+  readonly agents?: Arr.NonEmptyReadonlyArray<Agent<R>> | Layer.Layer<Agents, E, R> | undefined
   /** Defaults to memory, which keeps nothing after the engine stops. */
-  readonly storage?: Layer.Layer<Journal | Presence, StorageError> | undefined
+  readonly storage?: Layer.Layer<Journal | Presence, StorageError, R> | undefined
   /** The host's rules. By default everything is allowed, but the shell and paths outside the directory must ask. */
   readonly permission?: ReadonlyArray<PermissionRule> | undefined
   readonly limits?: Partial<Limits> | undefined
   /** Values, such as API keys, that must never be stored. */
   readonly secrets?: ReadonlyArray<string | Redacted.Redacted> | undefined
-  readonly control?: Layer.Layer<SessionControl, E> | undefined
-  readonly runState?: Layer.Layer<RunState, E, Presence | Journal> | undefined
-  readonly retryPolicy?: Layer.Layer<RetryPolicy, E> | undefined
-  readonly recovery?: Layer.Layer<Recovery, E> | undefined
-  readonly compactor?: Layer.Layer<Compactor, E> | undefined
-  readonly permissions?: Layer.Layer<Permissions, E> | undefined
+  readonly control?: Layer.Layer<SessionControl, E, R> | undefined
+  readonly runState?: Layer.Layer<RunState, E, R | Presence | Journal> | undefined
+  readonly retryPolicy?: Layer.Layer<RetryPolicy, E, R> | undefined
+  readonly recovery?: Layer.Layer<Recovery, E, R> | undefined
+  readonly compactor?: Layer.Layer<Compactor, E, R> | undefined
+  readonly permissions?: Layer.Layer<Permissions, E, R> | undefined
 }
 
 /** What a running engine provides. */
@@ -78,7 +82,9 @@ const overDefaults = <E, StorageError>(options: EngineOptions<E, StorageError>, 
   }
   const { tools = providedOr(Tools, Tools.layer([])), agents = providedOr(Agents, Agents.layer()) } = options
   const [secrets, moreSecrets] = [makeSecrets(options.secrets ?? []), provided(Secrets)]
+  const { hooks = provided(HostHooks), budget = provided(HostHooks)?.budget } = options
   const settings = Layer.mergeAll(
+    Layer.succeed(HostHooks, { ...hooks, budget }),
     Layer.succeed(Limits, withDefaults(options.limits, provided(Limits))),
     Layer.succeed(Secrets, moreSecrets ? both(secrets, moreSecrets) : secrets),
   )
@@ -109,9 +115,44 @@ const overDefaults = <E, StorageError>(options: EngineOptions<E, StorageError>, 
   )
 }
 
-const layer = <E = never, StorageError = never>(
+/** What a layer, a tool or a function that gives an Effect requires. */
+export type NeedOf<Part> =
+  Part extends Layer.Layer<never, unknown, infer R>
+    ? R
+    : Part extends Tool<infer R>
+      ? R
+      : Part extends (...args: never) => infer Result
+        ? Result extends Effect.Effect<unknown, unknown, infer R>
+          ? R
+          : never
+        : never
+
+/** The same for an option, its items, and the functions in either. */
+export type NeedsOf<Option, Item = Option extends ReadonlyArray<infer One> ? One : Option> = Item extends
+  | Layer.Layer<never, unknown, unknown>
+  | Tool<unknown>
+  | ((...args: never) => unknown)
+  ? NeedOf<Item>
+  : Item extends object
+    ? NeedOf<Item[keyof Item]>
+    : never
+
+export type ErrorsOf<Option> = Option extends Layer.Layer<never, infer E, unknown> ? E : never
+
+function layer<E = never, StorageError = never>(
   options: EngineOptions<E, StorageError>,
-): Layer.Layer<EngineServices, E | StorageError | StorageUnavailable> =>
-  Layer.unwrap(Effect.map(Effect.context<never>(), (around) => overDefaults(options, around)))
+): Layer.Layer<EngineServices, E | StorageError | StorageUnavailable>
+/** Whatever the tools, hooks, agents and layers require, the engine requires in turn. */
+function layer<Options extends EngineOptions<unknown, unknown, unknown>>(
+  options: Options,
+): Layer.Layer<
+  EngineServices,
+  ErrorsOf<Options[keyof Options]> | StorageUnavailable,
+  Exclude<NeedsOf<Options[keyof Options]>, Journal | Presence>
+>
+// All the engine's work runs in the context that the layer was built in, which then holds what is required.
+function layer(options: EngineOptions<unknown, unknown>) {
+  return Layer.unwrap(Effect.map(Effect.context<never>(), (around) => overDefaults(options, around)))
+}
 
 export const Engine = { layer, layerCore }

@@ -3,7 +3,20 @@ export type { Phrase } from "./control/intent/phrases.js"
 export { type ControlOptions, SessionControl } from "./control/session-control.js"
 export type { CoreOptions, CoreRequirements } from "./core.js"
 export type { Agent } from "./domain/agent.js"
+export type { AnySchema, DescribedSchema } from "./domain/any-schema.js"
 export * from "./domain/backend.js"
+export {
+  type Budget,
+  Halt,
+  type Hook,
+  type HookCall,
+  type HookContext,
+  type HookOutcome,
+  type HookReply,
+  type HookResult,
+  type Hooks,
+} from "./domain/hooks.js"
+export { HostHooks } from "./ports/host-hooks.js"
 export * from "./domain/commit.js"
 export {
   type Answer as RequestAnswer,
@@ -38,8 +51,19 @@ export type {
   Step as RunStep,
   Turn as RunTurn,
 } from "./domain/state.js"
-export * from "./domain/tool.js"
-export { Engine, type EngineOptions, type EngineServices } from "./engine.js"
+export {
+  type Access,
+  type CallSite,
+  type EarlierCall,
+  type PreparedCall,
+  Tool,
+  type ToolContext,
+  ToolError,
+  type ToolOptions,
+  type ToolResult,
+  type ToolTraits,
+} from "./domain/tool.js"
+export { Engine, type EngineOptions, type EngineServices, type ErrorsOf, type NeedOf, type NeedsOf } from "./engine.js"
 export type { EventOptions } from "./feed/event-feed.js"
 export { Permissions } from "./permissions/permissions.js"
 export { Agents, builtinAgents } from "./ports/agents.js"

@@ -9,7 +9,10 @@ type Promised<Method> = Method extends (...args: infer Args) => Effect.Effect<in
   : never
 
 /** Every method but these is mirrored as it is, so a new one on `Sessions` must be listed in `makeKeelson`. */
-type Mirrored = Exclude<keyof SessionsService, "prompt" | "promptAsync" | "statuses" | "subscribe" | "events">
+type Mirrored = Exclude<
+  keyof SessionsService,
+  "prompt" | "promptAsync" | "tenant" | "statuses" | "subscribe" | "events"
+>
 type Mirror = { readonly [Name in keyof Pick<SessionsService, Mirrored>]: Promised<SessionsService[Name]> }
 
 export interface Answer extends Turn {
@@ -39,6 +42,13 @@ const toAnswer = (turn: Turn): Answer => ({
 })
 
 export const makeKeelson = (sessions: SessionsService, { run, iterate, close }: Runner): Keelson => ({
+  usage: () => run(sessions.usage()),
+  erase: () => run(sessions.erase()),
+  find: (key, options) => run(sessions.find(key, options)),
+  schedule: (id, prompt, options) => run(sessions.schedule(id, toPrompt(prompt), options)),
+  scheduled: (id) => run(sessions.scheduled(id)),
+  decide: (requestID, decision) => run(sessions.decide(requestID, decision)),
+  submitResult: (requestID, value, options) => run(sessions.submitResult(requestID, value, options)),
   create: (options) => run(sessions.create(options)),
   get: (id) => run(sessions.get(id)),
   list: (query) => run(sessions.list(query)),

@@ -1,9 +1,9 @@
 /** What subscribers hear. The `session.*`, `message.*`, `todo.*`, `permission.*` and `question.*` shapes are OpenCode's. */
 import * as Schema from "effect/Schema"
 import { SavedError } from "./failure.js"
-import { Accepted, Judgement, QueuedInput, Settlement } from "./input.js"
+import { Accepted, Judgement, QueuedInput, ScheduledInput, Settlement } from "./input.js"
 import { MessageInfo, Part } from "./message.js"
-import { Answers, PermissionReply, PermissionRequest, QuestionRequest } from "./request.js"
+import { Answers, DeferredCall, PermissionReply, PermissionRequest, QuestionRequest, Resolution } from "./request.js"
 import { Notice, SessionInfo, Status, Todo } from "./session.js"
 
 const event = <const Type extends string, const Fields extends Schema.Struct.Fields>(type: Type, properties: Fields) =>
@@ -56,6 +56,10 @@ export const Event = Schema.Union([
   /** An input joined the queue or was edited there. It leaves with `queue.delivered` or `input.settled`. */
   event("queue.updated", { sessionID, input: QueuedInput }),
   event("queue.delivered", { sessionID, messageID }),
+  /** It leaves the schedule with `queue.updated` or `input.settled`. */
+  event("input.scheduled", { sessionID, input: ScheduledInput }),
+  event("call.deferred", DeferredCall.fields),
+  event("call.resolved", { sessionID, ...Resolution.fields }),
   event("queue.held", { sessionID, held: Schema.Boolean }),
   event("permission.asked", PermissionRequest.fields),
   /** A request that was dismissed, or whose run ended, closes as `reject`. */

@@ -18,6 +18,10 @@ export const FailureTag = Schema.Literals([
   "LoopDetected",
   "StepLimitReached",
   "Interrupted",
+  "InvalidOutput",
+  "BudgetExceeded",
+  "Halted",
+  "HookFailed",
 ])
 export type FailureTag = typeof FailureTag.Type
 
@@ -121,6 +125,10 @@ const errorNames: Record<FailureTag, SavedError["name"]> = {
   LoopDetected: "UnknownError",
   StepLimitReached: "UnknownError",
   Interrupted: "UnknownError",
+  InvalidOutput: "UnknownError",
+  BudgetExceeded: "UnknownError",
+  Halted: "UnknownError",
+  HookFailed: "UnknownError",
 }
 
 export const toSavedError = ({ _tag, ...rest }: Failure): SavedError => ({

@@ -29,6 +29,14 @@ export const PromptPart = Schema.Union([
 ])
 export type PromptPart = typeof PromptPart.Type
 
+/** Asks for the answer as a value that fits a JSON Schema. `retryCount` is how often an invalid one is sent back. */
+export const OutputFormat = Schema.Struct({
+  type: Schema.Literal("json_schema"),
+  schema: Schema.Record(Schema.String, Schema.Unknown),
+  retryCount: Schema.optional(Schema.Int.check(Schema.isBetween({ minimum: 0, maximum: 10 }))),
+})
+export type OutputFormat = typeof OutputFormat.Type
+
 export const Prompt = Schema.Struct({
   /** Short for one text part, placed before any `parts`. */
   text: Schema.optional(Schema.String),
@@ -39,6 +47,7 @@ export const Prompt = Schema.Struct({
   model: Schema.optional(ModelRef),
   delivery: Schema.optional(Delivery),
   noReply: Schema.optional(Schema.Boolean),
+  format: Schema.optional(Schema.Union([OutputFormat, Schema.Struct({ type: Schema.Literal("text") })])),
   /** Added to the agent's system prompt for this turn. */
   system: Schema.optional(Schema.String),
   /**
@@ -100,6 +109,10 @@ export const QueuedInput = Schema.Struct({
   model: ModelRef,
 })
 export type QueuedInput = typeof QueuedInput.Type
+
+/** It joins the queue at `at`, in epoch milliseconds. */
+export const ScheduledInput = Schema.Struct({ ...QueuedInput.fields, at: Schema.Finite })
+export type ScheduledInput = typeof ScheduledInput.Type
 
 /** A queue is held after a failure, or an abort that kept it, until a person sends anything but a redirect. */
 export const InputQueue = Schema.Struct({ held: Schema.Boolean, inputs: Schema.Array(QueuedInput) })

@@ -113,7 +113,7 @@ export const UserInfo = Schema.Struct({
   agent: Schema.String,
   model: ModelRef,
   intent: Schema.optional(Intent),
-  /** Set on a subagent's report: the child that sent it, and the objective that it worked for. */
+  /** Set on the report of a subagent or a deferred call: the session that it comes from, and the objective that it served. */
   report: Schema.optional(Schema.Struct({ sessionID: Schema.String, objective: Schema.Finite })),
 })
 export type UserInfo = typeof UserInfo.Type
@@ -135,6 +135,10 @@ export const AssistantInfo = Schema.Struct({
   tokens: Tokens,
   finish: Schema.optional(Schema.String),
   error: Schema.optional(SavedError),
+  /** The answer as a value, when its prompt asked for one. */
+  structured: Schema.optional(Schema.Unknown),
+  /** Set when no model wrote this message: it runs the call whose approval, with this id, came after its own step. */
+  resumes: Schema.optional(Schema.String),
   /** Set when this message is a compaction's summary. */
   summary: Schema.optional(Schema.Boolean),
   /** The earlier messages that the model still sees word for word, after this summary. */

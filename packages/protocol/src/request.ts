@@ -49,8 +49,51 @@ export type QuestionRequest = typeof QuestionRequest.Type
 export const Answers = Schema.Array(Schema.Array(Schema.String))
 export type Answers = typeof Answers.Type
 
+/** A call whose outcome comes later, from someone else: an approval of it, or its result. */
+export const DeferredCall = Schema.Struct({
+  id: Schema.String,
+  kind: Schema.Literals(["approval", "result"]),
+  sessionID: Schema.String,
+  rootID: Schema.String,
+  messageID: Schema.String,
+  callID: Schema.String,
+  tool: Schema.String,
+  input: Metadata,
+  askedAt: Schema.Finite,
+  expiresAt: Schema.optional(Schema.Finite),
+})
+export type DeferredCall = typeof DeferredCall.Type
+
+const Words = Schema.String.check(Schema.isMaxLength(4_096))
+
+export const Decision = Schema.Struct({
+  approved: Schema.Boolean,
+  /** Who decided. */
+  by: Schema.optional(Words),
+  /** The model reads it. */
+  reason: Schema.optional(Words),
+  /** The arguments to run with, in place of the model's. */
+  input: Schema.optional(Metadata),
+})
+export type Decision = typeof Decision.Type
+
+/** How a deferred call stopped waiting. One that was approved may still be withdrawn before it runs. */
+export const Resolution = Schema.Struct({
+  requestID: Schema.String,
+  outcome: Schema.Literals(["approved", "refused", "answered", "expired", "withdrawn"]),
+  by: Decision.fields.by,
+  reason: Decision.fields.reason,
+  input: Decision.fields.input,
+})
+export type Resolution = typeof Resolution.Type
+
 export const PendingRequests = Schema.Struct({
   permissions: Schema.Array(PermissionRequest),
   questions: Schema.Array(QuestionRequest),
+  approvals: Schema.optional(Schema.Array(DeferredCall)),
+  /** Calls of tools that are answered from outside. */
+  calls: Schema.optional(Schema.Array(DeferredCall)),
 })
 export type PendingRequests = typeof PendingRequests.Type
+
+export type AllRequests = PendingRequests & Readonly<Record<"approvals" | "calls", ReadonlyArray<DeferredCall>>>

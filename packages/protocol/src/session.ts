@@ -1,7 +1,7 @@
 /** A session and the views of it that are not messages. */
 import * as Schema from "effect/Schema"
 import { ModelRef } from "./ids.js"
-import { InputQueue } from "./input.js"
+import { InputQueue, ScheduledInput } from "./input.js"
 import { Message, Metadata, Tokens } from "./message.js"
 import { PendingRequests, PermissionRule } from "./request.js"
 
@@ -62,8 +62,8 @@ export const Status = Schema.Union([
   Schema.Struct({ type: Schema.Literal("idle") }),
   Schema.Struct({
     type: Schema.Literal("busy"),
-    /** Set while the run waits for a person. */
-    waiting: Schema.optional(Schema.Literals(["permission", "question"])),
+    /** Set while the run waits for someone else. */
+    waiting: Schema.optional(Schema.Literals(["permission", "question", "approval", "result"])),
   }),
   Schema.Struct({
     type: Schema.Literal("retry"),
@@ -106,6 +106,7 @@ export const Snapshot = Schema.Struct({
   status: Status,
   todos: Schema.Array(Todo),
   queue: InputQueue,
+  scheduled: Schema.optional(Schema.Array(ScheduledInput)),
   ...PendingRequests.fields,
   ...MessagePage.fields,
 })

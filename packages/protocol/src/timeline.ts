@@ -3,6 +3,7 @@ import * as Schema from "effect/Schema"
 import { Failure, Mend } from "./failure.js"
 import { ModelRef } from "./ids.js"
 import { InputStatus, Judgement } from "./input.js"
+import { DeferredCall, Resolution } from "./request.js"
 
 export const Ending = Schema.Union([
   Schema.TaggedStruct("Finished", {}),
@@ -15,10 +16,17 @@ const moment = { seq: Schema.Finite, at: Schema.Finite }
 
 export const TimelineEntry = Schema.Union([
   /** `text` is the start of the prompt. */
-  Schema.TaggedStruct("Input", { ...moment, ...InputStatus.fields, text: Schema.String }),
+  Schema.TaggedStruct("Input", {
+    ...moment,
+    ...InputStatus.fields,
+    text: Schema.String,
+    scheduledFor: Schema.optional(Schema.Finite),
+  }),
   Schema.TaggedStruct("Judged", { ...moment, ...Judgement.fields, cost: Schema.Finite }),
   /** Calls that had not started were held until the model had read this input. */
   Schema.TaggedStruct("Held", { ...moment, messageID: Schema.String }),
+  Schema.TaggedStruct("Deferred", { ...moment, call: DeferredCall }),
+  Schema.TaggedStruct("Resolved", { ...moment, ...Resolution.fields }),
   Schema.TaggedStruct("RunStarted", moment),
   Schema.TaggedStruct("Step", {
     ...moment,

@@ -32,10 +32,13 @@ export const makeRuns = (tracer: Tracer.Tracer, meters: Meters) => {
       case "InputSettled":
         return meters.settlements(1, event.settlement._tag)
       case "RunStarted":
+      case "RunWoke":
         return void begin(head, at)
       case "RunClaimed":
         meters.recoveries(1, event.after)
         return annotate(begin(head, at).span, { "keelson.run.recovered_after": event.after })
+      case "RunSlept":
+        return end(id, at, "Asleep")
       case "RunReleased":
         return leave(id, at)
       case "RunEnded": {

@@ -61,6 +61,19 @@ const describe = (entry: TimelineEntry): readonly [headline: string, ...details:
       ]
     case "Held":
       return [`Calls held until the model has read ${entry.messageID}`]
+    case "Deferred":
+      return [
+        `${entry.call.tool} waits for its ${entry.call.kind}`,
+        ["request", entry.call.id],
+        ["input", JSON.stringify(entry.call.input)],
+      ]
+    case "Resolved":
+      return [
+        `Request ${entry.requestID} ${entry.outcome}`,
+        ["by", entry.by],
+        ["reason", entry.reason],
+        ["input", JSON.stringify(entry.input)],
+      ]
     case "RunStarted":
       return ["Run started"]
     case "Step":

@@ -22,6 +22,10 @@ const describe = (
       return ["idle", <JudgementBadge {...entry} />]
     case "Held":
       return ["warn", "Calls held until the model has read the message"]
+    case "Deferred":
+      return ["warn", `${entry.call.tool} waits for its ${entry.call.kind}`]
+    case "Resolved":
+      return ["idle", `Request ${entry.outcome}${entry.by ? ` by ${entry.by}` : ""}`]
     case "RunStarted":
       return ["accent", "Run started"]
     case "Step":

@@ -48,6 +48,20 @@ const summaryOf = (message: Message): ModelMessage => {
   return { role: "user", content: [{ type: "text", text: `${note}\n<summary>\n${textOf(message)}\n</summary>` }] }
 }
 
+/** The model did not make this call again, so it is told of the result and is not shown a call. */
+const lateResult = (requestID: string, [call]: ReadonlyArray<AssistantContent>): ModelMessage | undefined => {
+  if (call?.type !== "tool") return undefined
+  const what = `${call.name} ${JSON.stringify(call.input)} (${requestID})`
+  const text = `This is no message from the user. The approved call ${what} ${call.isError ? "failed" : "gave"}:\n${call.output}`
+  const files = (call.attachments ?? []).map(({ mime, url, filename }): UserContent => ({
+    type: "file",
+    mime,
+    url,
+    filename,
+  }))
+  return { role: "user", content: [{ type: "text", text }, ...files] }
+}
+
 const convert = (source: Message): Rendered => {
   const { info, parts } = source
   if (info.role === "assistant" && info.summary)
@@ -58,6 +72,7 @@ const convert = (source: Message): Rendered => {
     return { message: content.length > 0 ? { role: "user", content } : undefined, fromPerson }
   }
   const content = parts.flatMap(assistantContent)
+  if (info.resumes) return { message: lateResult(info.resumes, content), fromPerson: false }
   const model = { providerID: info.providerID, modelID: info.modelID }
   const saysSomething = content.some(({ type }) => type !== "reasoning")
   return { message: saysSomething ? { role: "assistant", model, content } : undefined, fromPerson: false }

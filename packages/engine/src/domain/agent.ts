@@ -1,8 +1,9 @@
 /** Who the model is asked to be, and what it may do. */
 import { Delivery, ModelRef, PermissionRule } from "keelson/protocol"
 import type { Backend } from "./backend.js"
+import type { HookContext, HookResult } from "./hooks.js"
 
-export interface Agent {
+export interface Agent<R = never> {
   readonly name: string
   readonly description?: string | undefined
   /** Whether people use it (the default), the `task` tool delegates to it, or both. */
@@ -11,6 +12,8 @@ export interface Agent {
   readonly backend?: Backend | undefined
   /** The system prompt. */
   readonly prompt?: string | undefined
+  /** Follows `prompt`. A function is asked before every step. */
+  readonly instructions?: string | ((context: HookContext) => HookResult<string | undefined, R>) | undefined
   /** Used when neither the input nor the session has a model. */
   readonly model?: ModelRef | undefined
   /** Applied after the host's rules and before the session's. */

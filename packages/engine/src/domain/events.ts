@@ -24,6 +24,7 @@ export const Input = Schema.Struct({
   delivery: optional(P.Delivery),
   system: optional(String),
   tools: P.Prompt.fields.tools,
+  format: optional(P.OutputFormat),
   synthetic: optional(Boolean),
   report: P.UserInfo.fields.report,
   /** Sent by the parent's `task` call. */
@@ -108,7 +109,14 @@ export const SessionEvent = Schema.Union([
   event("Imported", { message: P.Message }),
 
   /** `time` is when its message was created. Messages' times strictly ascend, because clients sort by them. */
-  event("InputAccepted", { input: Input, outcome: P.AcceptedTag, time: Finite }),
+  event("InputAccepted", {
+    input: Input,
+    outcome: P.AcceptedTag,
+    time: Finite,
+    /** Set on a queued input that joins the queue only at this time, for a host of this workspace. */
+    schedule: optional(Schema.Struct({ at: Finite, workspace: optional(String) })),
+  }),
+  event("InputDue", { input: Input }),
   event("InputEdited", { input: Input }),
   /** A queued input's turn has come. */
   event("InputDelivered", { input: Input, time: Finite }),
@@ -137,9 +145,14 @@ export const SessionEvent = Schema.Union([
   event("RunReleased", {}),
   /** `counted` says whether this counts towards the limit on crashes without progress. */
   event("RunClaimed", { owner: String, after: Schema.Literals(["crash", "shutdown"]), counted: Boolean }),
+  /** The run only waits, so it needs no owner. Whoever next changes it wakes it, and owns it. */
+  event("RunSlept", {}),
+  event("RunWoke", { owner: String }),
   event("RunEnded", { ending: P.Ending }),
   event("StatusChanged", { status: P.Status }),
-  event("Noticed", { notice: P.Notice }),
+  /** `owed` says that the host's `onNotice` must hear of it. */
+  event("Noticed", { notice: P.Notice, owed: optional(Boolean) }),
+  event("NoticeDelivered", { id: String }),
 
   event("StepStarted", {
     id: String,
@@ -157,6 +170,8 @@ export const SessionEvent = Schema.Union([
     reconcile: optional(Boolean),
     /** Set when the step writes a summary: the messages that stay word for word beside it. */
     kept: optional(Schema.Array(String)),
+    /** Set when no model is asked: the step runs the approved call with this id, as the part `partID`. */
+    resumes: optional(Schema.Struct({ id: String, partID: String })),
     /** Set when the step is a turn of an outside agent. */
     external: optional(Boolean),
   }),
@@ -173,6 +188,9 @@ export const SessionEvent = Schema.Union([
   }),
   event("AttemptStarted", {}),
   event("Replied", { parts: Schema.Array(ReplyPart), finish: String, tokens: P.Tokens, cost: Finite }),
+  /** The reply's answer to a prompt's `format`, or why it does not fit. */
+  event("OutputGiven", { value: Schema.Unknown }),
+  event("OutputRefused", { message: String }),
   /** `partial` is the text of a reply that was cut short on purpose. */
   event("StepEnded", {
     error: optional(P.SavedError),
@@ -197,6 +215,8 @@ export const SessionEvent = Schema.Union([
 
   /** A `task` call is about to give `inputID` to the child `sessionID`. */
   event("Delegated", { partID: String, sessionID: String, inputID: String, background: Boolean }),
+  /** A task that its call waited for goes on in the background. */
+  event("DelegationDetached", { inputID: String }),
   event("DelegationsCancelled", {}),
   event("DelegationClosed", { inputID: String }),
 
@@ -211,8 +231,18 @@ export const SessionEvent = Schema.Union([
   event("ToolFinished", { id: String, result: CallResult }),
 
   /** `key` tells one call's requests apart, so that a call that runs again finds its answers. */
-  event("Asked", { partID: String, key: String, asked: Request }),
+  event("Asked", {
+    partID: String,
+    key: String,
+    asked: Request,
+    /** Set when the journal finds this commit by the request's id. */
+    named: optional(Boolean),
+  }),
   event("RequestClosed", { id: String, kind: Schema.Literals(["Permission", "Question"]), answer: Answer }),
+  event("CallDeferred", { partID: String, call: P.DeferredCall }),
+  /** Its step has gone on without it, so its outcome will come as a report. */
+  event("CallDetached", { requestID: String }),
+  event("CallResolved", { partID: String, ...P.Resolution.fields }),
   /** A person answered "always". */
   event("Granted", { rules: Schema.Array(P.PermissionRule) }),
 ])

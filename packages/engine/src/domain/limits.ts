@@ -13,6 +13,8 @@ export type Limits = {
   readonly stepsPerTurn: number
   /** Roughly how much a subscriber may leave unread before it is cut off. */
   readonly subscriberBytes: number
+  /** How long a hook, a budget, an agent's `instructions` or a tool's `approval` may take. */
+  readonly hookMs?: number
 }
 
 export const defaultLimits: Limits = {
@@ -24,6 +26,11 @@ export const defaultLimits: Limits = {
   stepsPerTurn: 500,
   subscriberBytes: 8 * 1024 * 1024,
 }
+
+export const defaultHookMs = 30_000
+
+/** Of a session's `metadata`, which is stored again with every commit. */
+export const metadataBytes = 16 * 1024
 
 /** How long calls wait for the judge. */
 export const judgePatienceMs = 5_000

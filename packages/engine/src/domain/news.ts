@@ -6,6 +6,7 @@ export type News<E = Event> = E extends Event ? Pick<E, "type" | "properties"> :
 
 export interface Streaming {
   readonly sessionID: string
+  readonly tenant?: string | undefined
   readonly seq: number
   readonly news: ReadonlyArray<News>
 }

@@ -1,6 +1,17 @@
 /** What a session's journal adds up to, apart from its transcript. */
-import { type Failure, type ModelRef, noTokens, type PermissionRule } from "keelson/protocol"
-import type { Mend, Metadata, SessionInfo, Status, Todo } from "keelson/protocol"
+import {
+  DeferredCall,
+  type Failure,
+  type Mend,
+  type Metadata,
+  type ModelRef,
+  Notice,
+  noTokens,
+  type PermissionRule,
+  type SessionInfo,
+  type Status,
+  type Todo,
+} from "keelson/protocol"
 import type { Answer, Input, Request } from "./events.js"
 
 export interface Call {
@@ -13,6 +24,8 @@ export interface Call {
   readonly readOnly: boolean
   readonly status: "pending" | "running" | "finished"
   readonly output?: string | undefined
+  /** Set while someone else owes it an approval or its result. */
+  readonly awaits?: DeferredCall["kind"] | undefined
   /** What a person has been asked and has answered so far, by request key. */
   readonly asked: Readonly<Record<string, Request>>
   readonly answers: Readonly<Record<string, Answer>>
@@ -22,6 +35,7 @@ export interface OpenRequest {
   readonly partID: string
   readonly key: string
   readonly asked: Request
+  readonly named?: boolean | undefined
 }
 
 export interface Step {
@@ -31,6 +45,8 @@ export interface Step {
   /** The objective under which it began. */
   readonly objective: number
   readonly reminder?: string | undefined
+  /** Set once its reply has given the value that the prompt asked for, or one that does not fit. */
+  readonly output?: "given" | { readonly refused: string } | undefined
   /** Set when a message that it has not read may be an objection. */
   readonly held?: boolean | undefined
   /** Set when the step limit allows no other after it. */
@@ -70,6 +86,7 @@ export interface Turn {
   /** The input's model, or the fallback that replaced it. */
   readonly model: ModelRef
   readonly steps: number
+  readonly refusedOutputs?: number | undefined
   /** Whether any of its replies has had text. */
   readonly spoke?: boolean | undefined
   readonly reminders: number
@@ -79,8 +96,9 @@ export interface Turn {
 }
 
 export interface Run {
-  /** Absent after the owner has shut down. */
+  /** Absent after the owner has shut down, and while the run is asleep. */
   readonly owner: string | undefined
+  readonly asleep?: boolean | undefined
   readonly workspace: string | undefined
   /** The commit in which the owner took the run. Work from any other epoch may not write. */
   readonly epoch: number
@@ -128,6 +146,17 @@ export interface Delegation {
   readonly cancelled: boolean
 }
 
+/** A call that waits for someone else, until it has run or its outcome has been given to the model. */
+export interface Deferral {
+  readonly call: DeferredCall
+  readonly partID: string
+  readonly objective: number
+  /** No step holds it, so its outcome is owed as a report. */
+  readonly detached: boolean
+  /** `call.input` is then the approved input. */
+  readonly approved: boolean
+}
+
 /** A measure of what the model is shown. */
 export interface ContextUse {
   readonly tokens: number
@@ -165,6 +194,13 @@ export interface SessionState {
   readonly queueHeld: boolean
   readonly grants: ReadonlyArray<PermissionRule>
   readonly delegations: ReadonlyArray<Delegation>
+  readonly deferrals: ReadonlyArray<Deferral>
+  /** The soonest first. */
+  readonly scheduled: ReadonlyArray<{ readonly input: Input; readonly at: number }>
+  /** Those that the host's `onNotice` has yet to hear, oldest first. */
+  readonly owedNotices: ReadonlyArray<Notice>
+  /** The directory served by the host that last gave it work. */
+  readonly workspace: string | undefined
   readonly context: ContextUse
   /** Those that were followed by a reply. */
   readonly mends: ReadonlyArray<{ readonly model: ModelRef; readonly mend: Mend }>
@@ -187,6 +223,10 @@ export const emptyState = (id: string): SessionState => ({
   queueHeld: false,
   grants: [],
   delegations: [],
+  deferrals: [],
+  scheduled: [],
+  owedNotices: [],
+  workspace: undefined,
   context: { tokens: 0, messages: 0 },
   mends: [],
   backends: { sessions: {}, unsentInputs: [] },
@@ -217,4 +257,6 @@ export const openRequests = (state: SessionState): ReadonlyArray<OpenRequest> =>
 export const hasUnseenInput = (run: Run): boolean => run.inputs.some(({ seen }) => !seen)
 
 export const isUnsettled = (state: SessionState, messageID: string): boolean =>
-  state.run?.inputs.some(({ id }) => id === messageID) === true || state.queue.some(({ id }) => id === messageID)
+  state.run?.inputs.some(({ id }) => id === messageID) === true ||
+  state.queue.some(({ id }) => id === messageID) ||
+  state.scheduled.some(({ input }) => input.id === messageID)

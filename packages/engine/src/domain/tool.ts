@@ -1,8 +1,21 @@
 /** What a tool is, and how to make one from a Schema and a function. */
 import * as Data from "effect/Data"
+import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
+import * as Result from "effect/Result"
 import * as Schema from "effect/Schema"
-import type { Answers, Attachment, Metadata, PermissionAction, Question, Todo } from "keelson/protocol"
+import {
+  type Answers,
+  type Attachment,
+  type Metadata,
+  type PermissionAction,
+  type Question,
+  SessionInfo,
+  type Todo,
+} from "keelson/protocol"
+import { type AnySchema, checkerOf, jsonSchemaOf } from "./any-schema.js"
+import { type HookResult, toEffect } from "./hooks.js"
 import type { ToolDefinition } from "./model.js"
 
 /** A failure that the model is told of, as the call's result. The run goes on. */
@@ -36,6 +49,9 @@ export interface CallSite {
   readonly id: string
   /** The session's directory, as it was given. */
   readonly directory: string | undefined
+  readonly tenant?: string | undefined
+  /** The session's own. */
+  readonly metadata?: Metadata | undefined
 }
 
 /** A call of the same session that has succeeded. */
@@ -60,9 +76,11 @@ export interface ToolContext extends CallSite {
 }
 
 /** A call whose arguments are valid. */
-export interface PreparedCall {
-  readonly access: Effect.Effect<ReadonlyArray<Access>, ToolError>
-  run(context: ToolContext): Effect.Effect<ToolResult, ToolError>
+export interface PreparedCall<R = never> {
+  readonly access: Effect.Effect<ReadonlyArray<Access>, ToolError, R>
+  /** Whether someone must approve it first. */
+  readonly approval?: Effect.Effect<boolean, unknown, R> | undefined
+  run(context: ToolContext): Effect.Effect<ToolResult, ToolError, R>
 }
 
 export interface ToolTraits {
@@ -74,45 +92,73 @@ export interface ToolTraits {
   readonly parallel?: boolean | undefined
   /** The permission that governs it, if not its name. An agent that is denied it outright is not offered the tool. */
   readonly permission?: string | undefined
+  /** How long a call waits for its approval or its result from outside. By default it waits for ever. */
+  readonly expiresAfter?: Duration.Input | undefined
   /** Ends whatever a call left running when its owner died. */
   readonly reap?: ((call: CallSite) => Effect.Effect<void>) | undefined
 }
 
-export interface Tool extends ToolDefinition, ToolTraits {
-  prepare(input: Metadata, call: CallSite): Effect.Effect<PreparedCall, ToolError>
+export interface Tool<R = never> extends ToolDefinition, ToolTraits {
+  /** Set when its calls are never run here, and wait for `Sessions.submitResult`. */
+  readonly answeredOutside?: boolean | undefined
+  prepare(input: Metadata, call: CallSite): Effect.Effect<PreparedCall<R>, ToolError, R>
 }
 
-export interface ToolOptions<Input> extends ToolTraits {
+export interface ToolOptions<Input, R = never> extends ToolTraits {
   readonly name: string
   readonly description: string
-  readonly input: Schema.Decoder<Input>
+  readonly input: AnySchema<Input>
   /** A JSON Schema to show the model instead of the one derived from `input`. */
   readonly parameters?: Metadata | undefined
+  /** Whether a call waits for `Sessions.decide`. There is no "always". */
+  readonly approval?: boolean | ((input: Input, call: CallSite) => HookResult<boolean, R>) | undefined
   /** Defaults to the tool's permission with the pattern `*`. */
-  access?(input: Input, call: CallSite): Effect.Effect<ReadonlyArray<Access>, { readonly message: string }>
-  run(input: Input, context: ToolContext): Effect.Effect<string | ToolResult, { readonly message: string }>
+  access?(input: Input, call: CallSite): Effect.Effect<ReadonlyArray<Access>, { readonly message: string }, R>
+  /** Without it, the tool is answered from outside. */
+  run?(input: Input, context: ToolContext): Effect.Effect<string | ToolResult, { readonly message: string }, R>
 }
+
+export const siteOf = ({ id: sessionID, directory, tenant, metadata = {} }: SessionInfo, id: string): CallSite => ({
+  sessionID,
+  id,
+  directory,
+  tenant,
+  metadata,
+})
 
 const toToolError = ({ message }: { readonly message: string }) => new ToolError({ message })
 
-const parametersOf = (input: Schema.Decoder<unknown>): Metadata => {
-  const { schema, definitions } = Schema.toJsonSchemaDocument(input)
-  // Providers demand an object at the top, and a struct with no fields is not rendered as one.
-  const top = schema.type === "object" || "$ref" in schema ? schema : { properties: {} }
-  return { type: "object", ...top, ...(Object.keys(definitions).length > 0 ? { $defs: definitions } : {}) }
+/** Providers demand an object at the top, and a struct with no fields is not rendered as one. */
+const parametersOf = (name: string, input: AnySchema<unknown>): Metadata => {
+  const refuse = (why: string) => new TypeError(`The input of the tool ${name} ${why}`)
+  const described = Result.try(() => jsonSchemaOf(input))
+  if (Result.isFailure(described))
+    throw refuse(described.failure instanceof Error ? described.failure.message : "has no JSON Schema.")
+  const top = described.success
+  if (top.type === "object" || "$ref" in top) return { type: "object", ...top }
+  if (Schema.isSchema(input)) return { type: "object", properties: {} }
+  if (top.type !== undefined) throw refuse("must be an object.")
+  return { type: "object", ...top }
 }
 
-const make = <Input>(options: ToolOptions<Input>): Tool => {
-  const { name, description, repeatable, readOnly, parallel, permission, reap } = options
-  const decode = Schema.decodeUnknownEffect(options.input)
-  const prepared = (input: Input, call: CallSite): PreparedCall => ({
+const make = <Input, R = never>(options: ToolOptions<Input, R>): Tool<R> => {
+  const { name, description, repeatable, readOnly, permission, reap, approval, expiresAfter } = options
+  const answeredOutside = options.run === undefined || undefined
+  if (expiresAfter !== undefined && Option.isNone(Duration.fromInput(expiresAfter)))
+    throw new TypeError(`expiresAfter of the tool ${name} must be milliseconds, or a duration such as "3 days".`)
+  const parameters = options.parameters ?? parametersOf(name, options.input)
+  const check = checkerOf(options.input)
+  const prepared = (input: Input, call: CallSite): PreparedCall<R> => ({
     access: Effect.suspend(
-      (): PreparedCall["access"] =>
+      (): PreparedCall<R>["access"] =>
         options.access?.(input, call).pipe(Effect.mapError(toToolError)) ??
         Effect.succeed([{ permission: permission ?? name, patterns: ["*"], always: ["*"] }]),
     ),
+    approval: approval
+      ? Effect.suspend(() => toEffect<boolean, R>(approval === true || approval(input, call)))
+      : undefined,
     run: (context) =>
-      Effect.mapBoth(options.run(input, context), {
+      Effect.mapBoth(options.run?.(input, context) ?? Effect.fail({ message: `${name} is answered from outside.` }), {
         onFailure: toToolError,
         onSuccess: (result) => (typeof result === "string" ? { output: result } : result),
       }),
@@ -120,15 +166,17 @@ const make = <Input>(options: ToolOptions<Input>): Tool => {
   return {
     name,
     description,
-    parameters: options.parameters ?? parametersOf(options.input),
+    parameters,
     repeatable,
     readOnly,
-    parallel,
+    parallel: options.parallel ?? answeredOutside,
     permission,
     reap,
+    expiresAfter,
+    answeredOutside,
     prepare: (input, call) =>
-      Effect.mapBoth(decode(input), {
-        onFailure: (error) => new ToolError({ message: `Invalid arguments for ${name}: ${error.message}` }),
+      Effect.mapBoth(check(input), {
+        onFailure: (why) => new ToolError({ message: `Invalid arguments for ${name}: ${why}` }),
         onSuccess: (decoded) => prepared(decoded, call),
       }),
   }

@@ -1,11 +1,13 @@
 /** What a step sends to its model. */
 import * as Effect from "effect/Effect"
 import { type Failure, formatModelRef, type Message } from "keelson/protocol"
+import { contextOfHook } from "../domain/hooks.js"
 import { type Model, type ModelRequest, sameModel } from "../domain/model.js"
 import { dueTodos, mendsInForce, rootOf, type Run, type SessionState, type Step } from "../domain/state.js"
 import type { Tool } from "../domain/tool.js"
 import { countFailures } from "../machine/attempts.js"
 import { agentNamed, DecisionEnv, type Env } from "../machine/env.js"
+import { outputTool } from "../machine/output.js"
 import { Permissions } from "../permissions/permissions.js"
 import { Agents } from "../ports/agents.js"
 import { fitHistory } from "../request/history.js"
@@ -16,6 +18,8 @@ import { SessionStore } from "../store/session-store.js"
 import type { Session } from "../store/session.js"
 import { authorityOf } from "./authority.js"
 import { noLongerConfigured } from "./failures.js"
+import { makeHookRunner } from "./hooks.js"
+import { outputDefinition } from "./output.js"
 import { allowedBy, Toolbox } from "./toolbox.js"
 
 export interface Built {
@@ -68,6 +72,7 @@ export const makeBuildRequest = Effect.gen(function* () {
   const permissions = yield* Permissions
   const store = yield* SessionStore
   const toolbox = yield* Toolbox
+  const hooks = yield* makeHookRunner
 
   return Effect.fnUntraced(function* (
     session: Session,
@@ -85,11 +90,16 @@ export const makeBuildRequest = Effect.gen(function* () {
       permissions.possible(tool.permission ?? tool.name, authority),
     )
     const mends = mendsFor(state, model)
-    const definitions = fitTools(tools, mends)
+    const format = run.turn?.input.format
+    const { instructions } = agent
+    const definitions = fitTools(format ? [...tools, outputDefinition(format)] : tools, mends)
     if (definitions.length > (model.accepts?.tools ?? Infinity))
       return yield* Effect.fail(tooManyTools(model, definitions.length))
     const system = [
       agent.prompt,
+      typeof instructions === "function"
+        ? yield* hooks.call("instructions", () => instructions(contextOfHook(state)))
+        : instructions,
       directory && `The working directory is ${directory}`,
       yield* agents.instructions(directory),
       toolbox.instructions &&
@@ -98,6 +108,7 @@ export const makeBuildRequest = Effect.gen(function* () {
           rootOf(state),
         )),
       run.turn?.input.system,
+      format && `Give your final answer by calling ${outputTool}. If you can call no tool, reply with its JSON alone.`,
     ]
     const history = historyFor(session, run, model)
     const messages = env.control.render({

@@ -7,6 +7,7 @@ import { openTodos, type Run } from "../domain/state.js"
 import { judged } from "../machine/doubt.js"
 import { DecisionEnv } from "../machine/env.js"
 import type { Session } from "../store/session.js"
+import { makeHookRunner } from "./hooks.js"
 import { Job } from "./job.js"
 import { makeInSpan } from "./spans.js"
 
@@ -41,6 +42,7 @@ const caseOf = ({ state, transcript }: Session, messageID: string): JudgeCase =>
 
 export const makeCallJudge = Effect.gen(function* () {
   const { control, models, now } = yield* DecisionEnv
+  const hooks = yield* makeHookRunner
   const inSpan = yield* makeInSpan
 
   return (job: Job, { input, until }: NonNullable<Run["judging"]>): Effect.Effect<void> => {
@@ -48,8 +50,11 @@ export const makeCallJudge = Effect.gen(function* () {
     const { judge } = control
     // Another node of a cluster, with another config, may have accepted the input.
     if (!judge) return job.commit((draft) => judged(draft, { result: "silent" }))
+    const model = typeof judge === "function" ? undefined : "stream" in judge ? judge : models.find(judge)
     const options = { models, sessionID: session.id, patienceMs: Math.max(0, Math.min(until - now(), judgePatienceMs)) }
-    const asking = inSpan(session.id, ["chat", "judge"], {}, () => askJudge(judge, caseOf(session, input.id), options))
+    const asking = inSpan(session.id, ["chat", "judge"], {}, () =>
+      askJudge(model ? hooks.guarded(model, session.state) : judge, caseOf(session, input.id), options),
+    )
     return Effect.flatMap(asking, (answer) => job.commit((draft) => judged(draft, answer)))
   }
 })

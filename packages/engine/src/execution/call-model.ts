@@ -5,7 +5,7 @@ import * as Exit from "effect/Exit"
 import * as Result from "effect/Result"
 import * as Stream from "effect/Stream"
 import { Failure, formatModelRef } from "keelson/protocol"
-import { type Model, ProviderFault } from "../domain/model.js"
+import { costOf, type Model, ProviderFault } from "../domain/model.js"
 import type { Run, Step } from "../domain/state.js"
 import { type Attempt, attemptFailed, replied, type Reply } from "../machine/attempts.js"
 import { DecisionEnv } from "../machine/env.js"
@@ -15,7 +15,9 @@ import { RetryPolicy } from "../retry/retry-policy.js"
 import { makeVerdicts } from "../retry/verdict.js"
 import { type Built, makeBuildRequest, mendsFor } from "./build-request.js"
 import { describeDefect, noLongerConfigured, undiagnosed } from "./failures.js"
+import { makeHookRunner } from "./hooks.js"
 import { Job } from "./job.js"
+import { checkOutput } from "./output.js"
 import { failureAttributes, makeInSpan, modelAttributes, replyAttributes } from "./spans.js"
 
 type Ended = { readonly reply: Reply } | Attempt
@@ -25,6 +27,7 @@ export const makeCallModel = Effect.gen(function* () {
   const retryPolicy = yield* RetryPolicy
   const buildRequest = yield* makeBuildRequest
   const inSpan = yield* makeInSpan
+  const hooks = yield* makeHookRunner
   const verdictOn = makeVerdicts(retryPolicy)
 
   const failureOf = (cause: Cause.Cause<ProviderFault | Failure>): Failure => {
@@ -48,8 +51,14 @@ export const makeCallModel = Effect.gen(function* () {
         annotate(failureAttributes(failure))
         return { failure, spent }
       }
-      return Effect.matchCause(streamReply(job, built, model), {
-        onFailure: (cause) => failed(failureOf(cause)),
+      let spent: Attempt["spent"]
+      const guarded = hooks.guarded(
+        model,
+        job.session.state,
+        (tokens) => (spent = { tokens, cost: costOf(tokens, model.prices) }),
+      )
+      return Effect.matchCause(streamReply(job, built, guarded), {
+        onFailure: (cause) => failed(failureOf(cause), spent),
         onSuccess: (reply) => {
           const { finish, tokens, cost } = reply.event
           annotate(replyAttributes(finish, tokens, cost))
@@ -75,7 +84,11 @@ export const makeCallModel = Effect.gen(function* () {
       isSummary: step.kept !== undefined,
       turnHasSpoken: run.turn?.spoke === true,
     })
-    if ("reply" in ended) return yield* job.commit((draft) => replied(draft, ended.reply))
+    if ("reply" in ended) {
+      const format = step.kept ? undefined : run.turn?.input.format
+      const output = format && (yield* checkOutput(session, format, ended.reply, env.limits))
+      return yield* job.commit((draft) => replied(draft, { ...ended.reply, output }))
+    }
     const tools = built.request.tools.map(({ name }) => name)
     return yield* conclude(
       ended,

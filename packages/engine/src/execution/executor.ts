@@ -7,6 +7,7 @@ import { DecisionEnv } from "../machine/env.js"
 import type { Work } from "../machine/owed.js"
 import { Permissions } from "../permissions/permissions.js"
 import { Agents } from "../ports/agents.js"
+import { Journal } from "../ports/journal.js"
 import { RetryPolicy } from "../retry/retry-policy.js"
 import { SessionStore } from "../store/session-store.js"
 import { makeCallJudge } from "./call-judge.js"
@@ -57,6 +58,6 @@ export class Executor extends Context.Service<Executor, Effect.Success<typeof ma
   static readonly layer: Layer.Layer<
     Executor,
     never,
-    DecisionEnv | SessionStore | Toolbox | Agents | Permissions | RetryPolicy
+    DecisionEnv | Journal | SessionStore | Toolbox | Agents | Permissions | RetryPolicy
   > = Layer.effect(Executor, make)
 }

@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect"
 import { type Failure, noTokens } from "keelson/protocol"
 import type { Backend, BackendCall, BackendTurn } from "../domain/backend.js"
 import type { Step } from "../domain/state.js"
+import { siteOf } from "../domain/tool.js"
 import { backendCallEnded, backendCallStarted, backendTurnEnded, findBackendCall } from "../machine/backend-turn.js"
 import { writeTodos } from "../machine/calls.js"
 import type { Draft } from "../machine/draft.js"
@@ -10,6 +11,7 @@ import { agentNamed, DecisionEnv, type Env } from "../machine/env.js"
 import { failRun } from "../machine/steps.js"
 import { makeAuthorizer } from "./authorize.js"
 import { noLongerConfigured } from "./failures.js"
+import { makeHookRunner } from "./hooks.js"
 import type { Job } from "./job.js"
 import { completed, errored, plainJson } from "./results.js"
 import { failureAttributes, makeInSpan, modelAttributes, replyAttributes } from "./spans.js"
@@ -31,9 +33,7 @@ const turnOf = (env: Env, authorize: Authorize, job: Job, step: Step): BackendTu
   const fit = (call: BackendCall): BackendCall => ({ ...call, input: plainJson(call.input, env.limits) })
   const callStarted = (call: BackendCall) => store((draft) => backendCallStarted(draft, fit(call)))
   return {
-    sessionID: session.id,
-    id: step.id,
-    directory: info.directory,
+    ...siteOf(info, step.id),
     content: rendered.flatMap((message) => (message.role === "user" ? message.content : [])),
     resume: Object.hasOwn(backends.sessions, step.agent) ? backends.sessions[step.agent] : undefined,
     opened: (agentSessionID) =>
@@ -60,6 +60,7 @@ const turnOf = (env: Env, authorize: Authorize, job: Job, step: Step): BackendTu
 export const makeRunBackend = Effect.gen(function* () {
   const env = yield* DecisionEnv
   const { authorize } = yield* makeAuthorizer
+  const { checkBudget } = yield* makeHookRunner
   const inSpan = yield* makeInSpan
 
   const takeTurn = (job: Job, step: Step, backend: Backend) =>
@@ -75,9 +76,12 @@ export const makeRunBackend = Effect.gen(function* () {
     const fail = (failure: Failure) => job.commit((draft) => failRun(draft, failure))
     if (!backend) return fail(noLongerConfigured(`The agent ${step.agent}`))
     // The turn that a redirect cancelled must be over before the agent's session is opened again.
-    return Effect.matchEffect(Effect.andThen(quiet, takeTurn(job, step, backend)), {
-      onSuccess: (end) => job.commit((draft) => backendTurnEnded(draft, end)),
-      onFailure: fail,
-    })
+    return Effect.matchEffect(
+      quiet.pipe(Effect.andThen(checkBudget(job.session.state)), Effect.andThen(takeTurn(job, step, backend))),
+      {
+        onSuccess: (end) => job.commit((draft) => backendTurnEnded(draft, end)),
+        onFailure: fail,
+      },
+    )
   }
 })

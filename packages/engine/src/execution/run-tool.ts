@@ -1,20 +1,30 @@
 /** One tool call: arguments, permission, the commit that says it started, the call, and its one result. */
 import * as Cause from "effect/Cause"
+import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
+import { Failure, FailureTag } from "keelson/protocol"
+import { CallResult } from "../domain/events.js"
 import type { Call } from "../domain/state.js"
-import { type CallSite, type ToolContext, ToolError } from "../domain/tool.js"
+import { type CallSite, siteOf, type ToolContext, ToolError } from "../domain/tool.js"
 import { finishCall, startCall, writeTodos } from "../machine/calls.js"
+import { defer } from "../machine/deferring.js"
 import { DecisionEnv } from "../machine/env.js"
+import { failRun } from "../machine/steps.js"
 import { readArguments } from "../request/arguments.js"
 import { askPerson, makeAuthorizer } from "./authorize.js"
 import { describeDefect } from "./failures.js"
+import { makeHookRunner } from "./hooks.js"
 import { Job } from "./job.js"
 import { completed, errored, plainJson } from "./results.js"
 import { makeInSpan } from "./spans.js"
 import { allowedBy, Toolbox } from "./toolbox.js"
 
-const reasonFor = (cause: Cause.Cause<ToolError>): string => {
+const hookTags: ReadonlyArray<FailureTag> = ["Halted", "HookFailed"]
+
+const isToolError = (error: ToolError | Failure): error is ToolError => error._tag === "ToolError"
+
+const reasonFor = (cause: Cause.Cause<ToolError | Failure>): string => {
   const found = Cause.findError(cause)
   return Result.isSuccess(found) ? found.success.message : `The tool crashed: ${describeDefect(cause)}`
 }
@@ -23,6 +33,7 @@ export const makeRunTool = Effect.gen(function* () {
   const toolbox = yield* Toolbox
   const { limits } = yield* DecisionEnv
   const { judge, authorize } = yield* makeAuthorizer
+  const hooks = yield* makeHookRunner
   const inSpan = yield* makeInSpan
 
   const contextFor = (job: Job, site: CallSite): ToolContext => {
@@ -53,11 +64,26 @@ export const makeRunTool = Effect.gen(function* () {
       const known = tools.map(({ name }) => name).join(", ")
       return yield* new ToolError({ message: `There is no tool named ${call.tool}. The tools are: ${known}.` })
     }
-    const site = { sessionID, id: call.id, directory: state.info.directory }
-    const prepared = yield* tool.prepare(readArguments(call.input, tool.parameters), site)
+    const site = siteOf(state.info, call.id)
+    // What was approved runs as it was approved, so no hook changes it afterwards.
+    const approved = state.deferrals.find(({ partID }) => partID === call.id)?.call.input
+    const input =
+      approved ??
+      (yield* hooks.beforeTool(state, { tool: tool.name, input: readArguments(call.input, tool.parameters) }))
+    const prepared = yield* tool.prepare(input, site)
     // A command that was cancelled must be dead before the next one looks at the files.
     yield* quiet
     yield* authorize(job, call.id, yield* prepared.access)
+    const { approval } = prepared
+    const needsApproval = !approved && approval && (yield* hooks.call("approval", () => approval))
+    if (needsApproval || tool.answeredOutside) {
+      const waitMs = tool.expiresAfter === undefined ? Infinity : Duration.toMillis(tool.expiresAfter)
+      yield* job.commit((draft) =>
+        defer(draft, call, { kind: needsApproval ? "approval" : "result", input: plainJson(input, limits), waitMs }),
+      )
+      // The call is no longer owed: its outcome is someone else's commit.
+      return yield* Effect.interrupt
+    }
     yield* job.commit((draft) => startCall(draft, call.id))
     const attributes = { "gen_ai.tool.name": tool.name, "keelson.part.id": call.id }
     return yield* inSpan(sessionID, ["execute_tool", tool.name], attributes, (annotate) =>
@@ -71,7 +97,20 @@ export const makeRunTool = Effect.gen(function* () {
   return (job: Job, call: Call, quiet: Effect.Effect<void>): Effect.Effect<void> =>
     perform(job, call, quiet).pipe(
       Effect.map((result) => completed(result, limits)),
-      Effect.catchCause((cause) => Effect.succeed(errored(reasonFor(cause)))),
-      Effect.flatMap((result) => job.commit((draft) => finishCall(draft, call.id, result))),
+      Effect.catchCause((cause): Effect.Effect<CallResult, Failure> => {
+        const error = Result.getOrUndefined(Cause.findError(cause))
+        return error && !isToolError(error) && hookTags.includes(error._tag)
+          ? Effect.fail(error)
+          : Effect.succeed(errored(reasonFor(cause)))
+      }),
+      Effect.flatMap((result) =>
+        job.isOwed
+          ? hooks.afterTool(job.session.state, { tool: call.tool, input: call.input }, result)
+          : Effect.interrupt,
+      ),
+      Effect.matchEffect({
+        onSuccess: (result) => job.commit((draft) => finishCall(draft, call.id, result)),
+        onFailure: (failure) => job.commit((draft) => failRun(draft, failure)),
+      }),
     )
 })

@@ -11,11 +11,12 @@ import { Limits } from "../domain/limits.js"
 import type { Streaming } from "../domain/news.js"
 import { Journal } from "../ports/journal.js"
 import { Relay, type Relayed } from "../ports/relay.js"
+import { Audience, concerns } from "./audience.js"
 import { type Cursor, formatCursor, parseCursor } from "./cursor.js"
 import { everySecond, keepGoing } from "./keep-going.js"
 import { Mirror } from "./mirror.js"
 import { makeReplayer } from "./replay.js"
-import { sizeOf, Subscriber } from "./subscriber.js"
+import { sizeOf, Subscriber, type Watch } from "./subscriber.js"
 
 const batchSize = 256
 /** Beyond this many commits, fetching the state again is cheaper than hearing its history. */
@@ -35,38 +36,43 @@ const make = Effect.gen(function* () {
   const limits = yield* Limits
   const relay = yield* Relay
   const mirror = new Mirror()
-  const subscribers = new Set<Subscriber>()
+  const audience = new Audience()
   const catchingUp = Semaphore.makeUnsafe(1)
   let published = yield* journal.position
   let liveEvents = 0
   let failed = false
 
-  const broadcast = (sessionID: string, events: ReadonlyArray<Event>): void => {
+  const broadcast = (subscribers: ReadonlyArray<Subscriber>, events: ReadonlyArray<Event>): void => {
     const size = events.reduce((sum, event) => sum + sizeOf(event), 0)
-    for (const subscriber of subscribers) {
-      if ((subscriber.sessionID ?? sessionID) === sessionID) subscriber.offer(events, size)
-    }
+    for (const subscriber of subscribers) subscriber.offer(events, size)
+  }
+
+  const stream = (streaming: Streaming): void => {
+    const subscribers = audience.of(streaming)
+    if (subscribers.length > 0) broadcast(subscribers, liveOnly(streaming))
   }
 
   const liveOnly = ({ seq, news }: Streaming): ReadonlyArray<Event> =>
     news.map((item) => ({ id: `evt_live_${++liveEvents}`, ...item, seq }))
 
-  const announce = (commit: StoredCommit, events: ReadonlyArray<Event>): void => {
+  const announce = (commit: StoredCommit, tenant: string | undefined, project: () => ReadonlyArray<Event>): void => {
     const { sessionID, seq, position } = commit
     published = position
+    const subscribers = audience.of({ sessionID, tenant })
+    const events = subscribers.length > 0 ? project() : []
     const news = mirror.settle(commit, events)
-    if (subscribers.size > 0) broadcast(sessionID, [...liveOnly({ sessionID, seq: seq - 1, news }), ...events])
+    if (subscribers.length > 0) broadcast(subscribers, [...liveOnly({ sessionID, seq: seq - 1, news }), ...events])
   }
 
   const readOn = Effect.gen(function* () {
     for (let more = true; more;) {
       const commits = yield* journal.since(published, batchSize)
-      const replay = makeReplayer(journal)
+      const replay = makeReplayer(journal, (source) => audience.of(source).length > 0)
       for (const commit of commits) {
-        const events = subscribers.size > 0 ? yield* replay(commit) : []
+        const replayed = audience.mayWatch(commit.sessionID) ? yield* replay(commit) : undefined
         // Its writer may have published it in the meantime.
         if (commit.position <= published) continue
-        announce(commit, events)
+        announce(commit, replayed?.tenant, () => replayed?.events ?? [])
         for (const source of sources) source.found(commit)
       }
       more = commits.length === batchSize
@@ -78,7 +84,7 @@ const make = Effect.gen(function* () {
   const cutOff = (error: StorageUnavailable) =>
     Effect.sync(() => {
       failed = true
-      subscribers.forEach((subscriber) => subscriber.cut(error))
+      audience.all().forEach((subscriber) => subscriber.cut(error))
     })
 
   /** One read serves all who wait for a position that it passes. */
@@ -88,17 +94,19 @@ const make = Effect.gen(function* () {
       .pipe(Effect.catch(cutOff))
   const catchUp = reach(Infinity)
 
-  const missed = (from: Cursor, upTo: number, sessionID: string | undefined) =>
+  const missed = (from: Cursor, upTo: number, watch: Watch) =>
     Stream.paginate(
       from.index === undefined ? from.position : from.position - 1,
       Effect.fnUntraced(function* (after) {
         const commits = (yield* journal.since(after, batchSize)).filter(({ position }) => position <= upTo)
-        const replay = makeReplayer(journal)
+        const replay = makeReplayer(journal, (source) => concerns(watch, source))
         const events: Array<Event> = []
         for (const commit of commits) {
-          if ((sessionID ?? commit.sessionID) !== commit.sessionID) continue
+          if ((watch.sessionID ?? commit.sessionID) !== commit.sessionID) continue
+          const replayed = yield* replay(commit)
+          if (!concerns(watch, { sessionID: commit.sessionID, tenant: replayed.tenant })) continue
           const heard = commit.position === from.position ? (from.index ?? 0) + 1 : 0
-          for (const event of (yield* replay(commit)).slice(heard)) events.push(event)
+          for (const event of replayed.events.slice(heard)) events.push(event)
         }
         const last = commits.at(-1)
         return [events, last && commits.length === batchSize ? Option.some(last.position) : Option.none()] as const
@@ -106,7 +114,6 @@ const make = Effect.gen(function* () {
     )
 
   const listen = (subscriber: Subscriber, after: string | undefined) => {
-    subscribers.add(subscriber)
     const live = Stream.fromPull(Effect.succeed(subscriber.take))
     const connected = (cursor: Cursor, properties: { resync?: true; replayUntil?: number }): Stream.Stream<Event> =>
       Stream.succeed({
@@ -120,12 +127,12 @@ const make = Effect.gen(function* () {
       return Stream.concat(connected({ position: published }, after === undefined ? {} : { resync: true }), live)
     }
     // Deltas are not stored, so what was missed of them is made up for by the text so far.
-    const streaming = [...sources.flatMap((source) => source.streaming()), ...mirror.streaming()].filter(
-      ({ sessionID }) => (subscriber.sessionID ?? sessionID) === sessionID,
+    const streaming = [...sources.flatMap((source) => source.streaming()), ...mirror.streaming()].filter((source) =>
+      concerns(subscriber.watch, source),
     )
     const behind = from.position < published || from.index !== undefined
     return connected(from, behind ? { replayUntil: published } : {}).pipe(
-      Stream.concat(missed(from, published, subscriber.sessionID)),
+      Stream.concat(missed(from, published, subscriber.watch)),
       Stream.concat(Stream.fromArray(streaming.flatMap(liveOnly))),
       Stream.concat(live),
     )
@@ -136,7 +143,7 @@ const make = Effect.gen(function* () {
     if (relayed.position > published) yield* reach(relayed.position)
     if (relayed.position > published) return
     const news = mirror.hear(relayed)
-    if (news.length > 0) broadcast(relayed.sessionID, liveOnly({ ...relayed, news }))
+    if (news.length > 0) stream({ ...relayed, news })
   })
 
   yield* keepGoing("The relay of streamed text", Stream.runForEach(relay.incoming, hearRelayed))
@@ -154,9 +161,13 @@ const make = Effect.gen(function* () {
     attach: (source: FeedSource): void => void sources.push(source),
 
     /** Returns once the commit's events are with the subscribers, so that deltas sent afterwards follow them. */
-    publish: (commit: StoredCommit, events: () => ReadonlyArray<Event>): Effect.Effect<void> => {
+    publish: (
+      commit: StoredCommit,
+      tenant: string | undefined,
+      events: () => ReadonlyArray<Event>,
+    ): Effect.Effect<void> => {
       if (commit.position > published + 1) return reach(commit.position)
-      if (commit.position === published + 1) announce(commit, subscribers.size > 0 ? events() : [])
+      if (commit.position === published + 1) announce(commit, tenant, events)
       return Effect.void
     },
 
@@ -167,16 +178,17 @@ const make = Effect.gen(function* () {
 
     stream: (streaming: Streaming): void => {
       relay.send({ ...streaming, position: published })
-      if (subscribers.size > 0) broadcast(streaming.sessionID, liveOnly(streaming))
+      stream(streaming)
     },
 
-    subscribe: Effect.fnUntraced(function* ({ after, sessionID }: EventOptions = {}) {
+    subscribe: Effect.fnUntraced(function* ({ after, ...watch }: EventOptions = {}) {
       yield* catchingUp.withPermit(readOn)
-      const subscriber = new Subscriber(sessionID, limits.subscriberBytes)
-      return yield* Effect.acquireRelease(
-        Effect.sync(() => listen(subscriber, after)),
-        () => Effect.sync(() => subscribers.delete(subscriber)),
+      const subscriber = new Subscriber(watch, limits.subscriberBytes)
+      const { events } = yield* Effect.acquireRelease(
+        Effect.sync(() => ({ leave: audience.join(subscriber), events: listen(subscriber, after) })),
+        ({ leave }) => Effect.sync(leave),
       )
+      return events
     }),
   }
 })
@@ -185,9 +197,7 @@ export class EventFeed extends Context.Service<EventFeed, Effect.Success<typeof 
   static readonly layer: Layer.Layer<EventFeed, StorageUnavailable, Journal> = Layer.effect(EventFeed, make)
 }
 
-export interface EventOptions {
+export interface EventOptions extends Watch {
   /** The `cursor` of the last event heard. What followed it is replayed first. */
   readonly after?: string | undefined
-  /** Only this session's events. */
-  readonly sessionID?: string | undefined
 }

@@ -15,15 +15,18 @@ const textPartOf = (item: News | Event): Streamed | undefined => {
 }
 
 export class Mirror {
-  private readonly replies = new Map<string, { readonly seq: number; readonly parts: Map<string, Streamed> }>()
+  private readonly replies = new Map<
+    string,
+    { readonly seq: number; readonly tenant: string | undefined; readonly parts: Map<string, Streamed> }
+  >()
   /** For each session, the commit that last stored or threw away streamed text. */
   private readonly endings = new Map<string, number>()
 
   /** Gives what subscribers should hear: nothing that the journal has overtaken, and no delta after a gap. */
-  hear({ sessionID, seq, news }: Streaming): ReadonlyArray<News> {
+  hear({ sessionID, tenant, seq, news }: Streaming): ReadonlyArray<News> {
     if (seq < (this.endings.get(sessionID) ?? 0)) return []
     const parts = this.replies.get(sessionID)?.parts ?? new Map<string, Streamed>()
-    this.replies.set(sessionID, { seq, parts })
+    this.replies.set(sessionID, { seq, tenant, parts })
     return news.filter((item) => {
       const opened = textPartOf(item)
       if (opened) return parts.set(opened.id, opened)
@@ -58,7 +61,8 @@ export class Mirror {
   }
 
   streaming(): ReadonlyArray<Streaming> {
-    return Array.from(this.replies, ([sessionID, { seq, parts }]) => ({
+    return Array.from(this.replies, ([sessionID, { seq, tenant, parts }]) => ({
+      tenant,
       sessionID,
       seq,
       news: Array.from(parts.values(), (part): News => ({

@@ -38,8 +38,17 @@ const sessionNews = ({ sessionID, seq }: StoredCommit, event: SessionEvent, info
       const outcome = receiptOf(event.input, event.outcome, seq)
       const accepted: News = { type: "input.accepted", properties: { sessionID, outcome } }
       if (event.outcome !== "Queued") return [accepted]
+      const later = event.schedule && { ...queuedView(event.input), at: event.schedule.at }
+      if (later) return [{ type: "input.scheduled", properties: { sessionID, input: later } }, accepted]
       return [{ type: "queue.updated", properties: { sessionID, input: queuedView(event.input) } }, accepted]
     }
+    case "CallDeferred":
+      return [{ type: "call.deferred", properties: event.call }]
+    case "CallResolved": {
+      const { _tag, partID: _partID, ...resolution } = event
+      return [{ type: "call.resolved", properties: { sessionID, ...resolution } }]
+    }
+    case "InputDue":
     case "InputEdited":
       return [{ type: "queue.updated", properties: { sessionID, input: queuedView(event.input) } }]
     case "InputDelivered":

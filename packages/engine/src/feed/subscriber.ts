@@ -20,8 +20,15 @@ export const sizeOf = (event: Event): number => {
   return event.type === "queue.updated" ? JSON.stringify(event.properties).length : flat
 }
 
+export interface Watch {
+  /** Only this session's events. */
+  readonly sessionID?: string | undefined
+  /** Only the events of this tenant's sessions. */
+  readonly tenant?: string | undefined
+}
+
 export class Subscriber {
-  readonly sessionID: string | undefined
+  readonly watch: Watch
   private readonly limit: number
   private readonly ready = Latch.makeUnsafe()
   private unread: Array<Event> = []
@@ -29,8 +36,8 @@ export class Subscriber {
   private largest = 0
   private cutoff: Cutoff | undefined
 
-  constructor(sessionID: string | undefined, limit: number) {
-    this.sessionID = sessionID
+  constructor(watch: Watch, limit: number) {
+    this.watch = watch
     this.limit = limit
   }
 

@@ -5,6 +5,7 @@ import type { Input } from "../domain/events.js"
 import type { Reading } from "../domain/rules.js"
 import { endWaitForAnotherModel } from "./attempts.js"
 import { forAgent } from "./choices.js"
+import { detachDeferred } from "./deferring.js"
 import { coverDoubt, dropJudge } from "./doubt.js"
 import type { Draft } from "./draft.js"
 import { applyObjective } from "./objectives.js"
@@ -84,6 +85,7 @@ export const accept = (
   takeTitle(draft, input)
   if (outcome === "Started") draft.emit({ _tag: "RunStarted", owner: draft.env.owner, workspace: draft.env.workspace })
   const isDelivered = outcome !== "Recorded" && outcome !== "Queued"
+  if (outcome === "Steered") detachDeferred(draft)
   if (isDelivered && !input.synthetic) dropJudge(draft, "stale")
   if (outcome === "Redirected") supersede(draft, input.id)
   draft.emit({ _tag: "InputAccepted", input, outcome, time: draft.messageTime })
@@ -99,6 +101,25 @@ export const accept = (
   return Result.succeed(receiptOf(input, outcome, draft.moment.seq))
 }
 
+/** It is accepted now, as a queued input is, and joins the queue at its time. */
+export const schedule = (draft: Draft, submission: Submission, at: number): Result.Result<Accepted, InboxFull> => {
+  const { state, env } = draft
+  if (state.scheduled.length >= env.limits.waitingInputs) {
+    const message = `Session ${state.info.id} already has ${state.scheduled.length} inputs scheduled, which is the limit.`
+    return Result.fail(new InboxFull({ message }))
+  }
+  const input = classify(draft, forAgent(env, submission), false)
+  takeTitle(draft, input)
+  draft.emit({
+    _tag: "InputAccepted",
+    input,
+    outcome: "Queued",
+    time: draft.messageTime,
+    schedule: { at, workspace: env.workspace },
+  })
+  return Result.succeed(receiptOf(input, "Queued", draft.moment.seq))
+}
+
 const findQueued = ({ state }: Draft, messageID: string): Result.Result<Input, NotFound> => {
   const input = state.queue.find(({ id }) => id === messageID)
   if (input) return Result.succeed(input)
@@ -112,8 +133,13 @@ export const editQueued = (draft: Draft, messageID: string, parts: Input["parts"
     return queuedView(input)
   })
 
+const findWaiting = (draft: Draft, messageID: string): Result.Result<Input, NotFound> => {
+  const later = draft.state.scheduled.find(({ input }) => input.id === messageID)
+  return later ? Result.succeed(later.input) : findQueued(draft, messageID)
+}
+
 export const withdraw = (draft: Draft, messageID: string) =>
-  Result.map(findQueued(draft, messageID), ({ id }) => {
+  Result.map(findWaiting(draft, messageID), ({ id }) => {
     draft.emit({ _tag: "InputSettled", id, settlement: { _tag: "Withdrawn" } })
     holdQueue(draft, draft.state.queueHeld)
   })

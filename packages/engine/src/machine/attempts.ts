@@ -6,15 +6,18 @@ import { hasUnseenInput, type Run } from "../domain/state.js"
 import { dueCompaction, startCompaction } from "./compaction.js"
 import { closeHeldCalls } from "./doubt.js"
 import type { Draft } from "./draft.js"
+import { type CheckedOutput, takeOutput } from "./output.js"
 import { beginStep, cutOff, failCall, failRun, finishStepIfDone, restartStep } from "./steps.js"
 
 export interface Reply {
   readonly event: EventOf<"Replied">
   /** Calls that cannot run, by part id, with the reason for the model. */
   readonly unusable: ReadonlyMap<string, string>
+  /** Set when it tries to give the value that its prompt asked for. */
+  readonly output?: CheckedOutput | undefined
 }
 
-export const replied = (draft: Draft, { event, unusable }: Reply): void => {
+export const replied = (draft: Draft, { event, unusable, output }: Reply): void => {
   const step = draft.state.run?.step
   if (step?.kept) {
     draft.emit({ ...event, parts: event.parts.filter(({ type }) => type !== "tool") })
@@ -24,7 +27,9 @@ export const replied = (draft: Draft, { event, unusable }: Reply): void => {
   const isCut = event.finish === "length" && calls.length === 0
   draft.emit(step?.last && !isCut ? { ...event, finish: "step-limit" } : event)
   if (isCut) return failRun(draft, cutOff)
-  for (const { id } of calls) {
+  if (output) takeOutput(draft, output)
+  for (const { id, status } of draft.state.run?.step?.calls ?? []) {
+    if (status === "finished") continue
     const reason = step?.last ? "Not run. The step limit allows no more tool calls." : unusable.get(id)
     if (reason !== undefined) failCall(draft, id, reason)
   }

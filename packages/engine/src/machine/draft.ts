@@ -5,6 +5,15 @@ import type { Env } from "./env.js"
 import { evolve, type Moment } from "./evolve.js"
 import { screenEvent } from "./screen.js"
 
+/** Any other event may give the run something to do. */
+const letsSleep: ReadonlySet<SessionEvent["_tag"]> = new Set([
+  "Updated",
+  "NoticeDelivered",
+  "StatusChanged",
+  "Deleted",
+  "RunWoke",
+] as const)
+
 export class Draft {
   readonly moment: Moment
   readonly env: Env
@@ -30,6 +39,7 @@ export class Draft {
 
   /** The one way into the journal, and so the one place that keeps secrets out of it. */
   emit(given: SessionEvent): void {
+    if (this.#state.run?.asleep && !letsSleep.has(given._tag)) this.emit({ _tag: "RunWoke", owner: this.env.owner })
     const event = screenEvent(given, this.env)
     this.#events.push(event)
     this.#state = evolve(this.#state, event, this.moment)

@@ -23,6 +23,10 @@ export class DecisionEnv extends Context.Service<
     readonly agents: Agents["Service"]["all"]
     readonly limits: Limits
     readonly secrets: Secrets
+    /** What a run may sleep through: it takes a journal that can find it again, and for a timer, a host that looks. */
+    readonly sleeps: "never" | "on requests" | "on requests and timers"
+    /** Whether the host listens for notices. */
+    readonly owesNotices: boolean
     readonly nextID: NextID
     readonly now: () => number
   }

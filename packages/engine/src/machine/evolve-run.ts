@@ -20,7 +20,8 @@ const startCompaction = (run: Run, { id, agent, model }: EventOf<"CompactionStar
 const turnFor = (input: Turn["input"], joined: Turn | undefined): Turn => {
   if (!joined) return newTurn(input)
   if (input.report) return { ...joined, input: { ...joined.input, id: input.id } }
-  return newTurn({ ...input, system: input.system ?? joined.input.system, tools: input.tools ?? joined.input.tools })
+  const { system = joined.input.system, tools = joined.input.tools, format = joined.input.format } = input
+  return newTurn({ ...input, system, tools, format })
 }
 
 const deliver = (run: Run, { parts: _parts, partIDs: _partIDs, ...input }: Input, steers: boolean): Run => {
@@ -39,7 +40,7 @@ const startStep = (
   const { turn } = run
   return {
     ...run,
-    inputs: kept ? run.inputs : run.inputs.map((input) => ({ id: input.id, seen: true })),
+    inputs: kept || event.resumes ? run.inputs : run.inputs.map((input) => ({ id: input.id, seen: true })),
     turn: turn && event.reconcile ? { ...turn, reminders: turn.reminders + 1, todosChangedSinceReminder: false } : turn,
     reminders: reminder === undefined ? run.reminders : [...run.reminders, { stepID: id, text: reminder }],
     step: {
@@ -76,7 +77,7 @@ const changeCall = (step: Step, id: string, change: (call: Call) => Partial<Call
 
 const finishCall = (run: Run, before: Step, { id, result }: EventOf<"ToolFinished">, at: number): Run => {
   const output = result._tag === "Completed" ? result.output : result.error
-  const step = changeCall(before, id, () => ({ status: "finished", output }))
+  const step = changeCall(before, id, () => ({ status: "finished", output, awaits: undefined }))
   const crashes = result._tag === "Completed" ? 0 : run.crashes
   const roundIsOver = step.calls.every(({ status }) => status === "finished")
   // A step that began before the newest input is no part of that input's turn.
@@ -106,6 +107,16 @@ const evolveStep = (run: Run, step: Step, event: SessionEvent, at: number): Run 
     }
     case "AttemptStarted":
       return { ...run, step: { ...step, phase: { _tag: "Calling" } } }
+    case "CallDeferred":
+      return { ...run, step: changeCall(step, event.partID, () => ({ awaits: event.call.kind })) }
+    case "CallResolved":
+      return { ...run, step: changeCall(step, event.partID, () => ({ awaits: undefined })) }
+    case "OutputGiven":
+      return { ...run, step: { ...step, output: "given" } }
+    case "OutputRefused": {
+      const turn = run.turn && { ...run.turn, refusedOutputs: (run.turn.refusedOutputs ?? 0) + 1 }
+      return { ...run, turn, step: { ...step, output: { refused: event.message } } }
+    }
     case "CallsHeld":
       return { ...run, step: { ...step, held: true } }
     case "PromptSent":
@@ -123,9 +134,9 @@ const evolveStep = (run: Run, step: Step, event: SessionEvent, at: number): Run 
     case "ToolFinished":
       return finishCall(run, step, event, at)
     case "Asked": {
-      const { partID, key, asked } = event
+      const { partID, key, asked, named } = event
       const asking = changeCall(step, partID, (call) => ({ asked: { ...call.asked, [key]: asked } }))
-      return { ...run, step: { ...asking, requests: [...step.requests, { partID, key, asked }] } }
+      return { ...run, step: { ...asking, requests: [...step.requests, { partID, key, asked, named }] } }
     }
     case "RequestClosed":
       return { ...run, step: closeRequest(step, event) }
@@ -155,6 +166,10 @@ export const evolveRun = (
       return undefined
     case "RunReleased":
       return { ...run, owner: undefined }
+    case "RunSlept":
+      return { ...run, owner: undefined, asleep: true }
+    case "RunWoke":
+      return { ...run, owner: event.owner, epoch: seq, asleep: undefined }
     case "RunClaimed":
       return { ...run, owner: event.owner, epoch: seq, crashes: run.crashes + (event.counted ? 1 : 0) }
     case "InputAccepted":

@@ -5,6 +5,7 @@ import type { EventOf, SessionEvent } from "../domain/events.js"
 import { type Delegation, mendsInForce, type Objectives, openTodos, type SessionState } from "../domain/state.js"
 import { evolveBackends } from "./evolve-backends.js"
 import { evolveContext } from "./evolve-context.js"
+import { evolveLater } from "./evolve-later.js"
 import { evolveRun } from "./evolve-run.js"
 
 export type Moment = Pick<Commit, "seq" | "at">
@@ -46,9 +47,20 @@ const addTokens = (a: Tokens, b: Tokens): Tokens => ({
 const infoChanges = (info: SessionInfo, event: SessionEvent, at: number): Partial<SessionInfo> | undefined => {
   switch (event._tag) {
     case "Created": {
-      const { directory, parentID, agent, permission, title = info.title } = event
+      const { directory, parentID, agent, permission, tenant, key, metadata, title = info.title } = event
       const model = event.model && { providerID: event.model.providerID, id: event.model.modelID }
-      return { title, directory, parentID, agent, model, permission, time: { created: at, updated: at } }
+      return {
+        title,
+        directory,
+        parentID,
+        agent,
+        model,
+        permission,
+        tenant,
+        key,
+        metadata,
+        time: { created: at, updated: at },
+      }
     }
     case "Updated":
       return { title: event.title ?? info.title, permission: event.permission ?? info.permission }
@@ -104,10 +116,16 @@ const sessionChanges = (state: SessionState, event: SessionEvent, seq: number): 
     case "Deleted":
       return { exists: false, queue: [], delegations: [] }
     case "InputAccepted":
-      if (event.outcome === "Queued") return { queue: [...queue, event.input] }
+      if (event.outcome === "Queued") return event.schedule ? undefined : { queue: [...queue, event.input] }
       return {
         lastMessageTime: event.time,
         steps: event.input.report || event.outcome === "Recorded" ? state.steps : 0,
+      }
+    case "InputDue":
+      return { queue: [...queue, event.input] }
+    case "DelegationDetached":
+      return {
+        delegations: delegations.map((one) => (one.inputID === event.inputID ? { ...one, background: true } : one)),
       }
     case "InputEdited":
       return { queue: queue.map((input) => (input.id === event.input.id ? event.input : input)) }
@@ -158,6 +176,7 @@ const sessionChanges = (state: SessionState, event: SessionEvent, seq: number): 
 export const evolve = (state: SessionState, event: SessionEvent, moment: Moment): SessionState => ({
   ...state,
   ...sessionChanges(state, event, moment.seq),
+  ...evolveLater(state, event),
   seq: moment.seq,
   at: moment.at,
   info: evolveInfo(state.info, event, moment),

@@ -2,7 +2,7 @@
 import type * as Clock from "effect/Clock"
 import type * as Random from "effect/Random"
 
-export type NextID = (prefix: "ses" | "msg" | "prt" | "per" | "que" | "ntc") => string
+export type NextID = (prefix: "ses" | "msg" | "prt" | "per" | "que" | "req" | "ntc") => string
 
 const sevenAtRandom = (random: Random.Random): string =>
   Math.floor(random.nextDoubleUnsafe() * 36 ** 7)

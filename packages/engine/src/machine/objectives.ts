@@ -2,7 +2,11 @@
 import { openTodos, type Turn } from "../domain/state.js"
 import { Draft } from "./draft.js"
 
+/** Gives up all that goes on outside the step: subagents, and calls that wait for someone else. */
 export const cancelDelegations = (draft: Draft): void => {
+  for (const { call, partID, approved, detached } of draft.state.deferrals) {
+    if (detached || !approved) draft.emit({ _tag: "CallResolved", partID, requestID: call.id, outcome: "withdrawn" })
+  }
   if (draft.state.delegations.some(({ cancelled }) => !cancelled)) draft.emit({ _tag: "DelegationsCancelled" })
 }
 

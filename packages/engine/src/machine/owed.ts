@@ -10,7 +10,7 @@ export type Work = { readonly key: string } & (
 )
 
 /** Calls run in the model's order; neighbours that are all parallel run together. */
-const readyCalls = (calls: ReadonlyArray<Call>): ReadonlyArray<Call> => {
+export const readyCalls = (calls: ReadonlyArray<Call>): ReadonlyArray<Call> => {
   const open = calls.filter(({ status }) => status !== "finished")
   const serial = open.findIndex(({ parallel }) => !parallel)
   return serial === -1 ? open : open.slice(0, Math.max(serial, 1))
@@ -37,6 +37,8 @@ const stepWork = (run: Run, step: Step): ReadonlyArray<Work> => {
     case "Waiting":
       return [{ _tag: "Wait", key: `wait/${attempt}`, until: step.phase.next }]
     case "Replied":
-      return readyCalls(step.calls).map((call) => ({ _tag: "RunTool", key: callKey(epoch, call.id), call }))
+      return readyCalls(step.calls)
+        .filter(({ awaits }) => !awaits)
+        .map((call) => ({ _tag: "RunTool", key: callKey(epoch, call.id), call }))
   }
 }

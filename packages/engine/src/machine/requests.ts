@@ -1,10 +1,10 @@
 /** Decisions about what a run asks of a person, and their answers. */
 import * as Result from "effect/Result"
 import {
+  type AllRequests,
   type Answers,
   InvalidInput,
   NotFound,
-  type PendingRequests,
   type PermissionReply,
   type PermissionRequest,
   type PermissionRule,
@@ -60,7 +60,7 @@ const openRequest = (draft: Draft, step: Step, call: Call, key: string, asking: 
   const where = { sessionID: state.info.id, rootID: rootOf(state), tool: { messageID: step.id, callID: call.callID } }
   if (asking._tag === "Question") {
     const request = { id: env.nextID("que"), ...where, questions: asking.questions }
-    draft.emit({ _tag: "Asked", partID, key, asked: { _tag: "Question", request } })
+    draft.emit({ _tag: "Asked", partID, key, named: true, asked: { _tag: "Question", request } })
     notify(draft, "needs_you", asking.questions[0]?.question.slice(0, 200))
   } else {
     const { _tag, ...wanted } = asking
@@ -68,22 +68,28 @@ const openRequest = (draft: Draft, step: Step, call: Call, key: string, asking: 
       _tag: "Asked",
       partID,
       key,
+      named: true,
       asked: { _tag, request: { id: env.nextID("per"), ...where, ...wanted } },
     })
     notify(draft, "needs_you", `Allow ${wanted.permission}: ${wanted.patterns.join(", ")}`.slice(0, 200))
   }
 }
 
-export const pendingRequests = (states: ReadonlyArray<SessionState>): PendingRequests => {
+export const pendingRequests = (states: ReadonlyArray<SessionState>): AllRequests => {
+  const deferred = states.flatMap(({ deferrals }) =>
+    deferrals.flatMap(({ call, approved }) => (approved ? [] : [call])),
+  )
   const all = states.flatMap(openRequests).map(({ asked }) => asked)
   return {
     permissions: all.flatMap((asked) => (asked._tag === "Permission" ? [asked.request] : [])),
     questions: all.flatMap((asked) => (asked._tag === "Question" ? [asked.request] : [])),
+    approvals: deferred.filter(({ kind }) => kind === "approval"),
+    calls: deferred.filter(({ kind }) => kind === "result"),
   }
 }
 
 export const noSuchRequest = (id: string): NotFound =>
-  new NotFound({ message: `Request ${id} is not waiting for an answer.` })
+  new NotFound({ message: `Request ${id.slice(0, 200)} is not waiting for an answer.` })
 
 const findRequest = (draft: Draft, id: string, kind: Request["_tag"]): Result.Result<OpenRequest, NotFound> => {
   const open = openRequests(draft.state).find(({ asked }) => asked._tag === kind && asked.request.id === id)

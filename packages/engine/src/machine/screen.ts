@@ -12,6 +12,8 @@ const trees = new Set(["metadata", "answers", "questions", "patterns", "always"]
 /** The model's own reply is replayed to it under a signature, and its calls must run as it wrote them. */
 const unscreened: ReadonlySet<SessionEvent["_tag"]> = new Set([
   "Replied",
+  "OutputGiven",
+  "CallDeferred",
   "StepStarted",
   "RunStarted",
   "ToolStarted",
@@ -45,6 +47,7 @@ const screenValue = (value: unknown, secrets: Secrets): unknown => {
     return mapFields(value, (field, key) => (failureTexts.has(key) ? everyText(field, screen) : field))
   }
   const hide = (text: string) => secrets.hide(text)
+  if ("requestID" in value) return mapFields(value, (field, key) => (key === "reason" ? everyText(field, hide) : field))
   return mapFields(value, (field, key) => {
     if (typeof field === "string") return texts.has(key) ? hide(field) : field
     const isArguments = key === "input" && !("_tag" in value)

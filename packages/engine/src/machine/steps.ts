@@ -3,6 +3,7 @@ import {
   type Ending,
   type Failure,
   type Notice,
+  noTokens,
   type SavedError,
   type Settlement,
   toSavedError,
@@ -10,16 +11,25 @@ import {
 import type { EventOf } from "../domain/events.js"
 import { sameModel } from "../domain/model.js"
 import type { Next } from "../domain/rules.js"
-import { dueTodos, hasUnseenInput, isUnsettled, openRequests, rootOf } from "../domain/state.js"
+import {
+  type Deferral,
+  dueTodos,
+  hasUnseenInput,
+  isUnsettled,
+  openRequests,
+  rootOf,
+  type Turn,
+} from "../domain/state.js"
 import { atItsTurn } from "./choices.js"
 import { dueCompaction, keptMessages, startCompaction } from "./compaction.js"
 import type { Draft } from "./draft.js"
 import { agentNamed } from "./env.js"
 import { applyObjective, cancelDelegations } from "./objectives.js"
+import { afterOutput } from "./output.js"
 
 export const notify = (draft: Draft, kind: Notice["kind"], message?: string): void => {
   const notice = { id: draft.env.nextID("ntc"), sessionID: rootOf(draft.state), kind, message, time: draft.moment.at }
-  draft.emit({ _tag: "Noticed", notice })
+  draft.emit({ _tag: "Noticed", notice, owed: draft.env.owesNotices || undefined })
 }
 
 interface Nudge {
@@ -32,11 +42,33 @@ const stepLimitOf = ({ env }: Draft, agent: string): number => agentNamed(env, a
 const askForReport =
   "This is the last step that you may take, so call no tool. Answer now: say what you found, what you did, and what remains."
 
+const approvedLate = ({ state }: Draft): Deferral | undefined =>
+  state.deferrals.find(({ approved, detached }) => approved && detached)
+
+/** A call that was approved after its step had gone on gets a step of its own, and so runs as any call does. */
+const resumeCall = (draft: Draft, { input, model }: Turn, { call }: Deferral): void => {
+  const [id, partID] = [draft.env.nextID("msg"), draft.env.nextID("prt")]
+  const resumes = { id: call.id, partID }
+  draft.emit({
+    _tag: "StepStarted",
+    id,
+    parentID: input.id,
+    agent: input.agent,
+    model,
+    time: draft.messageTime,
+    resumes,
+  })
+  const parts = [{ type: "tool", id: partID, callID: call.callID, tool: call.tool, input: call.input }] as const
+  draft.emit({ _tag: "Replied", parts, finish: "tool-calls", tokens: noTokens, cost: 0 })
+}
+
 /** Begins the next step, or first the summary that makes room for it. */
 export const beginStep = (draft: Draft, nudge: Nudge = {}): void => {
   const turn = draft.state.run?.turn
   if (!turn) return
   const { input, model } = turn
+  const approved = draft.state.run?.compaction ? undefined : approvedLate(draft)
+  if (approved) return resumeCall(draft, turn, approved)
   const due = dueCompaction(draft, "ahead")
   if (due) startCompaction(draft, due, input.agent, model)
   outrunJudge(draft)
@@ -70,6 +102,8 @@ export const restartStep = (draft: Draft): void => {
 /** Closes a call with an error, along with any request that it waits on. */
 export const failCall = (draft: Draft, id: string, error: string): void => {
   closeRequestsOf(draft, id)
+  const waiting = draft.state.deferrals.find(({ partID, approved }) => partID === id && !approved)
+  if (waiting) draft.emit({ _tag: "CallResolved", partID: id, requestID: waiting.call.id, outcome: "withdrawn" })
   const child = draft.state.delegations.find(({ partID }) => partID === id)?.sessionID
   draft.emit({
     _tag: "ToolFinished",
@@ -161,9 +195,9 @@ export const failRun = (draft: Draft, cause: Failure, spent?: Spent): void => {
   // One model's failure says nothing about another that a newer input has named.
   const hasUntriedModel =
     failure.stage !== "run" && run.turn && hasUnseenInput(run) && !sameModel(run.turn.model, run.step.model)
-  for (const { id, seen } of run.inputs)
-    if (seen || !hasUntriedModel) draft.emit({ _tag: "InputSettled", id, settlement })
-  if (hasUntriedModel) beginStep(draft)
+  const goesOn = hasUntriedModel || (approvedLate(draft) !== undefined && hasUnseenInput(run))
+  for (const { id, seen } of run.inputs) if (seen || !goesOn) draft.emit({ _tag: "InputSettled", id, settlement })
+  if (goesOn) beginStep(draft)
   else endRun(draft, { _tag: "Failed", failure })
 }
 
@@ -194,7 +228,7 @@ export const abort = (draft: Draft, keepQueue: boolean): boolean => {
 }
 
 /** Queued turns follow each other within one run, so no idle or notice comes between them. */
-const nextTurn = (draft: Draft): void => {
+export const nextTurn = (draft: Draft): void => {
   const [queued] = draft.state.queue
   if (!queued || draft.state.queueHeld) return endRun(draft, { _tag: "Finished" })
   const input = atItsTurn(draft, queued)
@@ -222,7 +256,8 @@ export const finishStepIfDone = (draft: Draft): void => {
   // An outside agent has had its own loop, and its reply is final.
   const next: Next = step.external
     ? { _tag: "Exit" }
-    : control.afterReply({
+    : (afterOutput(run, turn, step) ??
+      control.afterReply({
         calledTools: step.calls.length > 0,
         inputWaiting: hasUnseenInput(run),
         openTodos: dueTodos(draft.state),
@@ -230,11 +265,11 @@ export const finishStepIfDone = (draft: Draft): void => {
         ...turn,
         unsure: turn.input.unsure,
         steps: draft.state.steps,
-      })
+      }))
   if (next._tag === "Stop") return failRun(draft, next.failure)
   draft.emit({ _tag: "StepEnded" })
   if (next._tag === "Reconcile") return beginStep(draft, { reminder: next.reminder, reconcile: true })
-  if (next._tag === "Exit" || (step.calls.length === 0 && hasUnseenInput(run))) {
+  if (next._tag === "Exit" || (step.calls.length === 0 && !step.output && hasUnseenInput(run))) {
     const settlement = { _tag: "Answered", replyID: step.id } as const
     for (const { id, seen } of run.inputs) if (seen) draft.emit({ _tag: "InputSettled", id, settlement })
   }

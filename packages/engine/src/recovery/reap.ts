@@ -1,6 +1,7 @@
 /** Ends what a dead owner's calls left running. */
 import * as Effect from "effect/Effect"
 import type { Call, SessionState } from "../domain/state.js"
+import { siteOf } from "../domain/tool.js"
 import { Toolbox } from "../execution/toolbox.js"
 import { agentNamed, DecisionEnv } from "../machine/env.js"
 
@@ -18,7 +19,7 @@ export const makeReap = Effect.gen(function* () {
     const running = step && !step.external ? step.calls.filter(({ status }) => status === "running") : []
     const tools = running.length > 0 ? yield* toolbox.of(state) : []
     const toolOf = (call: Call) => tools.find(({ name }) => name === call.tool)
-    const site = (id: string) => ({ sessionID: info.id, id, directory: info.directory })
+    const site = (id: string) => siteOf(info, id)
     const backend = step?.external && agentNamed(env, step.agent)?.backend
     const reapings = [
       step && backend?.reap?.(site(step.id)),

@@ -9,7 +9,7 @@ import { claim } from "../machine/claim.js"
 import { Draft } from "../machine/draft.js"
 import { DecisionEnv } from "../machine/env.js"
 import { Journal } from "../ports/journal.js"
-import { RunState } from "../run-state/run-state.js"
+import { type Ownership, RunState } from "../run-state/run-state.js"
 import { SessionStore } from "../store/session-store.js"
 import type { Session } from "../store/session.js"
 import { makeReap } from "./reap.js"
@@ -44,7 +44,7 @@ const make = Effect.gen(function* () {
     purpose: Purpose,
   ) {
     const { info, delegations } = session.state
-    const ownership = yield* runState.standing(session.id, run.owner)
+    const ownership: Ownership = run.asleep ? { _tag: "Gone" } : yield* runState.standing(session.id, run.owner)
     if (ownership._tag === "Peer") return yield* session.commit(decide)
     if (ownership._tag === "Elsewhere") {
       return yield* new OwnedElsewhere({ message: `Session ${session.id} is running in ${ownership.owner}.` })
@@ -54,6 +54,8 @@ const make = Effect.gen(function* () {
       const message = `Session ${session.id} has an unfinished run that belongs to ${where}. Resume it there, or abort it.`
       return yield* new OwnedElsewhere({ message })
     }
+    // Nothing of a sleeping run is in flight, and the decision itself wakes it.
+    if (run.asleep) return yield* session.commit(decide)
     const toolOf = yield* reap(session.state)
     const childWaits = delegations.some(({ detached }) => !detached) && (yield* waitsBelow(journal, session.id))
     return yield* session.commit((draft) => {

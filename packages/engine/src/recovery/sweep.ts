@@ -31,7 +31,7 @@ export const makeSweep = Effect.fnUntraced(function* (
       if (isMine || (owner === undefined && serves(head))) for (const listener of listeners) listener(head)
       // An append that was reported as failed may have been stored all the same, and its work is then owed.
       if (isMine && (store.peek(info.id)?.state.seq ?? 0) < seq) yield* store.refresh(info.id)
-      if (isMine || !serves(head)) return
+      if (isMine || head.asleep || !serves(head)) return
       if ((yield* runState.standing(info.id, owner))._tag === "Gone") yield* recover(info.id)
     })
 
@@ -47,7 +47,7 @@ export const makeSweep = Effect.fnUntraced(function* (
         }),
       )
 
-    return Effect.suspend(() => journal.list({ active: true })).pipe(
+    return Effect.suspend(() => journal.list({ active: true, awake: true })).pipe(
       Effect.flatMap((heads) => Effect.forEach(heads, lookOrReport, { concurrency: 32, discard: true })),
       Effect.ignore,
     )

@@ -32,6 +32,10 @@ const allowance: Record<FailureTag, number> = {
   LoopDetected: 0,
   StepLimitReached: 0,
   Interrupted: 0,
+  InvalidOutput: 0,
+  BudgetExceeded: 0,
+  Halted: 0,
+  HookFailed: 0,
 }
 
 /** Goes on, with no delay, while each tag is within its allowance and no stated wait is too long to sit out. */

@@ -32,6 +32,8 @@ export const makeVerdicts = (policy: RetryPolicy["Service"]) => {
     latest: FailedAttempt,
     sent: Sent | undefined,
   ): Effect.fn.Return<Verdict> {
+    // The host's own word is final, whatever its schedule and fallbacks say.
+    if (["Halted", "HookFailed", "BudgetExceeded"].includes(latest.failure._tag)) return { _tag: "Stop" }
     const mayMend = sent && stored.filter(({ mend }) => mend).length < mostMendsInStep
     const mend = mayMend ? mendFor({ ...sent, ...latest }) : undefined
     if (mend) return { _tag: "Retry", delayMs: 0, mend }

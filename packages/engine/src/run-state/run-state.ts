@@ -25,7 +25,8 @@ const status = (run: Run | undefined): Status => {
     return phase.parked ? { ...retry, parked: true } : retry
   }
   const [request] = requests
-  if (!request) return { type: "busy" }
+  const waiting = run.step.calls.find(({ awaits }) => awaits)?.awaits
+  if (!request) return waiting ? { type: "busy", waiting } : { type: "busy" }
   return { type: "busy", waiting: request.asked._tag === "Permission" ? "permission" : "question" }
 }
 

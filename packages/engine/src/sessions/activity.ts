@@ -16,15 +16,19 @@ const activityOf = Effect.fnUntraced(function* (store: SessionStore["Service"], 
 export const readActivity = Effect.fnUntraced(function* (
   journal: Journal["Service"],
   store: SessionStore["Service"],
+  tenant: string | undefined,
 ): Effect.fn.Return<Activity, StorageUnavailable> {
   const position = yield* journal.position
-  const active = yield* journal.list({ active: true })
+  const active = yield* journal.list({ active: true, tenant })
   // One that fell idle during the listing is named too, since its last events lie beyond `position`.
   const changed = new Set((yield* journal.since(position, Infinity)).map(({ sessionID }) => sessionID))
   for (const { info } of active) changed.delete(info.id)
   const rested = yield* Effect.forEach(changed, (id) =>
     Effect.catchTag(journal.head(id), "SessionDamaged", () => Effect.undefined),
   )
-  const heads = [...active.toReversed(), ...rested.filter((head) => head !== undefined)]
+  const heads = [
+    ...active.toReversed(),
+    ...rested.flatMap((head) => (head && (tenant ?? head.info.tenant) === head.info.tenant ? [head] : [])),
+  ]
   return { position, sessions: yield* Effect.forEach(heads, (head) => activityOf(store, head)) }
 })

@@ -1,63 +1,140 @@
-/** Finding and answering what waits for a person. */
+/** Finding and answering what waits for someone: permissions, questions, approvals and results from outside. */
 import * as Effect from "effect/Effect"
-import type * as Result from "effect/Result"
+import * as Result from "effect/Result"
 import * as P from "keelson/protocol"
-import { openRequests, type SessionState } from "../domain/state.js"
-import type { Draft } from "../machine/draft.js"
-import * as Requests from "../machine/requests.js"
+import { Head } from "../domain/commit.js"
+import { requestName } from "../domain/names.js"
+import { type Deferral, openRequests, type SessionState } from "../domain/state.js"
+import { siteOf } from "../domain/tool.js"
+import { makeHookRunner } from "../execution/hooks.js"
+import { completed, errored } from "../execution/results.js"
+import { Toolbox } from "../execution/toolbox.js"
+import { Draft } from "../machine/draft.js"
+import { DecisionEnv } from "../machine/env.js"
+import {
+  grant,
+  grantsOf,
+  noSuchRequest,
+  pendingRequests,
+  rejectQuestion,
+  replyPermission,
+  replyQuestion,
+} from "../machine/requests.js"
+import { decide, findDeferral, submitResult } from "../machine/resolving.js"
 import { Journal } from "../ports/journal.js"
 import { Recoverer } from "../recovery/recoverer.js"
 import { SessionStore } from "../store/session-store.js"
 import type { SessionsService } from "./sessions.js"
-import { decoder } from "./validate.js"
-import { stateIfWaiting } from "./waiting.js"
+import { checkJson, checkObject, checkOptions, decoder } from "./validate.js"
+import { belongsTo, stateIfWaiting } from "./waiting.js"
 
 const decodeAnswers = decoder(P.Answers)
+const decodeDecision = decoder(P.Decision)
 
+/** With a `tenant`, another's requests do not exist. */
 export const makeAnswering = Effect.gen(function* () {
+  const env = yield* DecisionEnv
   const journal = yield* Journal
   const store = yield* SessionStore
+  const toolbox = yield* Toolbox
+  const hooks = yield* makeHookRunner
   const { command } = yield* Recoverer
+  // A host's tools and hooks need the engine's services, which a caller may lack.
+  const asEngine = Effect.provideContext(yield* Effect.context<never>())
 
-  const waitingSessions = Effect.gen(function* () {
-    const heads = yield* journal.list({ active: true })
-    const states = yield* Effect.forEach(heads, (head) => stateIfWaiting(store, head))
-    return states.filter((state) => state !== undefined).toReversed()
+  const statesOf = (heads: ReadonlyArray<Head>) =>
+    Effect.map(
+      Effect.forEach(heads, (head) => stateIfWaiting(store, head)),
+      (states) => states.filter((state) => state !== undefined),
+    )
+
+  /** A run that an earlier format left waiting is awake, and is not marked as asking. */
+  const everyAsker = Effect.fnUntraced(function* (tenant: string | undefined) {
+    const asking = yield* journal.list({ active: true, asking: true, tenant })
+    const unmarked = journal.usage ? (yield* journal.list({ awake: true, tenant })).filter((head) => !head.asking) : []
+    return yield* statesOf([...asking, ...unmarked].toReversed())
   })
 
-  const answer = Effect.fnUntraced(function* <E>(requestID: string, decide: (draft: Draft) => Result.Result<void, E>) {
-    const states = yield* waitingSessions
-    const asker = states.find((state) => openRequests(state).some(({ asked }) => asked.request.id === requestID))
-    if (!asker) return yield* Requests.noSuchRequest(requestID)
-    yield* Effect.fromResult(yield* command(asker.info.id, decide))
-    return asker
+  const askersUnder = Effect.fnUntraced(function* (sessionID: string, tenant: string | undefined) {
+    const root = yield* Effect.catchTag(journal.head(sessionID), "SessionDamaged", () => Effect.undefined)
+    const family = root && belongsTo(root.info, tenant) ? [root] : []
+    for (const { info } of family) family.push(...(yield* journal.list({ parentID: info.id })).toReversed())
+    return yield* statesOf(family)
   })
+
+  const askerOf = Effect.fnUntraced(function* (requestID: string, tenant: string | undefined) {
+    if (typeof requestID !== "string") return yield* noSuchRequest(String(requestID))
+    const named = yield* journal.findInput(requestName(requestID))
+    const asks = (state: SessionState) => openRequests(state).some(({ asked }) => asked.request.id === requestID)
+    const asker = named
+      ? yield* store.read(named.sessionID)
+      : (yield* statesOf(yield* journal.list({ active: true, awake: true, tenant }))).find(asks)
+    return asker && belongsTo(asker.info, tenant) ? asker : yield* noSuchRequest(requestID)
+  })
+
+  const commit = <E>({ info }: SessionState, decision: (draft: Draft) => Result.Result<void, E>) =>
+    Effect.flatMap(command(info.id, decision), Effect.fromResult)
 
   /** "Always" given to a subagent holds for its whole family. If this is lost, a later one only asks again. */
   const grantAtRoot = (asker: SessionState, requestID: string) => {
-    const request = Requests.pendingRequests([asker]).permissions.find(({ id }) => id === requestID)
+    const request = pendingRequests([asker]).permissions.find(({ id }) => id === requestID)
     if (!request || request.rootID === asker.info.id) return Effect.void
-    return Effect.ignore(command(request.rootID, (draft) => Requests.grant(draft, Requests.grantsOf(request))))
+    return Effect.ignore(command(request.rootID, (draft) => grant(draft, grantsOf(request))))
   }
 
-  return {
-    requests: (sessionID) =>
-      Effect.map(waitingSessions, (states) =>
-        Requests.pendingRequests(
-          states.filter(({ info, ancestors }) => !sessionID || info.id === sessionID || ancestors.includes(sessionID)),
+  const checkInput = Effect.fnUntraced(function* (asker: SessionState, { call, partID }: Deferral, input: P.Metadata) {
+    const tool = (yield* toolbox.of(asker)).find(({ name }) => name === call.tool)
+    const refuse = ({ message }: { readonly message: string }) => new P.InvalidInput({ message: `input: ${message}` })
+    if (!tool) return yield* refuse({ message: `this host has no tool ${call.tool} to check it.` })
+    yield* Effect.mapError(tool.prepare(input, siteOf(asker.info, partID)), refuse)
+  })
+
+  return (tenant?: string) =>
+    ({
+      requests: (sessionID) =>
+        Effect.map(sessionID ? askersUnder(sessionID, tenant) : everyAsker(tenant), pendingRequests),
+      replyPermission: Effect.fnUntraced(function* (requestID: string, reply: P.PermissionReply, message?: string) {
+        // Anything but plain consent is a refusal, whatever a caller in plain JavaScript passes.
+        const checked = reply === "once" || reply === "always" ? reply : "reject"
+        const asker = yield* askerOf(requestID, tenant)
+        yield* commit(asker, (draft) => replyPermission(draft, requestID, checked, message))
+        if (checked === "always") yield* grantAtRoot(asker, requestID)
+      }),
+      replyQuestion: Effect.fnUntraced(function* (requestID: string, given: P.Answers) {
+        const answers = yield* decodeAnswers(given)
+        yield* commit(yield* askerOf(requestID, tenant), (draft) => replyQuestion(draft, requestID, answers))
+      }),
+      rejectQuestion: (requestID) =>
+        Effect.flatMap(askerOf(requestID, tenant), (asker) =>
+          commit(asker, (draft) => rejectQuestion(draft, requestID)),
         ),
-      ),
-    replyPermission: (requestID, reply, message) => {
-      // Anything but plain consent is a refusal, whatever a caller in plain JavaScript passes.
-      const checked = reply === "once" || reply === "always" ? reply : "reject"
-      return answer(requestID, (draft) => Requests.replyPermission(draft, requestID, checked, message)).pipe(
-        Effect.flatMap((asker) => (checked === "always" ? grantAtRoot(asker, requestID) : Effect.void)),
-      )
-    },
-    replyQuestion: (requestID, given) =>
-      Effect.flatMap(decodeAnswers(given), (answers) =>
-        answer(requestID, (draft) => Requests.replyQuestion(draft, requestID, answers)),
-      ),
-    rejectQuestion: (requestID) => answer(requestID, (draft) => Requests.rejectQuestion(draft, requestID)),
-  } satisfies Partial<SessionsService>
+
+      decide: Effect.fnUntraced(function* (requestID: string, given: P.Decision) {
+        const decision = yield* decodeDecision(given)
+        const input = yield* checkObject("input", decision.input, env.limits.requestBytes, env)
+        if (input && !decision.approved)
+          return yield* new P.InvalidInput({ message: "input: a refused call does not run." })
+        const asker = yield* askerOf(requestID, tenant)
+        const deferral = yield* Effect.fromResult(findDeferral(asker, requestID, "approval", env.now()))
+        if (input) yield* asEngine(checkInput(asker, deferral, input))
+        yield* commit(asker, (draft) => decide(draft, requestID, { ...decision, input }))
+      }),
+
+      submitResult: Effect.fnUntraced(function* (
+        requestID: string,
+        value: unknown,
+        options: { readonly isError?: boolean | undefined } = {},
+      ) {
+        yield* checkOptions(options, ["isError"])
+        const json = yield* checkJson("value", value ?? null, env.limits.requestBytes, env)
+        const output = typeof json === "string" ? json : JSON.stringify(json)
+        const asker = yield* askerOf(requestID, tenant)
+        const { call } = yield* Effect.fromResult(findDeferral(asker, requestID, "result", env.now()))
+        const given = options.isError ? errored(output) : completed({ output }, env.limits)
+        const result = yield* asEngine(hooks.afterTool(asker, { tool: call.tool, input: call.input }, given)).pipe(
+          Effect.mapError(({ message }) => new P.InvalidInput({ message: `value: ${env.secrets.screen(message)}` })),
+        )
+        yield* commit(asker, (draft) => submitResult(draft, requestID, result))
+      }),
+    }) satisfies Partial<SessionsService>
 })

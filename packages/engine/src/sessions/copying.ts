@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import * as P from "keelson/protocol"
 import type { EventOf } from "../domain/events.js"
+import { metadataBytes } from "../domain/limits.js"
 import { authorityOf } from "../execution/authority.js"
 import type { Draft } from "../machine/draft.js"
 import { DecisionEnv, type Env } from "../machine/env.js"
@@ -14,8 +15,8 @@ import { fileDiffs } from "./copies/file-diffs.js"
 import { closed, rehomed, renumberReports } from "./copies/history.js"
 import { withInherited } from "./copies/inherit.js"
 import { readExport } from "./copies/read-export.js"
-import type { SessionsService } from "./sessions.js"
-import { checkDirectory } from "./validate.js"
+import type { ImportOptions, SessionsService } from "./sessions.js"
+import { checkDirectory, checkJournal, checkObject, checkOptions } from "./validate.js"
 
 interface Copy {
   readonly created: Omit<EventOf<"Created">, "_tag">
@@ -71,6 +72,8 @@ export const makeCopying = Effect.gen(function* () {
       ...choicesOf(env, state.info).choices,
       title: state.titled && end > 0 ? `${state.info.title} (fork)` : undefined,
       directory: state.info.directory,
+      tenant: state.info.tenant,
+      metadata: state.info.metadata,
       permission: withInherited(state.info.permission, yield* authorityOf(store, env.agents, state)),
     }
     // Today's todos may speak of work that a shorter history never began.
@@ -80,40 +83,54 @@ export const makeCopying = Effect.gen(function* () {
     )
   })
 
-  /** Gives `undefined` if the id is a deleted session's, which can never be used again. */
+  /** Gives `undefined` if the id is another tenant's, or a deleted session's, which can never be used again. */
   const storeAs = (id: string, copy: Copy) =>
     store.hold(id, (session) =>
       session.exclusive(
         Effect.gen(function* () {
-          if (session.state.exists)
+          if (session.state.exists && session.state.info.tenant === copy.created.tenant)
             return yield* new P.InvalidInput({ message: `info.id: session ${id} already exists.` })
           return session.state.seq > 0 ? undefined : yield* session.commit((draft) => begin(draft, copy, isMessageID))
         }),
       ),
     )
 
-  const lineageUnder = (parentID: string | undefined) =>
+  const lineageUnder = (parentID: string | undefined, tenant: string | undefined) =>
     parentID === undefined
       ? Effect.undefined
       : store.read(parentID).pipe(
-          Effect.map(({ ancestors }) => ({ parentID, ancestors: [...ancestors, parentID] })),
+          Effect.map(({ ancestors, info }) =>
+            info.tenant === tenant ? { parentID, ancestors: [...ancestors, parentID] } : undefined,
+          ),
           Effect.catchTag("SessionNotFound", () => Effect.undefined),
         )
 
-  const importSession = Effect.fnUntraced(function* (data: unknown, moveTo: string | undefined) {
+  const importSession = Effect.fnUntraced(function* (data: unknown, options: ImportOptions = {}) {
+    yield* checkOptions(options, ["directory", "tenant"])
     const { info, messages, todos, warnings: losses } = yield* readExport(data, env.limits.jsonDepth)
-    const directory = moveTo ?? info.directory
+    const { directory = info.directory, tenant = info.tenant } = options
+    if (tenant !== undefined) yield* checkJournal(journal, "tenant")
+    const metadata = yield* checkObject("info.metadata", info.metadata, metadataBytes, env)
     yield* checkDirectory(directory)
     const { choices, warnings: lacking } = choicesOf(env, info)
-    const lineage = yield* lineageUnder(info.parentID)
-    const created = { ...choices, ...lineage, title: info.title, directory, permission: info.permission }
+    const lineage = yield* lineageUnder(info.parentID, tenant)
+    const created = {
+      ...choices,
+      ...lineage,
+      title: info.title,
+      directory,
+      permission: info.permission,
+      tenant,
+      metadata,
+    }
     const copy = { created, messages: renumberReports(messages, 0), todos }
 
     let stored = isSessionID(info.id) ? yield* storeAs(info.id, copy) : undefined
     while (!stored) stored = yield* storeAs(env.nextID("ses"), copy)
 
     const notes: ReadonlyArray<readonly [applies: boolean, warning: string]> = [
-      [stored.id !== info.id, `Its id is malformed or was a deleted session's, so it is now ${stored.id}.`],
+      [stored.id !== info.id, `Its id is malformed or cannot be used here, so it is now ${stored.id}.`],
+      [info.key !== undefined, "Its key was not kept."],
       [stored.parentID !== info.parentID, "Its parent session is not here, so it has none."],
       [
         info.permission?.some(({ action }) => action === "allow") ?? false,
@@ -144,7 +161,7 @@ export const makeCopying = Effect.gen(function* () {
         messages,
         todos,
       })),
-    import: (data, options) => importSession(data, options?.directory),
+    import: importSession,
     diff: (sessionID) => diff(sessionID),
   } satisfies Partial<SessionsService>
 })

@@ -1,13 +1,17 @@
 /** Creating and changing sessions, stopping runs, and editing the queue. */
 import * as Effect from "effect/Effect"
 import * as P from "keelson/protocol"
+import { metadataBytes } from "../domain/limits.js"
+import { keyName } from "../domain/names.js"
 import { editQueued, withdraw } from "../machine/accept.js"
 import { DecisionEnv } from "../machine/env.js"
+import { Journal } from "../ports/journal.js"
 import { Recoverer } from "../recovery/recoverer.js"
 import { SessionStore } from "../store/session-store.js"
 import { Subagents } from "../subagents/subagents.js"
+import { sessionNotFound } from "../transcript/scan.js"
 import type { SessionsService } from "./sessions.js"
-import { checkDirectory, checkModel, decoder, findAgent, partsOf } from "./validate.js"
+import { checkDirectory, checkJournal, checkModel, checkObject, decoder, findAgent, partsOf } from "./validate.js"
 
 const decodeNewSession = decoder(P.NewSession)
 const decodeChanges = decoder(P.SessionChanges)
@@ -15,6 +19,7 @@ const decodePrompt = decoder(P.Prompt)
 
 export const makeManaging = Effect.gen(function* () {
   const env = yield* DecisionEnv
+  const journal = yield* Journal
   const store = yield* SessionStore
   const { command, recover } = yield* Recoverer
   const { abortTree } = yield* Subagents
@@ -27,14 +32,27 @@ export const makeManaging = Effect.gen(function* () {
       const parent = options.parentID === undefined ? undefined : yield* store.read(options.parentID)
       const ancestors = parent && [...parent.ancestors, parent.info.id]
       const directory = options.directory ?? parent?.info.directory
-      return yield* store.hold(env.nextID("ses"), (session) =>
-        session.optimistic(
-          session.commit((draft) => {
-            draft.emit({ _tag: "Created", ...options, directory, ancestors })
-            return draft.state.info
+      const { tenant = parent?.info.tenant, key } = options
+      if (parent && parent.info.tenant !== tenant) return yield* sessionNotFound(parent.info.id)
+      if (tenant !== undefined) yield* checkJournal(journal, "tenant")
+      const metadata = (yield* checkObject("metadata", options.metadata, metadataBytes, env)) ?? parent?.info.metadata
+      const created = { _tag: "Created", ...options, directory, ancestors, tenant, metadata } as const
+      return yield* store.hold(env.nextID("ses"), (session) => {
+        const begin = session.commit((draft) => (draft.emit(created), draft.state.info))
+        if (key === undefined) return session.optimistic(begin)
+        // Of two that race, one conflicts on the key's name, and then finds the other's session.
+        return session.exclusive(
+          Effect.gen(function* () {
+            const taken = yield* journal.findInput(keyName(tenant, key))
+            return (taken && (yield* journal.head(taken.sessionID))?.info) ?? (yield* begin)
           }),
-        ),
-      )
+        )
+      })
+    }),
+
+    find: Effect.fnUntraced(function* (key: string, { tenant }: { readonly tenant?: string | undefined } = {}) {
+      const taken = yield* journal.findInput(keyName(tenant, key))
+      return taken && (yield* journal.head(taken.sessionID))?.info
     }),
 
     // It changes nothing that a run depends on being unchanged, so any process may do it.

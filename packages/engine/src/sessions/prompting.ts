@@ -2,11 +2,14 @@
 import * as Effect from "effect/Effect"
 import { constVoid } from "effect/Function"
 import * as P from "keelson/protocol"
+import { checkerOf } from "../domain/any-schema.js"
 import { sameJson } from "../domain/json.js"
 import { sameModel } from "../domain/model.js"
 import { isUnsettled } from "../domain/state.js"
-import { accept } from "../machine/accept.js"
+import { ownChecks } from "../execution/output.js"
+import { accept, schedule } from "../machine/accept.js"
 import { latestModel } from "../machine/choices.js"
+import { Draft } from "../machine/draft.js"
 import { DecisionEnv } from "../machine/env.js"
 import { screened } from "../machine/screen.js"
 import { Journal } from "../ports/journal.js"
@@ -18,10 +21,29 @@ import { readAcceptance, readSettlement, settlementIn } from "../transcript/inpu
 import { userMessage } from "../transcript/messages.js"
 import { readMessage } from "../transcript/pages.js"
 import { readHead, sessionNotFound } from "../transcript/scan.js"
-import type { PromptResult, SessionsService } from "./sessions.js"
-import { checkModel, decoder, findAgent, partsOf } from "./validate.js"
+import { type Checked, checkPrompt, checkSchedule } from "./check-prompt.js"
+import type { PromptResult, ScheduleOptions, SessionsService, TypedPrompt } from "./sessions.js"
+import { checkJournal, checkModel, findAgent } from "./validate.js"
 
-const decodePrompt = decoder(P.Prompt)
+/** The answer may have been checked by another process, or have followed a later prompt's schema, so it is read again. */
+const withOutput = <Output>(
+  result: PromptResult,
+  check: (value: unknown) => Effect.Effect<Output, string>,
+): Effect.Effect<PromptResult<Output>> => {
+  const { settlement, message } = result
+  if (settlement?._tag !== "Answered" || message.info.role !== "assistant") return Effect.succeed(result)
+  return Effect.match(check(message.info.structured), {
+    onSuccess: (output) => ({ ...result, output }),
+    onFailure: (why): PromptResult<Output> => {
+      const failure = {
+        _tag: "InvalidOutput",
+        stage: "run",
+        message: `The model's answer does not fit its schema: ${why}`,
+      } as const
+      return { ...result, settlement: { _tag: "Failed", failure, replyID: settlement.replyID } }
+    },
+  })
+}
 
 export const makePrompting = Effect.gen(function* () {
   const env = yield* DecisionEnv
@@ -33,18 +55,19 @@ export const makePrompting = Effect.gen(function* () {
   const findDuplicate = Effect.fnUntraced(function* (
     session: Session,
     messageID: string,
-    { agent, model, system, tools, noReply = false }: P.Prompt,
-    parts: ReadonlyArray<P.PromptPart>,
+    { agent, model, system, tools, noReply = false, parts, format, at }: Checked,
   ) {
     const reused = (how: string) =>
       new P.MessageIDReused({ message: `messageID: ${messageID} was already used ${how}.` })
-    const first = yield* readAcceptance(journal, messageID)
+    const first = yield* readAcceptance(journal, session.state.info.tenant, messageID)
     if (!first) return session.transcript.find(messageID) ? yield* reused("for another message") : undefined
     if (first.sessionID !== session.id) return yield* reused("in another session")
     const { input, outcome } = first
     const sameTarget =
       (agent ?? input.agent) === input.agent && (input.external || sameModel(model ?? input.model, input.model))
-    const sameContent = sameJson(screened({ parts, system, tools }, env), {
+    const sameContent = sameJson(screened({ parts, system, tools, format, at }, env), {
+      format: input.format,
+      at: first.at,
       parts: input.parts,
       system: input.system,
       tools: input.tools,
@@ -55,9 +78,9 @@ export const makePrompting = Effect.gen(function* () {
     return { ...outcome, _tag: "Duplicate", first: outcome } satisfies P.Outcome
   })
 
-  const admit = Effect.fnUntraced(function* (session: Session, prompt: P.Prompt, parts: ReadonlyArray<P.PromptPart>) {
-    const { messageID, system, tools, noReply = false } = prompt
-    const duplicate = messageID && (yield* findDuplicate(session, messageID, prompt, parts))
+  const admit = Effect.fnUntraced(function* (session: Session, prompt: Checked) {
+    const { messageID, system, tools, parts, format, at, noReply = false } = prompt
+    const duplicate = messageID && (yield* findDuplicate(session, messageID, prompt))
     // Sending a prompt again is the natural thing to do after a crash, so it recovers the run as a new one would.
     if (duplicate)
       return yield* Effect.as(
@@ -73,19 +96,21 @@ export const makePrompting = Effect.gen(function* () {
       return yield* new P.InvalidInput({
         message: `tools: the agent ${agent.name} brings its own, so none can be withheld.`,
       })
+    if (agent.backend && format)
+      return yield* new P.InvalidInput({ message: `format: the agent ${agent.name} answers only in text.` })
     const id = messageID ?? env.nextID("msg")
-    const delivery = prompt.delivery ?? agent.delivery
+    const delivery = at === undefined ? (prompt.delivery ?? agent.delivery) : "queue"
     const inherits = delivery === "queue" ? { agent: !prompt.agent, model: !prompt.model } : undefined
-    const submission = { id, parts, agent: agent.name, model, delivery, system, tools, inherits }
-    return yield* Effect.fromResult(yield* commitAsOwner(session, (draft) => accept(draft, submission, noReply)))
+    const submission = { id, parts, agent: agent.name, model, delivery, system, tools, format, inherits }
+    const decide = (draft: Draft): ReturnType<typeof accept> =>
+      at === undefined ? accept(draft, submission, noReply) : schedule(draft, submission, at)
+    return yield* Effect.fromResult(yield* commitAsOwner(session, decide))
   })
 
-  const promptAsync = Effect.fnUntraced(function* (sessionID: string, given: P.Prompt) {
-    const prompt = yield* decodePrompt(given)
-    const parts = yield* partsOf(env, prompt)
+  const submit = Effect.fnUntraced(function* (sessionID: string, prompt: Checked) {
     const [outcome, state] = yield* store.transact(
       sessionID,
-      (session) => Effect.map(admit(session, prompt, parts), (admitted) => [admitted, session.state] as const),
+      (session) => Effect.map(admit(session, prompt), (admitted) => [admitted, session.state] as const),
       "optimistic",
     )
     const personSpoke = (outcome._tag === "Started" || outcome._tag === "Steered") && outcome.rule !== "synthetic"
@@ -95,8 +120,8 @@ export const makePrompting = Effect.gen(function* () {
   })
 
   const acceptanceOf = Effect.fnUntraced(function* (sessionID: string, messageID: string) {
-    yield* readHead(journal, sessionID)
-    const accepted = yield* readAcceptance(journal, messageID)
+    const { info } = yield* readHead(journal, sessionID)
+    const accepted = yield* readAcceptance(journal, info.tenant, messageID)
     if (accepted?.sessionID === sessionID) return accepted
     return yield* new P.NotFound({ message: `Session ${sessionID} has no input ${messageID.slice(0, 200)}.` })
   })
@@ -139,7 +164,12 @@ export const makePrompting = Effect.gen(function* () {
   })
 
   return {
-    promptAsync,
+    promptAsync: (sessionID, given) => Effect.flatMap(checkPrompt(env, given), (prompt) => submit(sessionID, prompt)),
+    schedule: Effect.fnUntraced(function* (sessionID: string, given: TypedPrompt<unknown>, options: ScheduleOptions) {
+      yield* checkJournal(journal, "schedule")
+      const prompt = yield* checkPrompt(env, given)
+      return yield* submit(sessionID, { ...prompt, at: yield* checkSchedule(prompt, options) })
+    }),
     input,
     settled: (sessionID, messageID) =>
       store.hold(sessionID, (session) =>
@@ -149,10 +179,15 @@ export const makePrompting = Effect.gen(function* () {
           Effect.andThen(awaitSettlement(session, messageID)),
         ),
       ),
-    prompt: (sessionID, prompt) =>
+    prompt: <Output>(sessionID: string, given: TypedPrompt<Output>) =>
       store.hold(sessionID, (session) =>
-        promptAsync(sessionID, prompt).pipe(
-          Effect.flatMap((outcome) => turnOf(session, outcome)),
+        checkPrompt(env, given).pipe(
+          Effect.flatMap((prompt) => {
+            const check = given.output && checkerOf(given.output)
+            if (check && prompt.format) ownChecks.set(session, { format: prompt.format, check })
+            const turn = Effect.flatMap(submit(sessionID, prompt), (outcome) => turnOf(session, outcome))
+            return check ? Effect.flatMap(turn, (result) => withOutput(result, check)) : turn
+          }),
           // An accepted input vanishes only with its session.
           Effect.catchTag("NotFound", () => sessionNotFound(sessionID)),
         ),

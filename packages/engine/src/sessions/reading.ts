@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect"
 import * as Stream from "effect/Stream"
 import * as P from "keelson/protocol"
 import { EventFeed } from "../feed/event-feed.js"
+import { needsMoreOfJournal } from "../ports/host-hooks.js"
 import { Journal } from "../ports/journal.js"
 import { SessionStore } from "../store/session-store.js"
 import { parsePlace, readMessage, readPage } from "../transcript/pages.js"
@@ -12,6 +13,19 @@ import { readActivity } from "./activity.js"
 import type { PageOptions, SessionsService } from "./sessions.js"
 import { checkLimit } from "./validate.js"
 import { readRestingView, type StateView, viewOf } from "./views.js"
+
+export const readStatuses = (journal: Journal["Service"], tenant: string | undefined) =>
+  Effect.map(
+    Effect.suspend(() => journal.list({ active: true, tenant })),
+    (heads) =>
+      Object.fromEntries(heads.flatMap(({ info, status }) => (status.type === "idle" ? [] : [[info.id, status]]))),
+  )
+
+export const readUsage = (
+  journal: Journal["Service"],
+  tenant: string | undefined,
+): Effect.Effect<P.Usage, P.InvalidInput | P.StorageUnavailable> =>
+  journal.usage?.(tenant) ?? new P.InvalidInput({ message: needsMoreOfJournal("usage") })
 
 export const makeReading = Effect.gen(function* () {
   const journal = yield* Journal
@@ -43,10 +57,10 @@ export const makeReading = Effect.gen(function* () {
     get: (sessionID) => Effect.map(readHead(journal, sessionID), ({ info }) => info),
     list: (query = {}) => Effect.map(journal.list(query), (heads) => heads.map(({ info }) => info)),
     status: (sessionID) => Effect.map(readHead(journal, sessionID), ({ status }) => status),
-    statuses: Effect.map(journal.list({ active: true }), (heads) =>
-      Object.fromEntries(heads.flatMap(({ info, status }) => (status.type === "idle" ? [] : [[info.id, status]]))),
-    ),
-    activity: () => readActivity(journal, store),
+    statuses: readStatuses(journal, undefined),
+    activity: () => readActivity(journal, store, undefined),
+    usage: () => readUsage(journal, undefined),
+    scheduled: (sessionID) => Effect.map(readView(sessionID), ({ view }) => view.scheduled ?? []),
     queue: (sessionID) => Effect.map(readView(sessionID), ({ view }) => view.queue),
     todos: (sessionID) => Effect.map(readView(sessionID), ({ view }) => view.todos),
     timeline: (sessionID) => readTimeline(journal, sessionID),

@@ -17,6 +17,7 @@ const tombstone = (id: string, at: number, info?: SessionInfo): EventOf<"Deleted
     title: "",
     directory: info?.directory,
     parentID: info?.parentID,
+    tenant: info?.tenant,
     cost: 0,
     tokens: noTokens,
     time: info?.time ?? { created: at, updated: at },

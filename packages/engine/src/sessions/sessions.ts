@@ -4,6 +4,7 @@ import type * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import type * as Stream from "effect/Stream"
 import type * as P from "keelson/protocol"
+import type { AnySchema } from "../domain/any-schema.js"
 import type { EventOptions } from "../feed/event-feed.js"
 import type { HeadQuery } from "../ports/journal.js"
 
@@ -14,7 +15,25 @@ export interface PageOptions {
   readonly before?: string | undefined
 }
 
-export interface PromptResult {
+export interface TypedPrompt<Output> extends P.Prompt {
+  /** Asks for the answer as a value of this schema. */
+  readonly output?: AnySchema<Output> | undefined
+}
+
+export interface ScheduleOptions {
+  /** A time that has passed means now. */
+  readonly at: Date | number
+}
+
+export interface ImportOptions {
+  readonly directory?: string | undefined
+  /** Defaults to the export's own. */
+  readonly tenant?: string | undefined
+}
+
+export interface PromptResult<Output = never> {
+  /** The validated answer, when the prompt had an `output` and was answered. */
+  readonly output?: Output | undefined
   readonly outcome: P.Outcome
   /** Absent for `noReply`. */
   readonly settlement: P.Settlement | undefined
@@ -28,96 +47,155 @@ export type Turn = PromptResult
 export type EventError = P.SubscriberLagged | P.StorageUnavailable
 
 export interface SessionsService {
+  /**
+   * The same methods, confined to one tenant. It throws `InvalidInput` for an empty name. A wrapper of this service
+   * passes itself as `through`, so that the tenant's calls go through it too.
+   */
+  tenant(this: void, name: string, through?: SessionsService): SessionsService
+  /** Each model call counts once: a fork adds nothing, and a delete refunds nothing. */
+  usage(this: void): Effect.Effect<P.Usage, P.InvalidInput | P.StorageUnavailable>
+  /** Removes every session of a tenant. The unconfined service refuses. */
+  erase(this: void): Effect.Effect<void, P.InvalidInput | P.OwnedElsewhere | P.StorageUnavailable>
+  /** The session that was created with this key, if there is one. */
+  find(
+    this: void,
+    key: string,
+    options?: { readonly tenant?: string | undefined },
+  ): Effect.Effect<P.SessionInfo | undefined, P.SessionDamaged | P.StorageUnavailable>
+
   create(
+    this: void,
     options?: P.NewSession,
   ): Effect.Effect<P.SessionInfo, P.ReadError | P.InvalidInput | P.UnknownAgent | P.UnknownModel>
-  get(sessionID: string): Effect.Effect<P.SessionInfo, P.ReadError>
+  get(this: void, sessionID: string): Effect.Effect<P.SessionInfo, P.ReadError>
   /** The most recently updated first. */
-  list(query?: HeadQuery): Effect.Effect<ReadonlyArray<P.SessionInfo>, P.StorageUnavailable>
-  update(sessionID: string, changes: P.SessionChanges): Effect.Effect<P.SessionInfo, P.ReadError | P.InvalidInput>
+  list(this: void, query?: HeadQuery): Effect.Effect<ReadonlyArray<P.SessionInfo>, P.StorageUnavailable>
+  update(
+    this: void,
+    sessionID: string,
+    changes: P.SessionChanges,
+  ): Effect.Effect<P.SessionInfo, P.ReadError | P.InvalidInput>
 
   /** Aborts it, and removes it and its subagents' sessions for good. */
-  remove(sessionID: string): Effect.Effect<void, P.SessionNotFound | P.OwnedElsewhere | P.StorageUnavailable>
+  remove(
+    this: void,
+    sessionID: string,
+  ): Effect.Effect<void, P.SessionNotFound | P.OwnedElsewhere | P.StorageUnavailable>
   /** A new, idle session with a copy of the history: all of it, or what came before `messageID`. */
   fork(
+    this: void,
     sessionID: string,
     options?: { readonly messageID?: string | undefined },
   ): Effect.Effect<P.SessionInfo, P.ReadError | P.NotFound>
-  export(sessionID: string): Effect.Effect<P.SessionExport, P.ReadError>
+  export(this: void, sessionID: string): Effect.Effect<P.SessionExport, P.ReadError>
   /** Takes keelson's export or OpenCode's, whole or not at all. */
-  import(
-    data: unknown,
-    options?: { readonly directory?: string | undefined },
-  ): Effect.Effect<P.Imported, P.ReadError | P.InvalidInput>
+  import(this: void, data: unknown, options?: ImportOptions): Effect.Effect<P.Imported, P.ReadError | P.InvalidInput>
   /** What the `write` and `edit` tools changed, a file at a time. */
-  diff(sessionID: string): Effect.Effect<ReadonlyArray<P.FileDiff>, P.ReadError>
+  diff(this: void, sessionID: string): Effect.Effect<ReadonlyArray<P.FileDiff>, P.ReadError>
 
   /** Success means that the input is on disk, and will be answered or visibly settled. */
-  promptAsync(sessionID: string, prompt: P.Prompt): Effect.Effect<P.Outcome, P.PromptError>
+  promptAsync(this: void, sessionID: string, prompt: TypedPrompt<unknown>): Effect.Effect<P.Outcome, P.PromptError>
   /** `promptAsync`, then waits for the input to settle. Interrupting the wait leaves the run going. */
-  prompt(sessionID: string, prompt: P.Prompt): Effect.Effect<PromptResult, P.PromptError>
-  input(sessionID: string, messageID: string): Effect.Effect<P.InputStatus, P.ReadError | P.NotFound>
+  prompt<Output = never>(
+    this: void,
+    sessionID: string,
+    prompt: TypedPrompt<Output>,
+  ): Effect.Effect<PromptResult<Output>, P.PromptError>
+  /** Accepts a prompt now, and queues it at its time, or as soon after as a host is up. `withdraw` takes it back. */
+  schedule(
+    this: void,
+    sessionID: string,
+    prompt: TypedPrompt<unknown>,
+    options: ScheduleOptions,
+  ): Effect.Effect<P.Outcome, P.PromptError>
+  /** The soonest first. */
+  scheduled(this: void, sessionID: string): Effect.Effect<ReadonlyArray<P.ScheduledInput>, P.ReadError>
+  input(this: void, sessionID: string, messageID: string): Effect.Effect<P.InputStatus, P.ReadError | P.NotFound>
   /** Waits for an input to settle. One sent with `noReply` never will, and gives `NotFound`. */
-  settled(sessionID: string, messageID: string): Effect.Effect<P.Settlement, P.ReadError | P.NotFound>
+  settled(this: void, sessionID: string, messageID: string): Effect.Effect<P.Settlement, P.ReadError | P.NotFound>
   /** Ends the run for good. Gives whether there was anything to stop. */
   abort(
+    this: void,
     sessionID: string,
     options?: { readonly keepQueue?: boolean | undefined },
   ): Effect.Effect<boolean, P.CommandError>
 
   /** Summarises an idle session's history for the model, and gives how that ended. */
   compact(
+    this: void,
     sessionID: string,
     options?: { readonly model?: P.ModelRef | undefined },
   ): Effect.Effect<P.Ending, P.CommandError | P.SessionBusy | P.UnknownAgent | P.UnknownModel>
 
-  queue(sessionID: string): Effect.Effect<P.InputQueue, P.ReadError>
+  queue(this: void, sessionID: string): Effect.Effect<P.InputQueue, P.ReadError>
   editQueued(
+    this: void,
     sessionID: string,
     messageID: string,
     content: Pick<P.Prompt, "text" | "parts">,
   ): Effect.Effect<P.QueuedInput, P.CommandError | P.NotFound | P.InvalidInput | P.TooLarge>
-  withdraw(sessionID: string, messageID: string): Effect.Effect<void, P.CommandError | P.NotFound>
+  withdraw(this: void, sessionID: string, messageID: string): Effect.Effect<void, P.CommandError | P.NotFound>
 
-  status(sessionID: string): Effect.Effect<P.Status, P.ReadError>
+  status(this: void, sessionID: string): Effect.Effect<P.Status, P.ReadError>
   /** By session id, with idle sessions left out. */
   readonly statuses: Effect.Effect<Readonly<Record<string, P.Status>>, P.StorageUnavailable>
   /** All statuses and waiting requests, with what a client needs to drop the events that they already reflect. */
-  activity(): Effect.Effect<P.Activity, P.StorageUnavailable>
+  activity(this: void): Effect.Effect<P.Activity, P.StorageUnavailable>
   /** A reply that is streaming in this process comes with its text so far. */
-  messages(sessionID: string, page?: PageOptions): Effect.Effect<P.MessagePage, P.ReadError | P.InvalidInput>
-  message(sessionID: string, messageID: string): Effect.Effect<P.Message, P.ReadError | P.NotFound>
-  todos(sessionID: string): Effect.Effect<ReadonlyArray<P.Todo>, P.ReadError>
+  messages(
+    this: void,
+    sessionID: string,
+    page?: PageOptions,
+  ): Effect.Effect<P.MessagePage, P.ReadError | P.InvalidInput>
+  message(this: void, sessionID: string, messageID: string): Effect.Effect<P.Message, P.ReadError | P.NotFound>
+  todos(this: void, sessionID: string): Effect.Effect<ReadonlyArray<P.Todo>, P.ReadError>
   /** One consistent view, with the newest `limit` messages. */
   snapshot(
+    this: void,
     sessionID: string,
     page?: Pick<PageOptions, "limit">,
   ): Effect.Effect<P.Snapshot, P.ReadError | P.InvalidInput>
-  timeline(sessionID: string): Effect.Effect<ReadonlyArray<P.TimelineEntry>, P.ReadError>
+  timeline(this: void, sessionID: string): Effect.Effect<ReadonlyArray<P.TimelineEntry>, P.ReadError>
 
   /** What waits for a person: everywhere, or in one session and its subagents. */
-  requests(sessionID?: string): Effect.Effect<P.PendingRequests, P.StorageUnavailable>
+  requests(this: void, sessionID?: string): Effect.Effect<P.AllRequests, P.StorageUnavailable>
+  /** An approved call runs at most once. A refusal is that call's error, and the run goes on. */
+  decide(
+    this: void,
+    requestID: string,
+    decision: P.Decision,
+  ): Effect.Effect<void, P.CommandError | P.NotFound | P.InvalidInput>
+  /** Answers a call of a tool that has no `run`. The model reads a string as it is, and any other value as JSON. */
+  submitResult(
+    this: void,
+    requestID: string,
+    value: unknown,
+    options?: { readonly isError?: boolean | undefined },
+  ): Effect.Effect<void, P.CommandError | P.NotFound | P.InvalidInput>
   /** `reject` ends the run. `message` is what the model later reads as the reason. */
   replyPermission(
+    this: void,
     requestID: string,
     reply: P.PermissionReply,
     message?: string,
   ): Effect.Effect<void, P.CommandError | P.NotFound>
   replyQuestion(
+    this: void,
     requestID: string,
     answers: P.Answers,
   ): Effect.Effect<void, P.CommandError | P.NotFound | P.InvalidInput>
-  rejectQuestion(requestID: string): Effect.Effect<void, P.CommandError | P.NotFound>
+  rejectQuestion(this: void, requestID: string): Effect.Effect<void, P.CommandError | P.NotFound>
 
   /** Starts listening at once, so nothing that happens after it returns is missed. `server.connected` comes first. */
   subscribe(
+    this: void,
     options?: EventOptions,
   ): Effect.Effect<Stream.Stream<P.Event, EventError>, P.StorageUnavailable, Scope.Scope>
   /** `subscribe`, from the moment that the stream is run. */
-  events(options?: EventOptions): Stream.Stream<P.Event, EventError>
+  events(this: void, options?: EventOptions): Stream.Stream<P.Event, EventError>
 
   /** Takes over the session's run if its owner is gone. Gives whether it did. */
-  recover(sessionID: string): Effect.Effect<boolean, P.ReadError>
+  recover(this: void, sessionID: string): Effect.Effect<boolean, P.ReadError>
 }
 
 export class Sessions extends Context.Service<Sessions, SessionsService>()("keelson/Sessions") {}

@@ -1,19 +1,61 @@
 /** Checks on what a caller sends, made before anything is stored. */
 import * as Effect from "effect/Effect"
+import * as Predicate from "effect/Predicate"
 import * as Result from "effect/Result"
 import * as Schema from "effect/Schema"
 import * as P from "keelson/protocol"
 import type { Agent } from "../domain/agent.js"
 import { deeperThan, exceedsBytes } from "../domain/json.js"
 import type { Env } from "../machine/env.js"
+import { needsMoreOfJournal } from "../ports/host-hooks.js"
+import { Journal } from "../ports/journal.js"
 
 const invalid = (message: string) => new P.InvalidInput({ message })
 
-/** Callers in plain JavaScript get the same checks as callers over HTTP. */
-export const decoder = <A>(schema: Schema.Decoder<A>) => {
-  const decode = Schema.decodeUnknownEffect(schema)
-  return (value: unknown) => Effect.mapError(decode(value), ({ message }) => invalid(message.slice(0, 1000)))
+/** An option that would be dropped is refused. */
+export const checkOptions = (given: unknown, known: ReadonlyArray<string>): Effect.Effect<void, P.InvalidInput> => {
+  const fields = Predicate.isObject(given) ? given : {}
+  const unknown = Object.keys(fields).find((key) => fields[key] !== undefined && !known.includes(key))
+  return unknown === undefined
+    ? Effect.void
+    : invalid(`${unknown.slice(0, 200)}: there is no such option. The options are: ${known.join(", ")}.`)
 }
+
+/** Callers in plain JavaScript get the same checks as callers over HTTP. */
+export const decoder = <A>(schema: Schema.Decoder<A> & { readonly fields?: object }) => {
+  const decode = Schema.decodeUnknownEffect(schema)
+  const known = schema.fields && Object.keys(schema.fields)
+  return (value: unknown) =>
+    Effect.andThen(
+      known ? checkOptions(value, known) : Effect.void,
+      Effect.mapError(decode(value), ({ message }) => invalid(message.slice(0, 1000))),
+    )
+}
+
+/** Gives a copy of it as plain JSON. */
+export const checkJson = (
+  field: string,
+  value: unknown,
+  bytes: number,
+  { limits }: Env,
+): Effect.Effect<unknown, P.InvalidInput> => {
+  if (deeperThan(value, limits.jsonDepth)) return invalid(`${field}: nested over ${limits.jsonDepth} levels deep.`)
+  const text = Result.getOrUndefined(Result.try(() => JSON.stringify(value)))
+  if (text === undefined) return invalid(`${field}: expected JSON.`)
+  return exceedsBytes(text, bytes)
+    ? invalid(`${field}: over the limit of ${bytes} bytes.`)
+    : Effect.succeed(JSON.parse(text))
+}
+
+export const checkObject = (field: string, value: P.Metadata | undefined, bytes: number, env: Env) =>
+  value === undefined
+    ? Effect.undefined
+    : Effect.filterOrFail(checkJson(field, value, bytes, env), Predicate.isObject, () =>
+        invalid(`${field}: expected an object.`),
+      )
+
+export const checkJournal = (journal: Journal["Service"], feature: string): Effect.Effect<void, P.InvalidInput> =>
+  journal.usage ? Effect.void : invalid(needsMoreOfJournal(feature))
 
 const saysSomething = (part: P.PromptPart): boolean => part.type === "file" || /\S/.test(part.text)
 

@@ -18,7 +18,15 @@ const queueOf = ({ queue, queueHeld }: SessionState): InputQueue => ({
 
 export const viewOf = (state: SessionState): StateView => {
   const { seq, info, status, objectives } = state
-  return { seq, info, status, todos: objectives.todos, queue: queueOf(state), ...pendingRequests([state]) }
+  return {
+    seq,
+    info,
+    status,
+    todos: objectives.todos,
+    queue: queueOf(state),
+    scheduled: state.scheduled.map(({ input, at }) => ({ ...queuedView(input), at })),
+    ...pendingRequests([state]),
+  }
 }
 
 /** Gives a function that takes a session's commits in order, and gives its state after each. It runs nothing. */
@@ -34,6 +42,6 @@ export const readRestingView = Effect.fnUntraced(function* (journal: Journal["Se
   const [commit] = todosAt > 0 ? yield* journal.read(sessionID, { after: todosAt - 1, limit: 1 }) : []
   // A commit's todos do not depend on what came before it.
   const { todos } = (commit ? replay(emptyState(sessionID), commit) : emptyState(sessionID)).objectives
-  const nothingWaits = { queue: { held: false, inputs: [] }, permissions: [], questions: [] }
+  const nothingWaits = { queue: { held: false, inputs: [] }, scheduled: [], ...pendingRequests([]) }
   return { seq, info, status, todos, ...nothingWaits } satisfies StateView
 })

@@ -1,10 +1,19 @@
 /** Finds a session's open requests without loading one that waits for nobody. */
 import * as Effect from "effect/Effect"
+import { SessionInfo } from "keelson/protocol"
 import type { Head } from "../domain/commit.js"
 import { SessionStore } from "../store/session-store.js"
 
-/** Gives undefined unless the session waits for a person, and can still be read. */
-export const stateIfWaiting = (store: SessionStore["Service"], { info, status }: Head) =>
-  status.type === "busy" && status.waiting
-    ? Effect.catchTag(store.read(info.id), ["SessionNotFound", "SessionDamaged"], () => Effect.undefined)
+/** No `tenant` stands for the host itself, which sees all. */
+export const belongsTo = (info: SessionInfo, tenant: string | undefined): boolean =>
+  tenant === undefined || info.tenant === tenant
+
+/** A head of format 1 has no `asking`. */
+export const isAsking = ({ asking, status }: Head): boolean =>
+  asking === true || (status.type === "busy" && status.waiting !== undefined)
+
+/** Gives undefined unless the session waits for someone, and can still be read. */
+export const stateIfWaiting = (store: SessionStore["Service"], head: Head) =>
+  isAsking(head)
+    ? Effect.catchTag(store.read(head.info.id), ["SessionNotFound", "SessionDamaged"], () => Effect.undefined)
     : Effect.undefined

@@ -1,9 +1,10 @@
 /** A session in memory: its state, kept level with the journal, and the one way to change it. */
 import * as Effect from "effect/Effect"
 import * as Semaphore from "effect/Semaphore"
-import { SessionDamaged, type Status, StorageUnavailable } from "keelson/protocol"
-import type { Commit, Head } from "../domain/commit.js"
+import { SessionDamaged, StorageUnavailable } from "keelson/protocol"
+import type { Commit } from "../domain/commit.js"
 import type { ModelEvent } from "../domain/model.js"
+import { namesIn } from "../domain/names.js"
 import type { Streaming } from "../domain/news.js"
 import { emptyState, type SessionState } from "../domain/state.js"
 import { spentIn } from "../domain/usage.js"
@@ -12,6 +13,7 @@ import { project } from "../feed/project.js"
 import { Draft } from "../machine/draft.js"
 import type { Env } from "../machine/env.js"
 import { replay } from "../machine/evolve.js"
+import { closeCommit, headOf } from "../machine/rest.js"
 import type { Conflict, Journal } from "../ports/journal.js"
 import { Transcript } from "../transcript/transcript.js"
 import { ReplyBuffer } from "./reply-buffer.js"
@@ -27,19 +29,6 @@ export interface Surroundings {
 const loadBatch = 512
 /** Each conflict means that another writer made progress, so this many in a row means a broken journal. */
 const mostConflicts = 50
-
-const sameStatus = (a: Status, b: Status): boolean => a.type === b.type && JSON.stringify(a) === JSON.stringify(b)
-
-const headOf = ({ info, seq, status, run, delegations, queue, objectives }: SessionState): Head => ({
-  info,
-  seq,
-  status,
-  active: run !== undefined || delegations.length > 0,
-  delegating: delegations.length > 0 || undefined,
-  todosAt: run || queue.length > 0 ? undefined : objectives.todosAt,
-  owner: run?.owner,
-  workspace: (run ?? delegations[0])?.workspace,
-})
 
 const isConflict = (error: Tagged): error is Conflict => error._tag === "Conflict"
 
@@ -109,12 +98,11 @@ export class LiveSession implements Session {
       const draft = new Draft(this.state, env, this.reply?.texts() ?? [])
       const result = decide(draft)
       if (draft.events.length === 0) return Effect.succeed(result)
-      const status = env.status(draft.state.run)
-      if (!sameStatus(status, draft.state.status)) draft.emit({ _tag: "StatusChanged", status })
+      closeCommit(draft)
 
       const { events, state, moment } = draft
       const commit = { sessionID: this.id, seq: moment.seq, at: moment.at, events }
-      const inputs = events.flatMap((event) => (event._tag === "InputAccepted" ? [event.input.id] : []))
+      const inputs = namesIn(events, state.info.tenant)
       this.behind = true
       const stored = state.exists
         ? journal.append({ commit, head: headOf(state), inputs, spent: spentIn(events) })
@@ -127,7 +115,9 @@ export class LiveSession implements Session {
           const changes = this.transcript.apply(commit)
           for (const listener of listeners) listener.committed?.(this)
           const placed = { ...commit, position }
-          const published = feed.publish(placed, () => project(journal.id, placed, changes, state.info))
+          const published = feed.publish(placed, state.info.tenant, () =>
+            project(journal.id, placed, changes, state.info),
+          )
           return Effect.map(published, () => {
             this.announce([commit], true)
             return result
@@ -146,7 +136,7 @@ export class LiveSession implements Session {
         if (!run?.step || !wanted()) return
         this.reply ??= new ReplyBuffer(this.id, run.step, env)
         const news = this.reply.add(events, env.now())
-        if (news.length > 0) feed.stream({ sessionID: this.id, seq, news })
+        if (news.length > 0) feed.stream({ sessionID: this.id, tenant: this.state.info.tenant, seq, news })
       }),
     )
   }
@@ -154,7 +144,16 @@ export class LiveSession implements Session {
   /** The reply so far, for a subscriber who has missed its deltas. */
   streaming(): ReadonlyArray<Streaming> {
     const { id, state, reply } = this
-    return reply ? [{ sessionID: id, seq: state.seq, news: reply.views().map((part) => reply.announce(part)) }] : []
+    return reply
+      ? [
+          {
+            sessionID: id,
+            tenant: state.info.tenant,
+            seq: state.seq,
+            news: reply.views().map((part) => reply.announce(part)),
+          },
+        ]
+      : []
   }
 
   watch<A>(look: (state: SessionState, commit: Commit | undefined) => A | undefined): Effect.Effect<A> {

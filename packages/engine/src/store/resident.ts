@@ -48,7 +48,7 @@ export class Residents {
   review(session: Session): void {
     this.idle.delete(session)
     if (this.inUse(session) || session.owned || this.sessions.get(session.id) !== session) return
-    if (!session.state.exists) return void this.sessions.delete(session.id)
+    if (!session.state.exists || session.state.run?.asleep) return void this.sessions.delete(session.id)
     this.idle.set(session, this.around.env.now())
     if (this.idle.size > mostIdle) this.evict()
   }

@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect"
 import { type CommandError, StorageUnavailable } from "keelson/protocol"
 import { Head } from "../domain/commit.js"
 import type { SessionState } from "../domain/state.js"
+import { detachTasks } from "../machine/deferring.js"
 import { dismissRequests } from "../machine/requests.js"
 import { abort } from "../machine/steps.js"
 import { Journal } from "../ports/journal.js"
@@ -55,13 +56,17 @@ export const makeFamily = Effect.gen(function* () {
      * delegation stays in the journal until its child has stopped.
      */
     stopChildren,
-    /** A subagent's requests show at the root, so a person's new message there dismisses them too. */
+    /** A person's new message at the root dismisses its subagents' requests too, and waits for none of their deferred calls. */
     dismissRequestsBelow: (state: SessionState): Effect.Effect<void> =>
-      delegates(state).pipe(
-        Effect.map((below) => below.filter(({ run }) => run?.step?.requests.length)),
-        Effect.flatMap(Effect.forEach(({ info }) => Effect.ignore(command(info.id, dismissRequests)))),
-        Effect.ignore,
-      ),
+      Effect.gen(function* () {
+        const below = yield* delegates(state)
+        const asking = below.filter(({ run }) => run?.step?.requests.length)
+        yield* Effect.forEach(asking, ({ info }) => Effect.ignore(command(info.id, dismissRequests)))
+        const waiting = below.flatMap(({ info, ancestors, deferrals }) =>
+          deferrals.length > 0 ? [...ancestors, info.id] : [],
+        )
+        if (waiting.length > 0) yield* command(state.info.id, (draft) => detachTasks(draft, waiting))
+      }).pipe(Effect.ignore),
   }
 })
 

@@ -1,6 +1,7 @@
 /** What became of a delegated task, in the words that the parent's model reads. */
 import * as Effect from "effect/Effect"
 import { type Message, type Settlement, type StorageUnavailable, textOf } from "keelson/protocol"
+import { inputName } from "../domain/names.js"
 import type { Delegation } from "../domain/state.js"
 import type { Journal } from "../ports/journal.js"
 import { readSettlement } from "../transcript/inputs.js"
@@ -40,7 +41,8 @@ export const readOutcome: (
   delegation: Delegation,
 ) => Effect.Effect<TaskOutcome, StorageUnavailable> = Effect.fnUntraced(
   function* (journal: Journal["Service"], { sessionID, inputID }: Delegation) {
-    const accepted = yield* journal.findInput(inputID)
+    const child = yield* journal.head(sessionID)
+    const accepted = yield* journal.findInput(inputName(child?.info.tenant, inputID))
     const settlement = accepted && (yield* readSettlement(journal, sessionID, inputID, accepted.seq))
     if (!settlement || !("replyID" in settlement)) return unanswered(settlement)
     const head = yield* readHead(journal, sessionID)

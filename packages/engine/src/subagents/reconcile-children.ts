@@ -7,9 +7,9 @@ import * as Effect from "effect/Effect"
 import * as FiberMap from "effect/FiberMap"
 import { clip } from "../domain/json.js"
 import { type Delegation, isUnsettled } from "../domain/state.js"
-import { accept } from "../machine/accept.js"
 import type { Draft } from "../machine/draft.js"
 import { DecisionEnv } from "../machine/env.js"
+import { deliverReport } from "../machine/resolving.js"
 import { Journal } from "../ports/journal.js"
 import { Recoverer } from "../recovery/recoverer.js"
 import { Runs } from "../run-state/runs.js"
@@ -20,22 +20,15 @@ import { describeTask, readOutcome, type TaskOutcome } from "./outcome.js"
 const isDue = ({ cancelled, detached }: Delegation): boolean => cancelled || detached
 
 const close = (draft: Draft, inputID: string, outcome: TaskOutcome): void => {
-  const { delegations, info, objectives } = draft.state
+  const { delegations } = draft.state
   const delegation = delegations.find((open) => open.inputID === inputID)
   if (!delegation) return
   draft.emit({ _tag: "DelegationClosed", inputID })
-  if (!delegation.detached || !info.agent || !info.model) return
+  if (!delegation.detached) return
   const { sessionID, objective, cancelled } = delegation
   const task = describeTask(sessionID, { ...outcome, text: clip(outcome.text, draft.env.limits.toolOutputBytes) })
   const text = `A background task has ended. This is its report, and no message from the user.\n${task}`
-  const report = {
-    id: draft.env.nextID("msg"),
-    parts: [{ type: "text", text, synthetic: true }] as const,
-    agent: info.agent,
-    model: { providerID: info.model.providerID, modelID: info.model.id },
-    report: { sessionID, objective },
-  }
-  accept(draft, report, cancelled || objective < objectives.retiredBelow)
+  deliverReport(draft, text, { sessionID, objective }, cancelled)
 }
 
 export const startReconcilingChildren = Effect.fnUntraced(function* ({ abortTree }: Family) {

@@ -5,6 +5,7 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import type { Agent } from "../domain/agent.js"
+import { inputName } from "../domain/names.js"
 import { type Delegation, isUnsettled, type SessionState } from "../domain/state.js"
 import { Tool, type ToolContext, ToolError } from "../domain/tool.js"
 import { Job } from "../execution/job.js"
@@ -70,15 +71,23 @@ export const makeTaskTool = Effect.gen(function* () {
     store.hold(sessionID, (child) =>
       child.exclusive(
         Effect.gen(function* () {
-          const prompted = yield* journal.findInput(inputID)
+          const prompted = yield* journal.findInput(inputName(parent.info.tenant, inputID))
           const model = agent.model ?? parent.run?.step?.model ?? env.models.default
           // With nothing to add, this still takes over a child whose owner is gone.
           const committed = commitAsOwner(child, (draft) => {
             if (prompted || (draft.state.seq > 0 && !draft.state.exists)) return undefined
             if (!draft.state.exists) {
-              const { id: parentID, directory } = parent.info
+              const { id: parentID, directory, tenant, metadata } = parent.info
               const title = `${input.description} (@${agent.name})`
-              draft.emit({ _tag: "Created", title, directory, parentID, ancestors: [...parent.ancestors, parentID] })
+              draft.emit({
+                _tag: "Created",
+                title,
+                directory,
+                tenant,
+                metadata,
+                parentID,
+                ancestors: [...parent.ancestors, parentID],
+              })
             }
             const parts = [{ type: "text", text: input.prompt }] as const
             const tools = parent.run?.turn?.input.tools

@@ -2,18 +2,29 @@
 import * as Effect from "effect/Effect"
 import type { Settlement } from "keelson/protocol"
 import type { Commit } from "../domain/commit.js"
+import { inputName } from "../domain/names.js"
 import { receiptOf } from "../machine/accept.js"
 import type { Journal } from "../ports/journal.js"
 import { scan } from "./scan.js"
 
-export const readAcceptance = Effect.fnUntraced(function* (journal: Journal["Service"], messageID: string) {
-  const found = yield* journal.findInput(messageID)
+export const readAcceptance = Effect.fnUntraced(function* (
+  journal: Journal["Service"],
+  tenant: string | undefined,
+  messageID: string,
+) {
+  const found = yield* journal.findInput(inputName(tenant, messageID))
   if (!found) return undefined
   const { sessionID, seq } = found
   const [commit] = yield* journal.read(sessionID, { after: seq - 1, limit: 1 })
   for (const event of commit?.events ?? []) {
     if (event._tag !== "InputAccepted" || event.input.id !== messageID) continue
-    return { sessionID, input: event.input, time: event.time, outcome: receiptOf(event.input, event.outcome, seq) }
+    return {
+      sessionID,
+      input: event.input,
+      time: event.time,
+      at: event.schedule?.at,
+      outcome: receiptOf(event.input, event.outcome, seq),
+    }
   }
   return undefined
 })

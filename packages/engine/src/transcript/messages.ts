@@ -36,6 +36,7 @@ export const stepMessage = (sessionID: string, directory: string, event: EventOf
     path: { cwd: directory, root: directory },
     cost: 0,
     tokens: noTokens,
+    ...(event.resumes && { resumes: event.resumes.id }),
     ...(event.kept ? { summary: true, kept: event.kept } : {}),
   },
   parts: [],
@@ -91,6 +92,12 @@ export const changeStep = (message: StepMessage, event: SessionEvent, at: number
     case "Replied": {
       const { finish, tokens, cost } = event
       return { info: { ...info, finish, tokens, cost }, parts: withParts(event.parts) }
+    }
+    case "OutputGiven":
+      return { info: { ...info, structured: event.value }, parts }
+    case "CallResolved": {
+      const { input } = event
+      return input ? changeTool(message, event.partID, ({ state }) => ({ ...state, input })) : message
     }
     case "ToolStarted":
       return changeTool(message, event.id, ({ state: { input } }) => ({

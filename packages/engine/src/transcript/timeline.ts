@@ -34,6 +34,7 @@ const timelineOf = (commits: ReadonlyArray<Commit>): ReadonlyArray<TimelineEntry
             outcome,
             settlement: settlements.get(input.id),
             text: excerpt(input),
+            scheduledFor: event.schedule?.at,
           } as const
           return event.outcome === "Started" ? [entry, { _tag: "RunStarted", seq, at }] : [entry]
         }
@@ -62,6 +63,12 @@ const timelineOf = (commits: ReadonlyArray<Commit>): ReadonlyArray<TimelineEntry
         case "Judged": {
           const { spent, ...judgement } = event
           return [{ ...judgement, seq, at, cost: spent?.cost ?? 0 }]
+        }
+        case "CallDeferred":
+          return [{ _tag: "Deferred", seq, at, call: event.call }]
+        case "CallResolved": {
+          const { partID: _partID, ...resolution } = event
+          return [{ ...resolution, _tag: "Resolved", seq, at }]
         }
         case "CallsHeld":
           return [{ _tag: "Held", seq, at, messageID: event.messageID }]

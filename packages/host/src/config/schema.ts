@@ -73,7 +73,7 @@ const LimitsConfig = Schema.Struct({
   subagentDepth: Whole,
   stepsPerTurn: Count,
   subscriberBytes: Count,
-} satisfies Record<keyof Limits, Schema.Top>)
+} satisfies Record<Exclude<keyof Limits, "hookMs">, Schema.Top>)
 
 const ControlConfig = Schema.Struct({
   judge: optional(Schema.Union([Schema.String, Schema.Literal(false)])),

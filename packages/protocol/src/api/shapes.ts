@@ -33,13 +33,12 @@ export const WireSessionChanges = Schema.Struct({
 
 export const WirePrompt = Schema.Struct({
   ...Prompt.fields,
-  /** Read only to be refused, unless they ask for nothing. */
+  /** Read only to be refused, unless it asks for nothing. */
   variant: Schema.optional(
     Schema.Literals(["", "default"]).annotate({
       message: "keelson has no model variants. Give the model an alias with its own options in the config.",
     }),
   ),
-  format: Schema.optional(Schema.Struct({ type: Schema.Literal("text") })),
   parts: Schema.optional(Schema.Array(Schema.Union([...PromptPart.members, ...Delegation.members]))),
 })
 export type WirePrompt = typeof WirePrompt.Type

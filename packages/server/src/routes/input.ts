@@ -8,7 +8,7 @@ import { Api, type WirePrompt } from "keelson/protocol/api"
 import { giveWayIfLarge } from "../body.js"
 import { json } from "../responses.js"
 
-const toPrompt = (prompt: WirePrompt): Prompt => ({
+const toPrompt = ({ variant: _variant, ...prompt }: WirePrompt): Prompt => ({
   ...prompt,
   parts: prompt.parts?.map((part) => (part.type === "agent" || part.type === "subtask" ? delegationText(part) : part)),
 })

@@ -39,9 +39,6 @@ type Whole<A> = { readonly [Key in keyof A]-?: NonNullable<A[Key]> }
 /** The type makes a field that is added to `Head` a field of this sample too. */
 export const fullHead: Whole<Head> & { readonly info: Whole<Head["info"]> } = {
   info: {
-    tenant: "acme",
-    key: "chat-1",
-    metadata: { plan: ["pro"] },
     id: "a",
     title: "Fix the build",
     directory: "/project",
@@ -64,9 +61,6 @@ export const fullHead: Whole<Head> & { readonly info: Whole<Head["info"]> } = {
   asking: true,
   wakeAt: 1_800_000_000_004.5,
   delegating: true,
-  asleep: true,
-  asking: true,
-  wakeAt: 1_800_000_000_004,
   todosAt: 1,
   owner: "host-1",
   workspace: "/workspace",

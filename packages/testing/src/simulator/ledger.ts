@@ -14,6 +14,7 @@ const runEvents: ReadonlySet<SessionEvent["_tag"]> = new Set([
   "ToolFinished",
   "RunEnded",
   "RunReleased",
+  "RunSlept",
 ] as const)
 
 const cannotRecover = ["QuotaExhausted", "AuthFailed", "InvalidRequest", "ContentFiltered"]
@@ -92,6 +93,11 @@ export class Ledger {
         )
         this.run = { owner: writer }
         break
+      case "RunWoke":
+        check(run && !run.owner, "one-owner", `${writer} woke a run that ${run?.owner} has`)
+        this.run = { owner: writer }
+        break
+      case "RunSlept":
       case "RunReleased":
         this.run = { owner: undefined }
         break

@@ -7,10 +7,10 @@ import * as P from "keelson/protocol"
 import { deeperThan } from "../../domain/json.js"
 import { type Lost, noteLostFields, tailStartOf, translateMessage } from "./opencode.js"
 
-const { id, title, directory, parentID, agent, model, permission } = P.SessionInfo.fields
+const { id, title, directory, parentID, agent, model, permission, tenant, key, metadata } = P.SessionInfo.fields
 
 const Envelope = Schema.Struct({
-  info: Schema.Struct({ id, title, directory, parentID, agent, model, permission }),
+  info: Schema.Struct({ id, title, directory, parentID, agent, model, permission, tenant, key, metadata }),
   messages: Schema.Array(Schema.Unknown),
   todos: Schema.optional(Schema.Array(P.Todo)),
 })

@@ -1,0 +1,62 @@
+/** Checks a prompt before anything is stored. */
+import * as Effect from "effect/Effect"
+import * as P from "keelson/protocol"
+import { type AnySchema, jsonSchemaOf } from "../domain/any-schema.js"
+import { readJsonSchema } from "../execution/output.js"
+import type { Env } from "../machine/env.js"
+import type { ScheduleOptions, TypedPrompt } from "./sessions.js"
+import { checkObject, checkOptions, decoder, partsOf } from "./validate.js"
+
+export interface Checked extends Omit<P.Prompt, "text" | "parts" | "format"> {
+  readonly parts: ReadonlyArray<P.PromptPart>
+  readonly format: P.OutputFormat | undefined
+  /** Set when it is scheduled. */
+  readonly at?: number | undefined
+}
+
+const schemaBytes = 256 * 1024
+
+const decodePrompt = decoder(P.Prompt)
+const refuse = (field: string, cause: unknown) =>
+  new P.InvalidInput({ message: `${field}: ${(cause instanceof Error ? cause.message : String(cause)).slice(0, 500)}` })
+
+const formatOf = Effect.fnUntraced(function* (
+  env: Env,
+  { format, noReply }: P.Prompt,
+  output: AnySchema<unknown> | undefined,
+) {
+  const given = format?.type === "json_schema" ? format : undefined
+  if (!output && !given) return undefined
+  const field = output ? "output" : "format"
+  if (noReply || (output && format))
+    return yield* refuse(field, `it cannot be given along with ${noReply ? "noReply" : "format"}.`)
+  const described = output
+    ? yield* Effect.try({ try: () => jsonSchemaOf(output), catch: (cause) => refuse(field, cause) })
+    : given?.schema
+  const schema = (yield* checkObject(field, described, schemaBytes, env)) ?? {}
+  if (given)
+    yield* Effect.mapError(Effect.fromResult(readJsonSchema(schema, "error")), (cause) =>
+      refuse("format.schema", cause),
+    )
+  return { type: "json_schema", schema, retryCount: given?.retryCount } satisfies P.OutputFormat
+})
+
+export const checkPrompt = Effect.fnUntraced(function* (env: Env, given: TypedPrompt<unknown>) {
+  const output = given?.output
+  const prompt = yield* decodePrompt(output === undefined ? given : { ...given, output: undefined })
+  const format = output || prompt.format ? yield* formatOf(env, prompt, output) : undefined
+  return { ...prompt, parts: yield* partsOf(env, prompt), format } satisfies Checked
+})
+
+/** Gives its time, in epoch milliseconds. */
+export const checkSchedule = Effect.fnUntraced(function* (
+  { delivery = "queue", noReply }: Checked,
+  options: ScheduleOptions,
+) {
+  yield* checkOptions(options, ["at"])
+  if (delivery !== "queue") return yield* refuse("delivery", "a scheduled prompt is always queued.")
+  if (noReply) return yield* refuse("noReply", "a scheduled prompt asks for a reply.")
+  const given: unknown = options?.at
+  const at = given instanceof Date || typeof given === "number" ? new Date(given).getTime() : Number.NaN
+  return Number.isNaN(at) ? yield* refuse("at", "expected a Date, or milliseconds since 1970.") : at
+})

@@ -1,0 +1,49 @@
+/** Gives each notice to the host's `onNotice` at least once: it stays owed in the journal until the hook has returned. */
+import * as Effect from "effect/Effect"
+import * as FiberMap from "effect/FiberMap"
+import { constVoid } from "effect/Function"
+import * as Schedule from "effect/Schedule"
+import { contextOfHook } from "../domain/hooks.js"
+import { makeHookRunner } from "../execution/hooks.js"
+import { DecisionEnv } from "../machine/env.js"
+import { HostHooks } from "../ports/host-hooks.js"
+import { SessionStore } from "../store/session-store.js"
+
+const untilHeard = Schedule.min([Schedule.exponential("1 second"), Schedule.spaced("1 minute")])
+
+/** Gives a function that starts on a session's owed notices, unless that is under way. */
+export const makeNoticeDelivery = Effect.gen(function* () {
+  const { onNotice } = yield* HostHooks
+  if (!onNotice) return constVoid
+  const { secrets } = yield* DecisionEnv
+  const store = yield* SessionStore
+  const hooks = yield* makeHookRunner
+  const fork = yield* FiberMap.makeRuntime<never, string>()
+
+  /** Gives whether there was one. A deleted session owes none. */
+  const deliverOldest = Effect.fnUntraced(function* (sessionID: string) {
+    const state = yield* store.read(sessionID)
+    const [notice] = state.owedNotices
+    if (!notice) return false
+    yield* hooks.call("onNotice", () => onNotice(notice, contextOfHook(state)))
+    yield* store.transact(sessionID, (session) =>
+      session.commit((draft) => draft.emit({ _tag: "NoticeDelivered", id: notice.id })),
+    )
+    return true
+  })
+
+  const deliverAll = (sessionID: string) =>
+    deliverOldest(sessionID).pipe(
+      Effect.catchTag("SessionNotFound", () => Effect.succeed(false)),
+      Effect.tapError(({ message }) =>
+        Effect.logWarning(secrets.screen(`A notice of ${sessionID} will be sent again. ${message}`)),
+      ),
+      Effect.retry(untilHeard),
+      Effect.repeat({ while: (delivered) => delivered }),
+      Effect.ignore,
+    )
+
+  const start = (sessionID: string): void => void fork(sessionID, deliverAll(sessionID), { onlyIfMissing: true })
+  store.listen({ changed: ({ id, state }, here) => here && state.owedNotices.length > 0 && start(id) })
+  return start
+})

@@ -1,0 +1,49 @@
+/** The look, every second, for sessions whose time has come. A session that waits costs nothing until then. */
+import * as Effect from "effect/Effect"
+import { Head } from "../domain/commit.js"
+import { keepGoing } from "../feed/keep-going.js"
+import { DecisionEnv } from "../machine/env.js"
+import { fireTimers } from "../machine/timers.js"
+import { Journal } from "../ports/journal.js"
+import { Recoverer } from "../recovery/recoverer.js"
+import { Recovery } from "../recovery/recovery.js"
+import { RunState } from "../run-state/run-state.js"
+import { makeNoticeDelivery } from "./notices.js"
+
+export const startTimers = Effect.fnUntraced(function* (autoRecover: boolean) {
+  const env = yield* DecisionEnv
+  const journal = yield* Journal
+  const runState = yield* RunState
+  const recovery = yield* Recovery
+  const { command } = yield* Recoverer
+  const deliverNotices = yield* makeNoticeDelivery
+
+  /** Any engine may fire a timer and the journal lets one succeed, so this only spares the others the try. */
+  const isMine = ({ info, owner, workspace }: Head): Effect.Effect<boolean> => {
+    if (owner !== undefined) return Effect.succeed(owner === env.owner)
+    if (!autoRecover || !recovery.serves(env.workspace, { directory: info.directory, workspace }))
+      return Effect.succeed(false)
+    return Effect.map(runState.standing(info.id, undefined), ({ _tag }) => _tag === "Gone")
+  }
+
+  const fire = Effect.fnUntraced(function* (head: Head) {
+    if (!(yield* isMine(head))) return
+    const { state } = yield* command(
+      head.info.id,
+      (draft) => (fireTimers(draft, (orphan) => recovery.judge(orphan)), draft),
+    )
+    if (state.owedNotices.length > 0) deliverNotices(head.info.id)
+  })
+
+  const look = Effect.gen(function* () {
+    const now = env.now()
+    const heads = yield* journal.list(journal.usage ? { dueBy: now } : { active: true })
+    const due = heads
+      .filter(({ wakeAt = Infinity }) => wakeAt <= now)
+      .toSorted((a, b) => (a.wakeAt ?? 0) - (b.wakeAt ?? 0))
+    // Whatever fails is still due at the next look.
+    yield* Effect.forEach(due, (head) => Effect.ignore(fire(head)), { concurrency: 32, discard: true })
+  }).pipe(Effect.ignore)
+
+  yield* keepGoing("The timers", Effect.forever(Effect.andThen(look, Effect.sleep("1 second"))))
+})
