@@ -13,7 +13,7 @@ const fates = {
 const routed = Effect.fnUntraced(function* (fate) {
   const w = yield* makeWorld()
   const forward = (id, prompt) => fates[fate](Effect.orElseSucceed(w.sessions.promptAsync(id, prompt), () => undefined))
-  return { ...w, node: routeSessions({ local: w.sessions, journal: w.journal, forward, isRemote: () => true }) }
+  return { ...w, node: routeSessions({ local: w.sessions, forward, isRemote: () => true }) }
 })
 
 it.effect.each(Object.keys(fates))("a prompt that %s starts one run, and only its client can repeat it", (fate) =>

@@ -19,6 +19,7 @@ const readings = {
   OBJECTION: { intent: "mixed_continue", unsure: true, objects: true },
   REMARK: { intent: "mixed_continue", unsure: true },
   QUESTION: { intent: "new_request", unsure: true },
+  OK: { intent: "pure_continue", unsure: true },
   CONTINUE: { intent: "pure_continue" },
 }
 const intent = (text) => ({ rule: "test", ...(readings[text] ?? { intent: "new_request" }) })
@@ -151,7 +152,7 @@ it.effect("an unsure request leaves the todos in sight, and out of reminders unt
     yield* (yield* withPlan(w))[1].say("done for now")
     yield* w.say("really")
     yield* w.idle
-    for (const text of ["QUESTION", "REMARK"]) {
+    for (const text of ["QUESTION", "REMARK", "OK"]) {
       const outcome = yield* w.send(text)
       yield* w.say("an answer")
       expect([(yield* w.ending(outcome))._tag, yield* w.sessions.todos(w.id)]).toEqual(["Answered", [todo("PLAN")]])

@@ -59,7 +59,6 @@ const routedSessions = Effect.fnUntraced(function* (secret: string) {
   const roster = yield* Roster
   const routed: SessionsService = routeSessions({
     local,
-    journal: yield* Journal,
     forward: yield* serveSessions(local, secret),
     // Without the database nobody holds a shard, and asking would only delay the refusal.
     isRemote: (sessionID) => roster.inTouch() && !holdsShard(sharding, sessionID),

@@ -7,13 +7,12 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Schedule from "effect/Schedule"
 import * as Schema from "effect/Schema"
-import type { Journal, SessionsService } from "keelson/engine"
+import type { SessionsService } from "keelson/engine"
 import { type Outcome, Prompt } from "keelson/protocol"
 import type { Forward } from "./session-entity.js"
 
 export interface Routes {
   readonly local: SessionsService
-  readonly journal: Journal["Service"]
   readonly forward: Forward
   readonly isRemote: (sessionID: string) => boolean
 }
@@ -28,11 +27,14 @@ const isPrompt = Schema.is(Prompt)
 
 const original = (outcome: Outcome): Outcome => (outcome._tag === "Duplicate" ? outcome.first : outcome)
 
-export const routeSessions = ({ local, journal, forward, isRemote }: Routes): SessionsService => {
+export const routeSessions = ({ local, forward, isRemote }: Routes): SessionsService => {
+  const isKnown = (sessionID: string, messageID: string) =>
+    Effect.catchTag(Effect.as(local.input(sessionID, messageID), true), "NotFound", () => Effect.succeed(false))
+
   /** The prompt has its id before it leaves, so that sending it twice stores it once. */
   const place = Effect.fnUntraced(function* (sessionID: string, prompt: Prompt) {
     const given = prompt.messageID
-    if (given !== undefined && (yield* journal.findInput(given))) return yield* local.promptAsync(sessionID, prompt)
+    if (given !== undefined && (yield* isKnown(sessionID, given))) return yield* local.promptAsync(sessionID, prompt)
     const named = { ...prompt, messageID: given ?? (yield* newMessageID) }
     const answer = yield* forward(sessionID, named)
     // The id was new a moment ago, so a duplicate is this node's own first try.

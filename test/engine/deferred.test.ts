@@ -1,0 +1,137 @@
+/** Calls that wait for someone else: approvals, and results from outside. */
+import { expect, it } from "@effect/vitest"
+import { Effect, Schema } from "effect"
+import { TestClock } from "effect/testing"
+import { Tool } from "keelson/engine"
+import { makeWorld, refusal } from "./world.js"
+
+const deskWith = Effect.fnUntraced(function* (options = {}) {
+  const paid = []
+  const refund = Tool.make({
+    name: "refund",
+    description: "",
+    input: Schema.Struct({ cents: Schema.Int }),
+    approval: ({ cents }) => cents > 100,
+    expiresAfter: "2 minutes",
+    run: ({ cents }) => Effect.sync(() => `paid ${paid[paid.push(cents) - 1]}`),
+  })
+  const locate = Tool.make({ name: "locate", description: "", input: Schema.Struct({}) })
+  const w = yield* makeWorld({ tools: [refund, locate], ...options })
+  const defer = Effect.fnUntraced(function* (...calls) {
+    yield* w.send("help me")
+    yield* w.call(...calls)
+    return yield* w.hear("call.deferred")
+  })
+  const thank = Effect.andThen(w.send("thanks"), Effect.tap(w.say("It is with a manager."), w.idle))
+  return { ...w, paid, defer, thank }
+})
+const large = ["refund", { cents: 500 }]
+
+it.effect("only a call that needs approval waits, with its arguments, across a crash, and runs once as approved", () =>
+  Effect.gen(function* () {
+    const w = yield* deskWith()
+    const { id } = yield* w.defer(["refund", { cents: 5 }], large)
+    expect(yield* w.journal.head(w.id)).toMatchObject({
+      asleep: true,
+      owner: undefined,
+      status: { waiting: "approval" },
+    })
+    yield* w.crash
+    const { sessions } = yield* w.start()
+    expect((yield* sessions.requests()).approvals).toMatchObject([
+      { id, sessionID: w.id, tool: "refund", input: { cents: 500 } },
+    ])
+    expect(yield* refusal(sessions.decide(id, { approved: true, input: { cents: "much" } }))).toBe("InvalidInput")
+    expect(yield* refusal(sessions.decide(id, { approved: "no" }))).toBe("InvalidInput")
+    expect(yield* refusal(sessions.submitResult(id, "paid"))).toBe("NotFound")
+    yield* sessions.decide(id, { approved: true, by: "the manager", input: { cents: 300 } })
+    expect(yield* refusal(sessions.decide(id, { approved: true }))).toBe("NotFound")
+    expect([(yield* w.nextCall).last, w.paid]).toEqual(["refund → paid 5\nrefund → paid 300", [5, 300]])
+    expect(yield* sessions.timeline(w.id)).toContainEqual(
+      expect.objectContaining({ outcome: "approved", by: "the manager" }),
+    )
+  }),
+)
+
+it.effect("a refusal and an expiry are the call's error, and the run goes on", () =>
+  Effect.gen(function* () {
+    const w = yield* deskWith()
+    yield* w.sessions.decide((yield* w.defer(large)).id, { approved: false, reason: "too much" })
+    expect((yield* w.call(large)).last).toMatch(/refused.*too much/)
+    const { id } = yield* w.hear("call.deferred")
+    yield* TestClock.adjust("121 seconds")
+    expect([(yield* w.nextCall).last, w.paid]).toEqual([expect.stringContaining("expired"), []])
+    expect(yield* refusal(w.sessions.decide(id, { approved: true }))).toBe("NotFound")
+  }),
+)
+
+it.effect("a new message is answered and dismisses nothing, and the approved call's result comes later, once", () =>
+  Effect.gen(function* () {
+    const w = yield* deskWith()
+    const { id } = yield* w.defer(large)
+    expect((yield* w.thank).texts.slice(-2)).toEqual([expect.stringContaining("Pending"), "thanks"])
+    yield* w.shutDown
+    const { sessions } = yield* w.start()
+    yield* sessions.decide(id, { approved: true })
+    const told = yield* w.say("It is paid.")
+    expect([told.texts.join().match(/paid 500/g), told.request.messages.at(-1).role, w.paid]).toEqual([
+      ["paid 500"],
+      "user",
+      [500],
+    ])
+    expect((yield* sessions.requests(w.id)).approvals).toEqual([])
+  }),
+)
+
+it.effect("an approval that comes while the model works runs even if that model then fails", () =>
+  Effect.gen(function* () {
+    const w = yield* deskWith()
+    const { id } = yield* w.defer(large)
+    yield* w.send("thanks")
+    const call = yield* w.nextCall
+    yield* w.sessions.decide(id, { approved: true })
+    yield* call.fail({ _tag: "AuthFailed", stage: "response", message: "No." })
+    expect((yield* w.nextCall).texts.slice(-2)).toEqual([expect.stringContaining("paid 500"), "thanks"])
+  }),
+)
+
+it.effect.each(["abort", "redirect"])("an %s withdraws a call, in its step or after it", (how) =>
+  Effect.gen(function* () {
+    for (const later of [false, true]) {
+      const w = yield* deskWith()
+      const { id } = yield* w.defer(large)
+      if (later) yield* w.thank
+      yield* how === "abort" ? w.sessions.abort(w.id) : w.send("stop")
+      expect((yield* w.hear("call.resolved")).outcome).toBe("withdrawn")
+      expect(yield* refusal(w.sessions.decide(id, { approved: true }))).toBe("NotFound")
+    }
+  }),
+)
+
+it.effect("a tool with no run is answered from outside, in its step or by a report", () =>
+  Effect.gen(function* () {
+    const w = yield* deskWith()
+    yield* w.defer(["locate"], ["locate"])
+    yield* w.hear("call.deferred")
+    const [first, second] = (yield* w.sessions.requests()).calls
+    yield* w.sessions.submitResult(first.id, { city: "Oslo" })
+    expect((yield* w.thank).texts.at(-2)).toMatch(/{"city":"Oslo"}\nlocate → Pending/)
+    yield* w.sessions.submitResult(second.id, "Bergen")
+    expect((yield* w.nextCall).last).toContain("Bergen")
+    expect(yield* refusal(w.sessions.submitResult(second.id, "again"))).toBe("NotFound")
+  }),
+)
+
+it.effect("a subagent that waits for approval does not keep its parent from a new message", () =>
+  Effect.gen(function* () {
+    const w = yield* deskWith()
+    yield* w.send("help me")
+    yield* w.call(["task", { description: "d", prompt: "refund it", subagent_type: "general" }])
+    yield* w.call(large)
+    const { id, rootID } = yield* w.hear("call.deferred")
+    expect([rootID, (yield* w.thank).last]).toEqual([w.id, "thanks"])
+    yield* w.sessions.decide(id, { approved: true })
+    expect((yield* w.say("REFUNDED")).last).toBe("refund → paid 500")
+    expect((yield* w.nextCall).last).toContain("REFUNDED")
+  }),
+)
