@@ -31,6 +31,7 @@ import { makeManaging } from "./sessions/managing.js"
 import { makePrompting } from "./sessions/prompting.js"
 import { makeReading } from "./sessions/reading.js"
 import { makeRemoving } from "./sessions/removing.js"
+import { makeRewinding } from "./sessions/rewinding.js"
 import { Sessions, type SessionsService } from "./sessions/sessions.js"
 import { makeConfining } from "./sessions/tenants.js"
 import { SessionStore } from "./store/session-store.js"
@@ -93,6 +94,7 @@ const makeSessions = Effect.fnUntraced(function* (autoRecover: boolean) {
     ...(yield* makeReading),
     ...(yield* makeCompacting),
     ...(yield* makeCopying),
+    ...(yield* makeRewinding),
     ...(yield* makeRemoving),
   })
   yield* (yield* Recoverer).startSweeping(autoRecover)

@@ -84,3 +84,5 @@ export { type Ownership, RunState, type Standing } from "./run-state/run-state.j
 export * from "./sessions/sessions.js"
 export { replaySession, type StateView } from "./sessions/views.js"
 export { readTimeline } from "./transcript/timeline.js"
+export type { Undo, UndoStep } from "./domain/tool.js"
+export type { RewindError, RewindOptions } from "./sessions/sessions.js"

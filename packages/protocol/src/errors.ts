@@ -19,6 +19,9 @@ export class MessageIDReused extends Schema.TaggedError<MessageIDReused>()("Mess
 
 export class SessionBusy extends Schema.TaggedError<SessionBusy>()("SessionBusy", { message }) {}
 
+/** A rewind would lose something, such as a later change to a file, which the message names. */
+export class RewindRefused extends Schema.TaggedError<RewindRefused>()("RewindRefused", { message }) {}
+
 /** Another live process runs the session. The message names it. */
 export class OwnedElsewhere extends Schema.TaggedError<OwnedElsewhere>()("OwnedElsewhere", { message }) {}
 

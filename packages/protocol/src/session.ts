@@ -46,6 +46,8 @@ export const SessionInfo = Schema.Struct({
   model: Schema.optional(Schema.Struct({ providerID: Schema.String, id: Schema.String })),
   permission: Schema.optional(Schema.Array(PermissionRule)),
   ...hostsOwn,
+  /** Set while a rewind can be undone: the first message that it took away. */
+  revert: Schema.optional(Schema.Struct({ messageID: Schema.String })),
   cost: Schema.Finite,
   tokens: Tokens,
   time: Schema.Struct({ created: Schema.Finite, updated: Schema.Finite }),

@@ -93,6 +93,12 @@ export type Answer = typeof Answer.Type
 /** What a reply that was of no use cost. */
 const spent = optional(Schema.Struct({ tokens: P.Tokens, cost: Finite }))
 
+const place = Schema.Struct({ seq: Finite, index: Finite })
+
+/** A point in a history. No message from `from` on stands, but the step that was open there goes on until `end`. */
+export const Cut = Schema.Struct({ from: place, end: place })
+export type Cut = typeof Cut.Type
+
 const event = Schema.TaggedStruct
 
 export const SessionEvent = Schema.Union([
@@ -107,6 +113,24 @@ export const SessionEvent = Schema.Union([
 
   /** A finished message from a fork or an import. */
   event("Imported", { message: P.Message }),
+
+  /** The history goes on from `cut`, with the objectives and context of that time. Without `before`, it undoes rewinds. */
+  event("Rewound", {
+    cut: Cut,
+    before: optional(String),
+    /** What clients must drop, and show again. */
+    removed: Schema.Array(String),
+    restored: Schema.Array(P.Message),
+    /** The inputs of the subagents that are withdrawn, and owe no report. */
+    tasks: Schema.Array(String),
+    objectives: Schema.Struct({
+      current: Finite,
+      retiredBelow: Finite,
+      muted: optional(Boolean),
+      setAside: Schema.Array(Schema.Struct({ objective: Finite, todos: Schema.Array(P.Todo) })),
+    }),
+    context: Schema.Struct({ tokens: Finite, messages: Finite, instruction: optional(String) }),
+  }),
 
   /** `time` is when its message was created. Messages' times strictly ascend, because clients sort by them. */
   event("InputAccepted", {

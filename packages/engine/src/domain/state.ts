@@ -205,6 +205,8 @@ export interface SessionState {
   /** Those that were followed by a reply. */
   readonly mends: ReadonlyArray<{ readonly model: ModelRef; readonly mend: Mend }>
   readonly backends: Backends
+  /** The commit of the first rewind that can still be undone. */
+  readonly rewoundIn?: number | undefined
   readonly run: Run | undefined
 }
 

@@ -83,7 +83,20 @@ export interface PreparedCall<R = never> {
   run(context: ToolContext): Effect.Effect<ToolResult, ToolError, R>
 }
 
+/** A call that succeeded, to take back or to do again. `metadata` is its result's, as stored: with secrets masked. */
+export interface UndoStep {
+  readonly tool: string
+  readonly input: Metadata
+  readonly metadata: Metadata
+  readonly direction: "undo" | "redo"
+}
+
+/** Takes all of the steps, in order, or fails and takes none. */
+export type Undo = (steps: ReadonlyArray<UndoStep>) => Effect.Effect<void, { readonly message: string }>
+
 export interface ToolTraits {
+  /** Lets a rewind restore what its calls changed. Tools that share one function get their calls in one list. */
+  readonly undo?: Undo | undefined
   /** Safe to run again when a crash has left its outcome unknown. */
   readonly repeatable?: boolean | undefined
   /** Changes nothing, so it need not wait when a person may have objected. */
@@ -172,6 +185,7 @@ const make = <Input, R = never>(options: ToolOptions<Input, R>): Tool<R> => {
     parallel: options.parallel ?? answeredOutside,
     permission,
     reap,
+    undo: options.undo,
     expiresAfter,
     answeredOutside,
     prepare: (input, call) =>

@@ -42,6 +42,11 @@ const sessionNews = ({ sessionID, seq }: StoredCommit, event: SessionEvent, info
       if (later) return [{ type: "input.scheduled", properties: { sessionID, input: later } }, accepted]
       return [{ type: "queue.updated", properties: { sessionID, input: queuedView(event.input) } }, accepted]
     }
+    case "Rewound":
+      return [
+        ...event.removed.map((messageID): News => ({ type: "message.removed", properties: { sessionID, messageID } })),
+        ...event.restored.flatMap((after) => messageNews(sessionID, { before: undefined, after })),
+      ]
     case "CallDeferred":
       return [{ type: "call.deferred", properties: event.call }]
     case "CallResolved": {

@@ -48,6 +48,8 @@ export const evolveContext = ({ context, run }: SessionState, event: SessionEven
       return context.unseen ? { ...context, unseen: undefined } : context
     case "InputDelivered":
       return withInput(context, event.input, true)
+    case "Rewound":
+      return event.context
     case "Imported":
       return withImported(context, event.message)
     case "Replied": {

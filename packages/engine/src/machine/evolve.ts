@@ -62,6 +62,8 @@ const infoChanges = (info: SessionInfo, event: SessionEvent, at: number): Partia
         time: { created: at, updated: at },
       }
     }
+    case "Rewound":
+      return {}
     case "Updated":
       return { title: event.title ?? info.title, permission: event.permission ?? info.permission }
     case "InputAccepted":
@@ -90,8 +92,10 @@ export const changesInfo = (event: SessionEvent): boolean =>
   event._tag === "AttemptFailed" || event._tag === "StepEnded" || event._tag === "Judged"
     ? event.spent !== undefined
     : event._tag === "Updated" ||
+      event._tag === "Rewound" ||
       event._tag === "InputAccepted" ||
       event._tag === "InputDelivered" ||
+      event._tag === "CompactionStarted" ||
       event._tag === "Replied"
 
 const evolveInfo = (info: SessionInfo, event: SessionEvent, { seq, at }: Moment): SessionInfo => {
@@ -166,6 +170,13 @@ const sessionChanges = (state: SessionState, event: SessionEvent, seq: number): 
         steps: state.steps + (run?.step?.kept ? 0 : 1),
         mends: run?.failures.length ? mendsInForce(state) : state.mends,
       }
+    case "Rewound":
+      return {
+        objectives: { ...objectives, muted: undefined, ...event.objectives },
+        delegations: delegations.map((one) =>
+          event.tasks.includes(one.inputID) ? { ...one, cancelled: true, detached: false } : one,
+        ),
+      }
     case "Granted":
       return { grants: [...state.grants, ...event.rules] }
     default:
@@ -173,7 +184,7 @@ const sessionChanges = (state: SessionState, event: SessionEvent, seq: number): 
   }
 }
 
-export const evolve = (state: SessionState, event: SessionEvent, moment: Moment): SessionState => ({
+const evolveAll = (state: SessionState, event: SessionEvent, moment: Moment): SessionState => ({
   ...state,
   ...sessionChanges(state, event, moment.seq),
   ...evolveLater(state, event),
@@ -184,6 +195,18 @@ export const evolve = (state: SessionState, event: SessionEvent, moment: Moment)
   backends: evolveBackends(state, event),
   run: evolveRun(state, event, moment),
 })
+
+/** After these the history has gone on, so a rewind is final. */
+const movesOn = (event: SessionEvent): boolean =>
+  event._tag === "RunStarted" || (event._tag === "InputAccepted" && event.outcome !== "Queued")
+
+export const evolve = (state: SessionState, event: SessionEvent, moment: Moment): SessionState => {
+  const next = evolveAll(state, event, moment)
+  if (event._tag !== "Rewound" && (state.rewoundIn === undefined || !movesOn(event))) return next
+  const { revert: _revert, ...info } = { ...next.info, seq: moment.seq }
+  if (event._tag !== "Rewound" || event.before === undefined) return { ...next, info, rewoundIn: undefined }
+  return { ...next, info: { ...info, revert: { messageID: event.before } }, rewoundIn: state.rewoundIn ?? moment.seq }
+}
 
 export const replay = (state: SessionState, commit: Commit): SessionState =>
   commit.events.reduce((current, event) => evolve(current, event, commit), state)

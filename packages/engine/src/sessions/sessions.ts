@@ -25,6 +25,13 @@ export interface ScheduleOptions {
   readonly at: Date | number
 }
 
+export interface RewindOptions {
+  /** The first message to go. */
+  readonly before: string
+}
+
+export type RewindError = P.ReadError | P.InvalidInput | P.NotFound | P.SessionBusy | P.RewindRefused
+
 export interface ImportOptions {
   readonly directory?: string | undefined
   /** Defaults to the export's own. */
@@ -87,6 +94,10 @@ export interface SessionsService {
     sessionID: string,
     options?: { readonly messageID?: string | undefined },
   ): Effect.Effect<P.SessionInfo, P.ReadError | P.NotFound>
+  /** Takes an idle session back in place, and restores the files that its tools have changed since. */
+  rewind(this: void, sessionID: string, options: RewindOptions): Effect.Effect<P.SessionInfo, RewindError>
+  /** Undoes every rewind since the last prompt. With none, it changes nothing. */
+  unrewind(this: void, sessionID: string): Effect.Effect<P.SessionInfo, RewindError>
   export(this: void, sessionID: string): Effect.Effect<P.SessionExport, P.ReadError>
   /** Takes keelson's export or OpenCode's, whole or not at all. */
   import(this: void, data: unknown, options?: ImportOptions): Effect.Effect<P.Imported, P.ReadError | P.InvalidInput>

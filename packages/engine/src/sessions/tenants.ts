@@ -73,6 +73,8 @@ export const makeConfining = Effect.gen(function* () {
       update: own(all.update),
       remove: own(all.remove),
       fork: own(all.fork),
+      rewind: own(all.rewind),
+      unrewind: own(all.unrewind),
       export: own(all.export),
       diff: own(all.diff),
       promptAsync: own(all.promptAsync),

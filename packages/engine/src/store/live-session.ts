@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect"
 import * as Semaphore from "effect/Semaphore"
 import { SessionDamaged, StorageUnavailable } from "keelson/protocol"
 import type { Commit } from "../domain/commit.js"
+import type { Cut } from "../domain/events.js"
 import type { ModelEvent } from "../domain/model.js"
 import { namesIn } from "../domain/names.js"
 import type { Streaming } from "../domain/news.js"
@@ -15,6 +16,7 @@ import type { Env } from "../machine/env.js"
 import { replay } from "../machine/evolve.js"
 import { closeCommit, headOf } from "../machine/rest.js"
 import type { Conflict, Journal } from "../ports/journal.js"
+import { cutAt, readHistory, rewindIn } from "../transcript/history.js"
 import { Transcript } from "../transcript/transcript.js"
 import { ReplyBuffer } from "./reply-buffer.js"
 import type { Session, StoreListener, Tagged, Transacted } from "./session.js"
@@ -35,7 +37,7 @@ const isConflict = (error: Tagged): error is Conflict => error._tag === "Conflic
 export class LiveSession implements Session {
   readonly id: string
   state: SessionState
-  readonly transcript = new Transcript({ forgetSummarised: true })
+  transcript = new Transcript({ forgetSummarised: true })
   reply: ReplyBuffer | undefined
   /** Set when the journal is known to be ahead, or when a failed append may have been stored after all. */
   behind = false
@@ -104,26 +106,44 @@ export class LiveSession implements Session {
       const commit = { sessionID: this.id, seq: moment.seq, at: moment.at, events }
       const inputs = namesIn(events, state.info.tenant)
       this.behind = true
-      const stored = state.exists
-        ? journal.append({ commit, head: headOf(state), inputs, spent: spentIn(events) })
-        : journal.remove(commit)
+      const append = () =>
+        state.exists
+          ? journal.append({ commit, head: headOf(state), inputs, spent: spentIn(events) })
+          : journal.remove(commit)
       // Once it may be on disk, a caller that hangs up must not keep the commit from taking effect.
-      return Effect.uninterruptible(
-        Effect.flatMap(stored, (position) => {
-          this.behind = false
-          this.state = state
-          const changes = this.transcript.apply(commit)
-          for (const listener of listeners) listener.committed?.(this)
-          const placed = { ...commit, position }
-          const published = feed.publish(placed, state.info.tenant, () =>
-            project(journal.id, placed, changes, state.info),
-          )
-          return Effect.map(published, () => {
-            this.announce([commit], true)
-            return result
-          })
-        }),
+      const store = (transcript: Transcript) =>
+        Effect.uninterruptible(
+          Effect.flatMap(append(), (position) => {
+            this.transcript = transcript
+            this.behind = false
+            this.state = state
+            const changes = this.transcript.apply(commit)
+            for (const listener of listeners) listener.committed?.(this)
+            const placed = { ...commit, position }
+            const published = feed.publish(placed, state.info.tenant, () =>
+              project(journal.id, placed, changes, state.info),
+            )
+            return Effect.map(published, () => {
+              this.announce([commit], true)
+              return result
+            })
+          }),
+        )
+      const rewound = rewindIn(commit)
+      if (!rewound) return store(this.transcript)
+      return this.transcriptAt(rewound.cut).pipe(
+        Effect.mapError(({ message }) => new StorageUnavailable({ message })),
+        Effect.flatMap(store),
       )
+    })
+  }
+
+  /** A rewind may go back past a summary, to messages that are no longer in memory. */
+  private transcriptAt(cut: Cut) {
+    return Effect.map(readHistory(this.around.journal, this.id, cut), (commits) => {
+      const transcript = new Transcript({ forgetSummarised: true })
+      for (const commit of commits) transcript.apply(commit)
+      return transcript
     })
   }
 
@@ -192,10 +212,12 @@ export class LiveSession implements Session {
       if (gap !== -1 && !deleted) {
         return yield* new SessionDamaged({ message: `Session ${this.id} lacks commit ${this.state.seq + gap + 1}.` })
       }
+      const rewoundIn = commits.findLast(rewindIn)?.seq ?? 0
+      if (rewoundIn > 0) this.transcript = yield* this.transcriptAt(cutAt(rewoundIn + 1))
       this.behind = false
       for (const commit of commits) {
         this.state = replay(this.state, commit)
-        this.transcript.apply(commit)
+        if (commit.seq > rewoundIn) this.transcript.apply(commit)
       }
       if (commits.length > 0) this.announce(commits, false)
     })

@@ -2,6 +2,7 @@
 import * as Effect from "effect/Effect"
 import type { MessagePage, SessionInfo } from "keelson/protocol"
 import type { Journal } from "../ports/journal.js"
+import { cutAt, scanHistory } from "./history.js"
 import { scan } from "./scan.js"
 import { closesStep, createdBy, foldTranscript, isBefore, type Place } from "./transcript.js"
 
@@ -20,8 +21,7 @@ export const readPage = Effect.fnUntraced(function* (
   const from = Math.min(before.seq, seq + 1)
   // One more message shows that there is a next page, and one more again covers a step that was dropped later.
   let wanted = limit + 2
-  const backwards = { before: from, newestFirst: true, limit: Math.min(wanted, 512) }
-  const earlier = yield* scan(journal, info.id, backwards, ({ events }) => {
+  const earlier = yield* scanHistory(journal, info.id, cutAt(from), Math.min(wanted, 512), ({ events }) => {
     for (const event of events) wanted += event._tag === "StepDropped" ? 1 : createdBy(event) ? -1 : 0
     return wanted <= 0
   })
@@ -40,12 +40,15 @@ export const readPage = Effect.fnUntraced(function* (
   return { messages: page.map(({ message }) => message), next } satisfies MessagePage
 })
 
+/** The largest number that every journal can compare with a `seq`. */
+const everything = cutAt(2 ** 31 - 1)
+
 export const readMessage = Effect.fnUntraced(function* (
   journal: Journal["Service"],
   info: SessionInfo,
   messageID: string,
 ) {
-  const commits = yield* scan(journal, info.id, { newestFirst: true }, ({ events }) =>
+  const commits = yield* scanHistory(journal, info.id, everything, 4, ({ events }) =>
     events.some((event) => createdBy(event) === messageID),
   )
   return foldTranscript(info.directory, commits.toReversed()).find(messageID)

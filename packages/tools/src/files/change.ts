@@ -21,6 +21,8 @@ const maxDiffLength = 2 * 1024 * 1024
 /** Past this many changed lines a diff stays exact but stops being the shortest, which bounds its cost. */
 const maxEdits = 2000
 
+type Named = Pick<Location, "path" | "name">
+
 export type Existing = { readonly digest: string } & (
   | { readonly kind: "absent" | "text"; readonly text: string }
   | { readonly kind: "opaque"; readonly reason: string; readonly isText?: boolean }
@@ -31,10 +33,10 @@ const locks = Effect.runSync(
   Scope.provide(RcMap.make({ lookup: (_path: string) => Semaphore.make(1) }), Scope.makeUnsafe()),
 )
 
-const exclusively = <A, E>(path: string, work: Effect.Effect<A, E>): Effect.Effect<A, E> =>
+export const exclusively = <A, E>(path: string, work: Effect.Effect<A, E>): Effect.Effect<A, E> =>
   Effect.scoped(Effect.flatMap(RcMap.get(locks, path), (lock) => lock.withPermit(Effect.uninterruptible(work))))
 
-const load = async ({ path, name }: Location, stats: Stats | undefined): Promise<Existing> => {
+export const load = async ({ path, name }: Named, stats: Stats | undefined): Promise<Existing> => {
   if (!stats) return { kind: "absent", text: "", digest: "" }
   if (!stats.isFile()) throw refusal(`${name} is ${stats.isDirectory() ? "a directory" : "not a regular file"}.`)
   // A rename would replace even a read-only file.
@@ -47,7 +49,7 @@ const load = async ({ path, name }: Location, stats: Stats | undefined): Promise
   return { kind: "opaque", reason: "is not UTF-8 text", isText: isUtf16(bytes) || !isBinary(bytes), digest }
 }
 
-const statOf = (path: string) => statSync(path, { throwIfNoEntry: false })
+export const statOf = (path: string) => statSync(path, { throwIfNoEntry: false })
 
 const writeDraft = async (path: string, content: string, like: Stats | undefined): Promise<void> => {
   const draft = await fs.open(path, "wx", like ? 0o600 : 0o666)
@@ -64,7 +66,7 @@ const writeDraft = async (path: string, content: string, like: Stats | undefined
   }
 }
 
-const replace = async ({ path, name }: Location, content: string, stats: Stats | undefined): Promise<void> => {
+export const replace = async ({ path, name }: Named, content: string, stats: Stats | undefined): Promise<void> => {
   const draft = join(dirname(path), `.keelson-${randomUUID()}.tmp`)
   await fs.mkdir(dirname(path), { recursive: true })
   try {
@@ -139,7 +141,11 @@ export const changeFile = (
         return {
           title,
           output: gains(mask, old, after) ? output + maskNote : output,
-          metadata: { ...metadata, ...seenAfter(file.path, seen, before, after) },
+          metadata: {
+            ...metadata,
+            digests: { before: before.digest, after: digestOf(after) },
+            ...seenAfter(file.path, seen, before, after),
+          },
         }
       }),
     ),

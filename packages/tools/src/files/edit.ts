@@ -8,6 +8,7 @@ import { changeFile, type Existing } from "./change.js"
 import { mask, withRealLines } from "./hidden.js"
 import { nearestText, nearMatches, refitted } from "./near-match.js"
 import { isStale, type Seen, sightings } from "./seen.js"
+import { undoChanges } from "./undo.js"
 
 const Input = Schema.Struct({
   filePath: text("Absolute, or relative to the working directory"),
@@ -120,6 +121,7 @@ export const edit = defineTool({
     "add surrounding lines to make it unique, or set replaceAll to change every match. Line endings are kept.",
   input: Input,
   permission: "edit",
+  undo: undoChanges,
   access: ({ filePath }, call) => attempt(() => fileAccess("edit", locate(filePath, call))),
   run: Effect.fnUntraced(function* (input, call) {
     const file = yield* attempt(() => locate(input.filePath, call))

@@ -7,6 +7,7 @@ import { fileAccess, locate, type Location } from "../paths.js"
 import { changeFile, type Existing, preview } from "./change.js"
 import { inFormOf, withRealLines } from "./hidden.js"
 import { firstUnseenLine, isStale, type Seen, sightings } from "./seen.js"
+import { undoChanges } from "./undo.js"
 
 const target = (filePath: string, call: CallSite): Location => {
   if (/\/\s*$/.test(filePath)) throw refusal(`"${filePath}" ends in a slash, so it names a folder and not a file.`)
@@ -39,6 +40,7 @@ export const write = defineTool({
     content: text("The file's whole content"),
   }),
   permission: "edit",
+  undo: undoChanges,
   // The request describes the file as it is now, so an approval does not hold for a file that changes meanwhile.
   access: Effect.fnUntraced(function* ({ filePath, content }, call) {
     const secrets = yield* Secrets
