@@ -21,6 +21,7 @@ import { hostRoutes } from "./routes/host.js"
 import { inputRoutes } from "./routes/input.js"
 import { metricsRoutes } from "./routes/metrics.js"
 import { requestRoutes } from "./routes/request.js"
+import { rewindRoutes } from "./routes/rewind.js"
 import { sessionRoutes } from "./routes/session.js"
 import type { Site } from "./site.js"
 
@@ -43,7 +44,14 @@ const pageRoutes = (pages: Pages) =>
 
 const makeRouter = (site: Site, pages: Pages) =>
   HttpApiBuilder.layer(Api).pipe(
-    Layer.provide([sessionRoutes(site), inputRoutes, requestRoutes, eventRoutes(site), hostRoutes(site)]),
+    Layer.provide([
+      sessionRoutes(site),
+      inputRoutes,
+      requestRoutes,
+      rewindRoutes(site),
+      eventRoutes(site),
+      hostRoutes(site),
+    ]),
     Layer.provide(HttpServer.layerServices),
     Layer.merge([documentRoutes(site), metricsRoutes, pageRoutes(pages)]),
     HttpRouter.toHttpEffect,

@@ -14,6 +14,7 @@ import { Activity, Status, Todo } from "../session.js"
 import { TimelineEntry } from "../timeline.js"
 import { AgentInfo, ConfigInfo, ProviderInfo } from "./catalog.js"
 import * as errors from "./errors.js"
+import { rewind } from "./rewind.js"
 import { GlobalEvent, WireNewSession, WirePrompt, WireSession, WireSessionChanges, WireSnapshot } from "./shapes.js"
 
 const text = Schema.optional(Schema.String)
@@ -189,5 +190,5 @@ const host = HttpApiGroup.make("host").add(
 )
 
 export class Api extends HttpApi.make("keelson")
-  .add(session, input, request, event, host)
+  .add(session, input, request, rewind, event, host)
   .annotate(OpenApi.Title, "keelson") {}

@@ -49,6 +49,7 @@ export const fullHead: Whole<Head> & { readonly info: Whole<Head["info"]> } = {
     agent: "build",
     model: { providerID: "provider", id: "family/model" },
     permission: [{ permission: "bash", pattern: "git *", action: "allow" }],
+    revert: { messageID: "msg_1" },
     cost: 0.1 + 0.2,
     tokens: { input: 2 ** 40, output: 2, reasoning: 3, cache: { read: 4, write: 5 } },
     time: { created: 1_800_000_000_001, updated: 1_800_000_000_002 },
@@ -78,6 +79,6 @@ export const awkwardTexts = [
 
 /** A journal that has no `usage` need not keep what only hosting uses. */
 export const withoutHosting = ({ asleep: _asleep, asking: _asking, wakeAt: _wakeAt, ...head }: Head): Head => {
-  const { tenant: _tenant, key: _key, metadata: _metadata, ...info } = head.info
+  const { tenant: _tenant, key: _key, metadata: _metadata, revert: _revert, ...info } = head.info
   return { ...head, info }
 }

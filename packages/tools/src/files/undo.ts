@@ -1,6 +1,5 @@
 /** Takes back what `write` and `edit` changed, or does it again: in every file or in none. */
 import { realpath, rm } from "node:fs/promises"
-import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { Secrets, type Undo, type UndoStep } from "keelson/engine"
 import { attemptAsync, refusal } from "../define.js"

@@ -1,0 +1,33 @@
+/** Routes that rewind a session, and undo that. */
+import * as Effect from "effect/Effect"
+import * as HttpApiBuilder from "effect/http-api/HttpApiBuilder"
+import { type RewindError, Sessions } from "keelson/engine"
+import { InvalidInput, type SessionInfo } from "keelson/protocol"
+import { Api } from "keelson/protocol/api"
+import { json } from "../responses.js"
+import { type Site, toWireSession } from "../site.js"
+
+export const rewindRoutes = (site: Site) =>
+  HttpApiBuilder.group(
+    Api,
+    "rewind",
+    Effect.fnUntraced(function* (handlers) {
+      const sessions = yield* Sessions
+      const answer = (moved: Effect.Effect<SessionInfo, RewindError>) =>
+        moved.pipe(
+          Effect.map((info) => json(toWireSession(site, info))),
+          Effect.catchTag("RewindRefused", ({ _tag: tag, message }) =>
+            Effect.fail({ name: tag, data: { message, tag } }),
+          ),
+        )
+      return handlers.handleAll({
+        revert: ({ params, payload }) =>
+          answer(
+            payload.partID === undefined
+              ? sessions.rewind(params.sessionID, { before: payload.messageID })
+              : Effect.fail(new InvalidInput({ message: "partID: only whole messages can be reverted." })),
+          ),
+        unrevert: ({ params }) => answer(sessions.unrewind(params.sessionID)),
+      })
+    }),
+  )
