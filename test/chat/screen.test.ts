@@ -31,6 +31,8 @@ const open = (state = {}) => {
     sessions: ["a", "b"].map((id) => ({ id, title: id + hostile, time: { updated: 0 } })),
     statuses: new Map(),
     permissions: [],
+    approvals: [],
+    calls: [],
     questions: [],
     views: new Map(),
     submissions: new Map(),
@@ -87,6 +89,26 @@ describe("the chat screen", () => {
     screen.stop()
   })
 
+  it("shows an approval's arguments, and refuses it with a reason", async () => {
+    const call = {
+      id: "req_1",
+      kind: "approval",
+      sessionID: "a",
+      rootID: "a",
+      tool: "refund",
+      input: { cents: 12_000 },
+    }
+    const { screen, client, press } = open({ approvals: [call] })
+    client.decide = vi.fn(async () => {})
+    const shown = screen.render(80).join("\n")
+    expect(shown).toContain('"cents": 12000')
+    expect(shown).not.toContain("Always")
+    await vi.advanceTimersByTimeAsync(1000)
+    await press(down, down, down, "\r", "too much", "\r")
+    expect(client.decide.mock.calls).toEqual([["req_1", { approved: false, by: "keelson chat", reason: "too much" }]])
+    screen.stop()
+  })
+
   it("sends a prompt whose reply was lost again under the same id", async () => {
     const { screen, client, press } = open()
     const status = { type: "refused", problem: { tag: "Unreachable", message: "No reply" } }
@@ -122,10 +144,12 @@ describe("the chat screen", () => {
       })),
       todos: [{ content: hostile, status: "pending" }],
       queue: { inputs: [{ parts: [{ type: "text", text: hostile }] }] },
+      scheduled: [{ at: 0, parts: [{ type: "text", text: hostile }] }],
     }
     const { screen, press } = open({
       views: new Map([["a", view]]),
       permissions: [{ ...asked, patterns: [hostile], always: [hostile] }],
+      calls: [{ rootID: "a", tool: hostile, input: { hostile } }],
     })
     for (const keys of [[], ["/sessions", "\r"]]) {
       await press(...keys)

@@ -46,6 +46,15 @@ export const makeCommands = (
     done(api.input.abort({ params: { sessionID }, query: {}, payload })),
   editQueued: (sessionID: string, messageID: string, text: string) =>
     done(api.input.editQueued({ params: { sessionID, messageID }, payload: { text } })),
+  /** With a `messageID`, it is safe to call again after `Unreachable`. */
+  schedule: (sessionID: string, prompt: P.Prompt | string, { at }: { readonly at: Date | number }) =>
+    call(
+      api.input.schedule({
+        params: { sessionID },
+        payload: { ...(typeof prompt === "string" ? { text: prompt } : prompt), at: Number(at) },
+      }),
+    ),
+  /** Takes back a queued or a scheduled prompt. */
   withdraw: (sessionID: string, messageID: string) => done(api.input.withdraw({ params: { sessionID, messageID } })),
   timeline: (sessionID: string) => call(api.session.timeline({ params: { sessionID } })),
   replyPermission: (requestID: string, reply: P.PermissionReply, message?: string) =>
@@ -53,5 +62,8 @@ export const makeCommands = (
   replyQuestion: (requestID: string, answers: P.Answers) =>
     done(api.request.replyQuestion({ params: { requestID }, payload: { answers } })),
   rejectQuestion: (requestID: string) => done(api.request.rejectQuestion({ params: { requestID } })),
+  decide: (requestID: string, payload: P.Decision) => done(api.request.decide({ params: { requestID }, payload })),
+  submitResult: (requestID: string, value: unknown, { isError }: { readonly isError?: boolean | undefined } = {}) =>
+    done(api.request.submitResult({ params: { requestID }, payload: { value: value ?? null, isError } })),
   catalog: () => catalog(api),
 })

@@ -40,6 +40,9 @@ export const connect = (options: ClientOptions) => {
     replyPermission: promised(calls.replyPermission),
     replyQuestion: promised(calls.replyQuestion),
     rejectQuestion: promised(calls.rejectQuestion),
+    decide: promised(calls.decide),
+    submitResult: promised(calls.submitResult),
+    schedule: promised(calls.schedule),
     catalog: promised(calls.catalog),
     close: (): Promise<void> => Effect.runPromise(Effect.andThen(closing.open, Scope.close(scope, Exit.void))),
   }

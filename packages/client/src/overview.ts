@@ -41,10 +41,12 @@ export const makeOverview = (api: ApiClient, store: Store, directory: string | u
     if (newer.length > 0) publish()
   }
 
-  const dropRequests = (unwanted: (request: P.PermissionRequest | P.QuestionRequest) => boolean): void =>
+  const dropRequests = (unwanted: (request: Pick<P.DeferredCall, "id" | "sessionID">) => boolean): void =>
     store.set({
       permissions: without(store.state.permissions, unwanted),
       questions: without(store.state.questions, unwanted),
+      approvals: without(store.state.approvals, unwanted),
+      calls: without(store.state.calls, unwanted),
     })
 
   const forget = (id: string): void => {
@@ -78,6 +80,11 @@ export const makeOverview = (api: ApiClient, store: Store, directory: string | u
         return store.set({ permissions: upsert(permissions, properties, ({ id }) => id === properties.id) })
       case "question.asked":
         return store.set({ questions: upsert(questions, properties, ({ id }) => id === properties.id) })
+      case "call.deferred": {
+        const list = properties.kind === "approval" ? "approvals" : "calls"
+        return store.set({ [list]: upsert(store.state[list], properties, ({ id }) => id === properties.id) })
+      }
+      case "call.resolved":
       case "permission.replied":
       case "question.replied":
       case "question.rejected":
@@ -105,6 +112,8 @@ export const makeOverview = (api: ApiClient, store: Store, directory: string | u
       ),
       permissions: sessions.flatMap(({ permissions }) => permissions),
       questions: sessions.flatMap(({ questions }) => questions),
+      approvals: sessions.flatMap(({ approvals = [] }) => approvals),
+      calls: sessions.flatMap(({ calls = [] }) => calls),
     })
   })
 

@@ -37,6 +37,8 @@ export interface OpenSession {
   readonly hasEarlier: boolean
   readonly todos: ReadonlyArray<P.Todo>
   readonly queue: P.InputQueue
+  /** The soonest first. */
+  readonly scheduled: ReadonlyArray<P.ScheduledInput>
   readonly diffs: ReadonlyArray<P.FileDiff>
 }
 
@@ -56,6 +58,9 @@ export interface ClientState {
   /** Everything that waits for a person, in any session. `rootID` says where to show it. */
   readonly permissions: ReadonlyArray<P.PermissionRequest>
   readonly questions: ReadonlyArray<P.QuestionRequest>
+  readonly approvals: ReadonlyArray<P.DeferredCall>
+  /** Calls that wait for a result from outside. */
+  readonly calls: ReadonlyArray<P.DeferredCall>
   /** By session id, for as long as something holds the session open. */
   readonly views: ReadonlyMap<string, SessionView>
   /** By session id, oldest first. */

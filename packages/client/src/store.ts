@@ -12,6 +12,8 @@ export class Store {
     statuses: new Map(),
     permissions: [],
     questions: [],
+    approvals: [],
+    calls: [],
     views: new Map(),
     submissions: new Map(),
   }

@@ -12,6 +12,7 @@ export interface Transcript {
   readonly next: string | undefined
   readonly todos: ReadonlyArray<P.Todo>
   readonly queue: P.InputQueue
+  readonly scheduled: ReadonlyArray<P.ScheduledInput>
   /** Streamed text was missed, which only another snapshot can supply. */
   readonly gap: boolean
 }
@@ -36,8 +37,8 @@ export const isStreaming = ({ messages }: Transcript): boolean =>
 
 /** Keeps the earlier pages that `known` has loaded, and the identity of messages that can no longer change. */
 export const fromSnapshot = (snapshot: P.Snapshot, known?: Transcript): Transcript => {
-  const { seq, todos, queue, next } = snapshot
-  const fresh = { base: seq, seq, todos, queue, next, messages: snapshot.messages, gap: false }
+  const { seq, todos, queue, scheduled = [], next } = snapshot
+  const fresh = { base: seq, seq, todos, queue, scheduled, next, messages: snapshot.messages, gap: false }
   const start = known?.messages.findLastIndex(({ info }) => info.id === snapshot.messages[0]?.info.id) ?? -1
   if (!known || start < 0) return fresh
   const latest = snapshot.messages.map((message, index) => {
@@ -65,6 +66,11 @@ const changeParts = (
 const dequeue = (state: Transcript, id: string): Transcript => {
   const inputs = without(state.queue.inputs, ({ messageID }) => messageID === id)
   return inputs === state.queue.inputs ? state : { ...state, queue: { ...state.queue, inputs } }
+}
+
+const unschedule = (state: Transcript, id: string): Transcript => {
+  const scheduled = without(state.scheduled, ({ messageID }) => messageID === id)
+  return scheduled === state.scheduled ? state : { ...state, scheduled }
 }
 
 const putInfo = (state: Transcript, info: P.MessageInfo): Transcript => {
@@ -135,11 +141,16 @@ const change = (state: Transcript, { type, properties, cursor }: P.Event): Trans
     case "queue.updated": {
       const { input } = properties
       const inputs = upsert(state.queue.inputs, input, ({ messageID }) => messageID === input.messageID)
-      return { ...state, queue: { ...state.queue, inputs } }
+      return { ...unschedule(state, input.messageID), queue: { ...state.queue, inputs } }
+    }
+    case "input.scheduled": {
+      const { input } = properties
+      const scheduled = upsert(state.scheduled, input, ({ messageID }) => messageID === input.messageID)
+      return { ...state, scheduled: scheduled.toSorted((a, b) => a.at - b.at) }
     }
     case "queue.delivered":
     case "input.settled":
-      return dequeue(state, properties.messageID)
+      return dequeue(unschedule(state, properties.messageID), properties.messageID)
     case "queue.held":
       return { ...state, queue: { ...state.queue, held: properties.held } }
     default:

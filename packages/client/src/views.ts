@@ -43,9 +43,9 @@ export const makeViews = Effect.fnUntraced(function* (
 
   const render = ({ id, transcript, placeholder, diffs }: View): SessionView => {
     if (!transcript) return placeholder
-    const { todos, queue, next } = transcript
+    const { todos, queue, scheduled, next } = transcript
     const messages = withOptimistic(transcript, sentTo(id))
-    return { type: "ready", messages, hasEarlier: next !== undefined, todos, queue, diffs }
+    return { type: "ready", messages, hasEarlier: next !== undefined, todos, queue, scheduled, diffs }
   }
 
   const publish = (id: string): void => {

@@ -2,9 +2,11 @@
 import type * as P from "keelson/protocol"
 
 const clockFormat = new Intl.DateTimeFormat(undefined, { timeStyle: "medium" })
+const dateFormat = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" })
 const countFormat = new Intl.NumberFormat("en", { notation: "compact" })
 
 export const clock = (time: number): string => clockFormat.format(time)
+export const dateAndTime = (time: number): string => dateFormat.format(time)
 export const count = (value: number): string => countFormat.format(value)
 
 export const duration = (millis: number): string => {

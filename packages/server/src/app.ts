@@ -23,6 +23,7 @@ import { metricsRoutes } from "./routes/metrics.js"
 import { requestRoutes } from "./routes/request.js"
 import { rewindRoutes } from "./routes/rewind.js"
 import { sessionRoutes } from "./routes/session.js"
+import { tenantRoutes } from "./routes/tenant.js"
 import type { Site } from "./site.js"
 
 const documentRoutes = (site: Site) =>
@@ -48,6 +49,7 @@ const makeRouter = (site: Site, pages: Pages) =>
       sessionRoutes(site),
       inputRoutes,
       requestRoutes,
+      tenantRoutes,
       rewindRoutes(site),
       eventRoutes(site),
       hostRoutes(site),

@@ -1,4 +1,4 @@
-/** Puts a run's permission requests and questions to the client. Each is answered, whatever the client does. */
+/** Puts a run's permission requests, approvals and questions to the client. Each is answered, whatever the client does. */
 import type {
   AgentContext,
   ElicitationPropertySchema,
@@ -17,7 +17,10 @@ export interface Peer {
   readonly showsForms: boolean
 }
 
-const optionsFor = ({ always }: P.PermissionRequest): Array<PermissionOption & { optionId: P.PermissionReply }> => [
+/** What a client is asked to allow. */
+type Consent = Pick<P.PermissionRequest, "sessionID" | "tool" | "permission" | "patterns" | "always" | "metadata">
+
+const optionsFor = ({ always }: Consent): Array<PermissionOption & { optionId: P.PermissionReply }> => [
   { optionId: "once", kind: "allow_once", name: "Allow" },
   ...(always.length === 0
     ? []
@@ -26,11 +29,7 @@ const optionsFor = ({ always }: P.PermissionRequest): Array<PermissionOption & {
 ]
 
 /** Anything but an offered approval is a rejection. */
-export const askPermission = Effect.fnUntraced(function* (
-  { client }: Peer,
-  session: P.SessionInfo,
-  request: P.PermissionRequest,
-) {
+export const askPermission = Effect.fnUntraced(function* ({ client }: Peer, session: P.SessionInfo, request: Consent) {
   const sessions = yield* Sessions
   const { parts } = yield* sessions.message(request.sessionID, request.tool.messageID)
   const part = parts.filter((each) => each.type === "tool").find(({ callID }) => callID === request.tool.callID)
@@ -47,6 +46,23 @@ export const askPermission = Effect.fnUntraced(function* (
   }).pipe(Effect.orElseSucceed(() => undefined))
   return options.find(({ optionId }) => optionId === chosen)?.optionId ?? "reject"
 })
+
+/** The protocol has one way to ask for consent, so an approval is a permission request with no "always". */
+export const askApproval = (peer: Peer, session: P.SessionInfo, call: P.DeferredCall) => {
+  const { sessionID, messageID, callID, tool, input } = call
+  const consent = {
+    sessionID,
+    tool: { messageID, callID },
+    permission: tool,
+    patterns: [JSON.stringify(input)],
+    always: [],
+    metadata: {},
+  }
+  return Effect.map(askPermission(peer, session, consent), (reply): P.Decision => ({
+    approved: reply === "once",
+    by: "ACP client",
+  }))
+}
 
 const unanswered = "(No answer. If you need one, ask in your reply and end your turn.)"
 

@@ -9,7 +9,7 @@ import { Sessions, type SessionsService } from "keelson/engine"
 import * as P from "keelson/protocol"
 import { type Refusal, stopReasonOf } from "./errors.js"
 import { Narrator } from "./narrator.js"
-import { askPermission, askQuestions, type Peer } from "./requests.js"
+import { askApproval, askPermission, askQuestions, type Peer } from "./requests.js"
 
 interface Turn {
   readonly peer: Peer
@@ -40,15 +40,26 @@ const listen = Effect.fnUntraced(function* (sessions: SessionsService) {
   return resuming(yield* sessions.subscribe())
 })
 
+/** A client cannot answer such a call, but its user should know why nothing happens. */
+const waitingFor = ({ tool, id }: P.DeferredCall): SessionUpdate => ({
+  sessionUpdate: "agent_message_chunk",
+  content: { type: "text", text: `\n\nWaiting for the result of ${tool} from outside (request ${id}).\n\n` },
+})
+
 /** Keeps the session's requests before the client, and takes back one that is answered elsewhere. */
 const makeDesk = Effect.fnUntraced(function* ({ peer, session, cancelled }: Turn) {
   const sessions = yield* Sessions
   const open = yield* FiberMap.make<string, void, Refusal>()
-  const take = (request: P.PermissionRequest | P.QuestionRequest) => {
+  const take = (request: P.PermissionRequest | P.QuestionRequest | P.DeferredCall) => {
     if (request.rootID !== session.id && request.sessionID !== session.id) return Effect.void
     const answer = Effect.gen(function* () {
       if ("questions" in request)
         return yield* sessions.replyQuestion(request.id, yield* askQuestions(peer, session, request))
+      if ("kind" in request) {
+        return request.kind === "approval"
+          ? yield* sessions.decide(request.id, yield* askApproval(peer, session, request))
+          : yield* sendUpdates(peer.client, session.id, [waitingFor(request)])
+      }
       const reply = yield* askPermission(peer, session, request)
       // A rejection ends only the run that asked, and a subagent's parent would go on.
       const endTurn =
@@ -63,12 +74,12 @@ const makeDesk = Effect.fnUntraced(function* ({ peer, session, cancelled }: Turn
     )
   }
   const hear = ({ type, properties }: P.Event) => {
-    if (type === "permission.asked" || type === "question.asked") return take(properties)
+    if (type === "permission.asked" || type === "question.asked" || type === "call.deferred") return take(properties)
     return "requestID" in properties ? FiberMap.remove(open, properties.requestID) : Effect.void
   }
   // A background subagent may have asked between turns.
-  const { permissions, questions } = yield* sessions.requests(session.id)
-  yield* Effect.forEach([...permissions, ...questions], take)
+  const { permissions, questions, approvals, calls } = yield* sessions.requests(session.id)
+  yield* Effect.forEach([...permissions, ...questions, ...approvals, ...calls], take)
   return { hear, failure: Effect.andThen(FiberMap.join(open), Effect.never) }
 })
 

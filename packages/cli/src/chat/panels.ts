@@ -1,6 +1,8 @@
 /** What surrounds the draft: the session above it, then todos, the queue and the status, and a footer below. */
-import { formatModelRef, type InputQueue, type Todo } from "keelson/protocol"
+import { waitingRequests } from "keelson/client"
+import { formatModelRef, type InputQueue, type ScheduledInput, type Todo } from "keelson/protocol"
 import { isDemo, realModelAdvice } from "../demo-notice.js"
+import { plainJson } from "../terminal/plain-text.js"
 import type { Conversation } from "./conversation.js"
 import { bold, cyan, dim, type Lines, type Paint, paragraph, plain, red, row, yellow } from "./style.js"
 import { transcript } from "./transcript.js"
@@ -39,6 +41,23 @@ const queueLines = ({ held, inputs }: InputQueue, width: number): Lines => {
   )
   if (!held || inputs.length === 0) return lines
   return [...lines, row("The queue waits for your next prompt. /queue takes one back.", width, yellow)]
+}
+
+export const dateAndTime = (time: number): string =>
+  new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" })
+
+const scheduledLines = (inputs: ReadonlyArray<ScheduledInput>, width: number): Lines =>
+  capped(
+    inputs.map((input) => row(`Scheduled for ${dateAndTime(input.at)}: ${queuedText(input)}`, width, dim)),
+    width,
+  )
+
+const outsideCallLines = ({ client, sessionID }: Conversation, width: number): Lines => {
+  const calls = client.getSnapshot().calls.filter((call) => call.rootID === sessionID || call.sessionID === sessionID)
+  return capped(
+    calls.map(({ tool, input }) => row(`Waiting for the result of ${tool} ${plainJson(input)}`, width, yellow)),
+    width,
+  )
 }
 
 const countdown = (next: number) => {
@@ -87,13 +106,15 @@ export const sessionLines = (conversation: Conversation, width: number): Lines =
 
 export const progressLines = (conversation: Conversation, width: number): Lines => {
   const { view } = conversation
-  const plans = view?.type === "ready" ? [...todoLines(view.todos, width), ...queueLines(view.queue, width)] : []
-  return [...plans, ...statusLines(conversation, width)]
+  const plans =
+    view?.type === "ready"
+      ? [...todoLines(view.todos, width), ...queueLines(view.queue, width), ...scheduledLines(view.scheduled, width)]
+      : []
+  return [...plans, ...outsideCallLines(conversation, width), ...statusLines(conversation, width)]
 }
 
 export const footer = ({ client, sessionID, info, nextAgent, nextModel }: Conversation, width: number): Lines => {
-  const { permissions, questions } = client.getSnapshot()
-  const elsewhere = [...permissions, ...questions].some(
+  const elsewhere = waitingRequests(client.getSnapshot()).some(
     (asked) => asked.rootID !== sessionID && asked.sessionID !== sessionID,
   )
   const facts = [

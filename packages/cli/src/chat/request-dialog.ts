@@ -1,10 +1,10 @@
 /**
- * Asks for a permission or an answer. A request can arrive in mid-sentence, so no letter answers it and nothing starts
+ * Asks for a permission, an approval or an answer. A request can arrive in mid-sentence, so no letter answers it and nothing starts
  * out selected: keys go on to the draft until the person presses Down, which counts only once they could have seen it.
  */
 import { Input, matchesKey } from "@earendil-works/pi-tui"
-import type { Client } from "keelson/client"
-import type { PermissionRequest, QuestionRequest } from "keelson/protocol"
+import type { Client, WaitingRequest } from "keelson/client"
+import type { DeferredCall, PermissionRequest, QuestionRequest } from "keelson/protocol"
 import { plainJson, visibleText } from "../terminal/plain-text.js"
 import { bold, cyan, dim, type Lines, paragraph, plain, row, yellow } from "./style.js"
 
@@ -51,6 +51,20 @@ const permissionPage = (client: Client, request: PermissionRequest, reply: Reply
   }
 }
 
+const approvalPage = (client: Client, { id, tool, input }: DeferredCall, reply: Reply): Page => {
+  const decide = (approved: boolean, reason?: string) =>
+    reply(client.decide(id, { approved, by: "keelson chat", reason }))
+  return {
+    title: `Approval needed: ${tool}`,
+    body: plainJson(input, 2),
+    options: [
+      { label: "Approve", choose: () => decide(true) },
+      { label: "Refuse", choose: () => decide(false) },
+      { label: "Refuse, and say why…", write: (reason) => decide(false, reason) },
+    ],
+  }
+}
+
 /** Gives the page of whichever question is next. */
 const questionPages = (client: Client, { id, questions }: QuestionRequest, reply: Reply): (() => Page) => {
   const answers: Array<ReadonlyArray<string>> = []
@@ -91,11 +105,12 @@ export class RequestDialog {
   #selected: number | undefined
   #writing: Input | undefined
 
-  constructor(client: Client, request: PermissionRequest | QuestionRequest, reply: Reply) {
+  constructor(client: Client, request: WaitingRequest, reply: Reply) {
     this.id = request.id
     this.#isSubagent = request.sessionID !== request.rootID
-    this.#page =
-      "questions" in request ? questionPages(client, request, reply) : () => permissionPage(client, request, reply)
+    if ("questions" in request) this.#page = questionPages(client, request, reply)
+    else if ("kind" in request) this.#page = () => approvalPage(client, request, reply)
+    else this.#page = () => permissionPage(client, request, reply)
   }
 
   /** Says whether the key was meant for the dialog. */

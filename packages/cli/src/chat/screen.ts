@@ -1,5 +1,6 @@
 /** Lays the chat out and routes its keys. It has one subscription, and a timer only while a countdown shows. */
 import { type Component, Editor, matchesKey, type Terminal, TuiMainScreen } from "@earendil-works/pi-tui"
+import { waitingRequests } from "keelson/client"
 import type { Delivery } from "keelson/protocol"
 import { type Conversation, messageOf } from "./conversation.js"
 import { footer, progressLines, sessionLines, showsCountdown } from "./panels.js"
@@ -146,10 +147,7 @@ export class Screen implements Component, Controls {
   /** The request on show stays until it is answered, so that a newer one never slips under the person's finger. */
   #followRequests(): void {
     const { client, sessionID } = this.conversation
-    const { permissions, questions } = client.getSnapshot()
-    const here = [...permissions, ...questions].filter(
-      (asked) => asked.rootID === sessionID || asked.sessionID === sessionID,
-    )
+    const here = sessionID === undefined ? [] : waitingRequests(client.getSnapshot(), sessionID)
     if (here.some(({ id }) => id === this.#dialog?.id)) return
     const [next] = here
     this.#dialog = next && new RequestDialog(client, next, (sent) => void this.#attempt(() => sent))

@@ -1,9 +1,10 @@
 /** The commands that start with a slash, and their completion. */
 import type { AutocompleteProvider } from "@earendil-works/pi-tui"
+import { waitingRequests } from "keelson/client"
 import { formatModelRef, parseModelRef, type SessionInfo } from "keelson/protocol"
-import { plainText } from "../terminal/plain-text.js"
+import { plainJson, plainText } from "../terminal/plain-text.js"
 import type { Conversation } from "./conversation.js"
-import { queuedText } from "./panels.js"
+import { dateAndTime, queuedText } from "./panels.js"
 import type { Choice } from "./picker.js"
 
 /** What a command may do to the screen. */
@@ -29,12 +30,11 @@ const storedID = ({ conversation }: Controls): string => {
 const pickSession = (controls: Controls): void => {
   const { conversation } = controls
   const { client } = conversation
-  const { sessions = [], statuses, permissions, questions, hasMoreSessions } = client.getSnapshot()
-  const waiting = new Set([...permissions, ...questions].map(({ rootID }) => rootID))
+  const { sessions = [], statuses, hasMoreSessions } = client.getSnapshot()
+  const waiting = new Set(waitingRequests(client.getSnapshot()).map(({ rootID }) => rootID))
   const choice = ({ id, title, time }: SessionInfo): Choice => {
     const state = waiting.has(id) ? "needs you" : statuses.get(id)?.type
-    const date = new Date(time.updated).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" })
-    return { label: title, description: state ?? date, choose: () => conversation.switchTo(id) }
+    return { label: title, description: state ?? dateAndTime(time.updated), choose: () => conversation.switchTo(id) }
   }
   const more = {
     label: "Load older sessions…",
@@ -72,14 +72,29 @@ const chooseModel = (controls: Controls, wanted: string): void => {
 
 const pickQueued = (controls: Controls): void => {
   const { client, view } = controls.conversation
-  if (view?.type !== "ready" || view.queue.inputs.length === 0) throw new Error("Nothing is queued.")
+  const inputs = view?.type === "ready" ? [...view.queue.inputs, ...view.scheduled] : []
+  if (inputs.length === 0) throw new Error("Nothing is queued.")
   const sessionID = storedID(controls)
-  const choices = view.queue.inputs.map((input) => ({
+  const choices = inputs.map((input) => ({
     label: queuedText(input),
     choose: () =>
       client.withdraw(sessionID, input.messageID).then(() => controls.restoreDraft(plainText(queuedText(input)))),
   }))
   controls.pick("Take a prompt back into the draft", choices)
+}
+
+const listDecisions = async (controls: Controls): Promise<void> => {
+  const timeline = await controls.conversation.client.timeline(storedID(controls))
+  const calls = new Map(timeline.flatMap((entry) => (entry._tag === "Deferred" ? [[entry.call.id, entry.call]] : [])))
+  const choices = timeline.flatMap((entry) => {
+    const call = entry._tag === "Resolved" && calls.get(entry.requestID)
+    if (!call || call.kind !== "approval") return []
+    const { outcome, by, reason, input = call.input } = entry
+    const description = [reason, plainJson(input)].filter(Boolean).join(" · ")
+    return [{ label: `${call.tool} ${outcome}${by ? ` by ${by}` : ""}`, description, choose: () => {} }]
+  })
+  if (choices.length === 0) throw new Error("Nothing has been decided in this session.")
+  controls.pick("Decisions, the latest first", choices.toReversed())
 }
 
 const commands: ReadonlyArray<SlashCommand> = [
@@ -89,9 +104,10 @@ const commands: ReadonlyArray<SlashCommand> = [
   { name: "model", description: "Choose the model", run: chooseModel },
   {
     name: "queue",
-    description: "Queue the text that follows, or take a queued prompt back",
+    description: "Queue the text that follows, or take a queued or scheduled prompt back",
     run: (c, text) => (text === "" ? pickQueued(c) : c.conversation.send(text, "queue")),
   },
+  { name: "decisions", description: "Show who approved or refused what", run: listDecisions },
   { name: "earlier", description: "Load earlier messages", run: (c) => c.conversation.client.loadEarlier(storedID(c)) },
   {
     name: "compact",

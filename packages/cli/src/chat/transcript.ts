@@ -106,6 +106,8 @@ const cached = (key: object, width: number, draw: () => Lines): Lines => {
 
 const messageLines = (message: Message, width: number): Lines => {
   const blocks = message.parts.map((part) => cached(part, width, () => partLines(part, message, width)))
+  if (message.info.role === "assistant" && message.info.resumes)
+    blocks.unshift([row("The approved call runs:", width, dim)])
   if (message.info.role === "assistant" && message.info.error) blocks.push(errorLines(message.info.error, width))
   return blocks.flatMap((lines) => (lines.length === 0 ? [] : ["", ...lines]))
 }

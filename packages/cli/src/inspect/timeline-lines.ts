@@ -1,6 +1,6 @@
 /** A timeline in words: a dated headline for each entry, with its details below. */
 import { describeMend, type Failure, formatModelRef, type Settlement, type TimelineEntry } from "keelson/protocol"
-import { plainLine } from "../terminal/plain-text.js"
+import { plainJson, plainLine } from "../terminal/plain-text.js"
 import { formatTime } from "./stored.js"
 
 /** A label and its value. One with no value is not shown. */
@@ -47,6 +47,7 @@ const describe = (entry: TimelineEntry): readonly [headline: string, ...details:
       return [
         `Input ${outcome.messageID}`,
         ["text", entry.text],
+        ["scheduled for", entry.scheduledFor === undefined ? undefined : formatTime(entry.scheduledFor)],
         ["outcome", outcome._tag],
         ["intent", `${outcome.intent} (rule: ${outcome.rule})`],
         ["agent", `${outcome.agent} on ${formatModelRef(outcome.model)}`],
@@ -65,14 +66,15 @@ const describe = (entry: TimelineEntry): readonly [headline: string, ...details:
       return [
         `${entry.call.tool} waits for its ${entry.call.kind}`,
         ["request", entry.call.id],
-        ["input", JSON.stringify(entry.call.input)],
+        ["input", plainJson(entry.call.input)],
+        ["expires", entry.call.expiresAt === undefined ? undefined : formatTime(entry.call.expiresAt)],
       ]
     case "Resolved":
       return [
         `Request ${entry.requestID} ${entry.outcome}`,
         ["by", entry.by],
         ["reason", entry.reason],
-        ["input", JSON.stringify(entry.input)],
+        ["input", entry.input && plainJson(entry.input)],
       ]
     case "RunStarted":
       return ["Run started"]

@@ -30,5 +30,6 @@ export interface Connection {
   /** Each of these succeeds too when someone else has answered first. */
   replyPermission(requestID: string, reply: P.PermissionReply): Effect.Effect<void, Problem>
   replyQuestion(requestID: string, answers: P.Answers): Effect.Effect<void, Problem>
+  decide(requestID: string, decision: P.Decision): Effect.Effect<void, Problem>
   rejectQuestion(requestID: string): Effect.Effect<void, Problem>
 }

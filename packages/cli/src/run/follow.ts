@@ -9,7 +9,7 @@ import { CommandFailed } from "../exit.js"
 import type { Connection, Problem } from "./connection.js"
 import { makeDisplay, type TextMode } from "./display.js"
 import { ReplyTracker } from "./reply-tracker.js"
-import { answerPermission, answerQuestions, type Grants } from "./requests.js"
+import { answerDeferred, answerPermission, answerQuestions, type Grants } from "./requests.js"
 
 interface Followed {
   readonly connection: Connection
@@ -34,6 +34,9 @@ const makeRequestDesk = Effect.fnUntraced(function* ({ connection, sessionID, gr
         return take(event.properties, answerPermission(connection, event.properties, grants))
       case "question.asked":
         return take(event.properties, answerQuestions(connection, event.properties))
+      case "call.deferred":
+        return take(event.properties, answerDeferred(connection, event.properties))
+      case "call.resolved":
       case "permission.replied":
       case "question.replied":
       case "question.rejected":

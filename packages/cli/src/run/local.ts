@@ -21,6 +21,7 @@ export const connectLocally = Effect.fnUntraced(function* (database: string | un
     abort: (sessionID) => sessions.abort(sessionID),
     replyPermission: (requestID, reply) => unlessAnswered(sessions.replyPermission(requestID, reply)),
     replyQuestion: (requestID, answers) => unlessAnswered(sessions.replyQuestion(requestID, answers)),
+    decide: (requestID, decision) => unlessAnswered(sessions.decide(requestID, decision)),
     rejectQuestion: (requestID) => unlessAnswered(sessions.rejectQuestion(requestID)),
   }
   return connection

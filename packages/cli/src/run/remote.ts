@@ -72,6 +72,7 @@ export const connectTo = Effect.fnUntraced(function* (address: string) {
       call(unlessAnswered(client.request.replyPermission({ params: { requestID }, payload: { reply } }))),
     replyQuestion: (requestID, answers) =>
       call(unlessAnswered(client.request.replyQuestion({ params: { requestID }, payload: { answers } }))),
+    decide: (requestID, payload) => call(unlessAnswered(client.request.decide({ params: { requestID }, payload }))),
     rejectQuestion: (requestID) => call(unlessAnswered(client.request.rejectQuestion({ params: { requestID } }))),
   }
   return connection

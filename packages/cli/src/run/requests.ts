@@ -1,10 +1,10 @@
 /** Answers what a run asks of a person: from the flags, else at the terminal, else with a rejection and a hint. */
 import * as Effect from "effect/Effect"
-import type { PermissionReply, PermissionRequest, Question, QuestionRequest } from "keelson/protocol"
+import type { DeferredCall, PermissionReply, PermissionRequest, Question, QuestionRequest } from "keelson/protocol"
 import { shellWord } from "../invocation.js"
 import { askLine, canAsk } from "../terminal/ask.js"
 import { printError } from "../terminal/output.js"
-import { plainLine, visibleText } from "../terminal/plain-text.js"
+import { plainJson, plainLine, visibleText } from "../terminal/plain-text.js"
 import type { Connection } from "./connection.js"
 
 export interface Grants {
@@ -37,6 +37,19 @@ const decide = Effect.fnUntraced(function* (request: PermissionRequest, { allow,
 
 export const answerPermission = (connection: Connection, request: PermissionRequest, grants: Grants) =>
   Effect.flatMap(decide(request, grants), (reply) => connection.replyPermission(request.id, reply))
+
+/** No flag grants an approval. What cannot be answered here is left to whoever the call waits for. */
+export const answerDeferred = Effect.fnUntraced(function* (connection: Connection, call: DeferredCall) {
+  const isApproval = call.kind === "approval"
+  yield* printError(`${isApproval ? "Approval" : "Result"} needed: ${plainLine(call.tool)} ${plainJson(call.input)}`)
+  if (!isApproval || !canAsk()) {
+    const route = isApproval ? `/approval/${call.id}/decision` : `/call/${call.id}/result`
+    return yield* printError(`Waiting for someone to answer with POST ${plainLine(route)}. Ctrl-C aborts the run.`)
+  }
+  const typed = (yield* askLine("Approve? [y]es, [N]o, or a reason to refuse: ")) ?? ""
+  const reason = /^(?:y|yes|n|no|)$/i.test(typed) ? undefined : typed
+  return yield* connection.decide(call.id, { approved: /^y(?:es)?$/i.test(typed), by: "keelson run", reason })
+})
 
 /** Numbers choose options. Anything else is the person's own answer. */
 export const readAnswer = ({ options, multiple }: Question, typed: string): ReadonlyArray<string> => {

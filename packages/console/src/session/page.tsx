@@ -7,9 +7,10 @@ import { Transcript } from "../transcript/transcript.js"
 import { Countdown } from "../widgets/time.js"
 import { attempt } from "../widgets/toasts.js"
 import { Composer } from "./composer.js"
+import { OutsideCalls } from "./deferred.js"
 import { Header } from "./header.js"
 import { Panel } from "./panel.js"
-import { Queue } from "./queue.js"
+import { Queue, Scheduled } from "./queue.js"
 import { Requests } from "./requests.js"
 
 interface Props {
@@ -48,7 +49,9 @@ const Ready = ({ id, catalog, view }: Props & { view: OpenSession }) => {
               </section>
             )}
             <Requests id={id} />
+            <OutsideCalls id={id} />
             <Queue id={id} queue={view.queue} />
+            <Scheduled id={id} inputs={view.scheduled} />
             <Composer
               id={id}
               info={info}

@@ -1,7 +1,7 @@
-/** Prompts that wait their turn. Each can be edited or withdrawn. */
+/** Prompts that wait their turn or their time. */
 import type * as P from "keelson/protocol"
 import { useLayoutEffect, useRef, useState } from "preact/hooks"
-import { promptText } from "../format.js"
+import { dateAndTime, promptText } from "../format.js"
 import { client } from "../store.js"
 import { IconButton } from "../widgets/icon.js"
 import { attempt } from "../widgets/toasts.js"
@@ -59,3 +59,20 @@ export const Queue = ({ id, queue }: { id: string; queue: P.InputQueue }) => {
     </section>
   )
 }
+
+export const Scheduled = ({ id, inputs }: { id: string; inputs: ReadonlyArray<P.ScheduledInput> }) =>
+  inputs.length === 0 ? null : (
+    <section class="queue" aria-label="Scheduled">
+      <h2>Scheduled · {inputs.length}</h2>
+      <ol>
+        {inputs.map((input) => (
+          <li key={input.messageID}>
+            <span class="clipped">
+              <time class="muted">{dateAndTime(input.at)}</time> {promptText(input)}
+            </span>
+            <IconButton icon="close" label="Withdraw" onClick={() => attempt(client.withdraw(id, input.messageID))} />
+          </li>
+        ))}
+      </ol>
+    </section>
+  )

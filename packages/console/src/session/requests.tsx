@@ -1,10 +1,12 @@
-/** Permission and question dialogs. Closing one answers nothing: it waits above the composer. */
+/** Permission, question and approval dialogs. Closing one answers nothing: it waits above the composer. */
+import { type WaitingRequest, waitingRequests } from "keelson/client"
 import type * as P from "keelson/protocol"
 import { useState } from "preact/hooks"
 import { client, useClient } from "../store.js"
 import { Dialog } from "../widgets/dialog.js"
 import { Diff } from "../widgets/diff.js"
 import { attempt } from "../widgets/toasts.js"
+import { Approval } from "./deferred.js"
 
 const Permission = ({ request }: { request: P.PermissionRequest }) => {
   const [reason, setReason] = useState("")
@@ -86,19 +88,24 @@ const Questions = ({ request: { id, questions } }: { request: P.QuestionRequest 
   </form>
 )
 
+const dialogFor = (request: WaitingRequest) => {
+  if ("questions" in request) return { title: "The agent has a question", body: <Questions request={request} /> }
+  if ("kind" in request) return { title: "Approval needed", body: <Approval call={request} /> }
+  return { title: "Permission needed", body: <Permission request={request} /> }
+}
+
 export const Requests = ({ id }: { id: string }) => {
-  const belongs = (asked: P.PermissionRequest | P.QuestionRequest) => asked.rootID === id || asked.sessionID === id
-  const request = useClient((state) => state.permissions.find(belongs) ?? state.questions.find(belongs))
+  const request = useClient((state) => waitingRequests(state, id)[0])
   const [putOff, setPutOff] = useState<string>()
   if (request === undefined) return null
-  const title = "questions" in request ? "The agent has a question" : "Permission needed"
+  const { title, body } = dialogFor(request)
   return putOff === request.id ? (
     <button class="callout warn" onClick={() => setPutOff(undefined)}>
       <strong>{title}</strong> Review it
     </button>
   ) : (
     <Dialog key={request.id} title={title} onClose={() => setPutOff(request.id)}>
-      {"questions" in request ? <Questions request={request} /> : <Permission request={request} />}
+      {body}
     </Dialog>
   )
 }

@@ -4,28 +4,44 @@ import * as P from "keelson/protocol"
 import type { ComponentChildren } from "preact"
 import { memo } from "preact/compat"
 import { useState } from "preact/hooks"
-import { clock, duration } from "../format.js"
+import { clock, dateAndTime, duration } from "../format.js"
 import { client, useClient, useLoaded } from "../store.js"
 import { JudgementBadge, OutcomeBadge } from "../widgets/badges.js"
 import { FailureFacts } from "../widgets/failure.js"
+import { Arguments } from "./deferred.js"
 
 const pageSize = 60
 const facts = (failure: P.Failure) => <FailureFacts tag={failure._tag} failure={failure} />
 
 const describe = (
   entry: P.TimelineEntry,
+  tools: ReadonlyMap<string, string>,
 ): readonly [tone: string, title: ComponentChildren, more?: ComponentChildren] => {
   switch (entry._tag) {
     case "Input":
-      return ["accent", <OutcomeBadge {...entry} />, <p class="clipped">{entry.text}</p>]
+      return [
+        "accent",
+        <OutcomeBadge {...entry} />,
+        <>
+          {entry.scheduledFor !== undefined && <p>Scheduled for {dateAndTime(entry.scheduledFor)}</p>}
+          <p class="clipped">{entry.text}</p>
+        </>,
+      ]
     case "Judged":
       return ["idle", <JudgementBadge {...entry} />]
     case "Held":
       return ["warn", "Calls held until the model has read the message"]
     case "Deferred":
-      return ["warn", `${entry.call.tool} waits for its ${entry.call.kind}`]
+      return ["warn", `${entry.call.tool} waits for its ${entry.call.kind}`, <Arguments input={entry.call.input} />]
     case "Resolved":
-      return ["idle", `Request ${entry.outcome}${entry.by ? ` by ${entry.by}` : ""}`]
+      return [
+        "idle",
+        `${tools.get(entry.requestID) ?? "Request"} ${entry.outcome}${entry.by ? ` by ${entry.by}` : ""}`,
+        <>
+          {entry.reason && <p class="plain">{entry.reason}</p>}
+          {entry.input && <Arguments input={entry.input} />}
+        </>,
+      ]
     case "RunStarted":
       return ["accent", "Run started"]
     case "Step":
@@ -54,6 +70,9 @@ const describe = (
 
 const Entries = memo(({ entries }: { entries: ReadonlyArray<P.TimelineEntry> }) => {
   const [shown, setShown] = useState(pageSize)
+  const tools = new Map(
+    entries.flatMap((entry) => (entry._tag === "Deferred" ? [[entry.call.id, entry.call.tool]] : [])),
+  )
   const start = Math.max(0, entries.length - shown)
   return (
     <>
@@ -64,7 +83,7 @@ const Entries = memo(({ entries }: { entries: ReadonlyArray<P.TimelineEntry> }) 
       )}
       <ol class="timeline" aria-label="Timeline">
         {entries.slice(start).map((entry, index) => {
-          const [tone, title, more] = describe(entry)
+          const [tone, title, more] = describe(entry, tools)
           return (
             <li key={start + index} class={tone}>
               <time>{clock(entry.at)}</time>
@@ -80,8 +99,15 @@ const Entries = memo(({ entries }: { entries: ReadonlyArray<P.TimelineEntry> }) 
 
 export const Timeline = ({ id, view }: { id: string; view: OpenSession }) => {
   const status = useClient((state) => state.statuses.get(id))
+  const waiting = useClient(({ approvals, calls }) => approvals.length + calls.length)
   // Streamed text changes none of these, so it fetches nothing.
-  const version = JSON.stringify([status, view.messages.at(-1)?.info, view.queue.inputs.length])
+  const version = JSON.stringify([
+    status,
+    view.messages.at(-1)?.info,
+    view.queue.inputs.length,
+    view.scheduled.length,
+    waiting,
+  ])
   const { value, problem } = useLoaded(() => client.timeline(id), version)
   if (problem !== undefined || !value?.length)
     return <p class="empty">{problem ?? (value ? "Nothing has run yet." : "Loading…")}</p>

@@ -1,4 +1,5 @@
 /** The frame: the list of sessions beside whatever the route names. */
+import { waitingRequests } from "keelson/client"
 import { useEffect, useState } from "preact/hooks"
 import { useRoute } from "../route.js"
 import { SessionPage } from "../session/page.js"
@@ -27,7 +28,7 @@ export const App = () => {
   const catalog = useLoaded(() => client.catalog()).value
   const [drawer, setDrawer] = useState(false)
   const title = useClient((state) => state.sessions?.find(({ id }) => id === current)?.title)
-  const waiting = useClient((state) => state.permissions.length + state.questions.length)
+  const waiting = useClient((state) => waitingRequests(state).length)
   useEffect(() => client.onNotice(announce), [])
   useEffect(() => {
     document.title = `${waiting > 0 ? `(${waiting}) ` : ""}${title ? `${title} · ` : ""}keelson`

@@ -68,6 +68,7 @@ export const Message = memo(({ message, status }: Props) => {
   if (info.role === "assistant") {
     return (
       <article class="reply" aria-label={`Reply from ${info.agent}`}>
+        {info.resumes && <p class="marker">The approved call runs</p>}
         {info.summary ? (
           <Fold class="aside" summary="Summary of the earlier conversation">
             {content}
@@ -78,6 +79,13 @@ export const Message = memo(({ message, status }: Props) => {
         {info.finish === "length" && <p class="marker">Cut off at the output limit</p>}
         {info.error && <Ending error={info.error} />}
       </article>
+    )
+  }
+  if (info.report?.sessionID === info.sessionID) {
+    return (
+      <Fold class="card report" summary={<strong class="clipped">Outcome of a pending call</strong>}>
+        <p class="plain">{textOf(message)}</p>
+      </Fold>
     )
   }
   if (info.report) {

@@ -1,4 +1,5 @@
 /** A session's status, a prompt's outcome and the judge's verdict, in a word or two each. */
+import { waitingRequests } from "keelson/client"
 import type * as P from "keelson/protocol"
 import { useClient } from "../store.js"
 
@@ -10,10 +11,8 @@ const looks = {
 } as const
 
 export const StatusBadge = ({ sessionID }: { sessionID: string }) => {
-  const state = useClient(({ permissions, questions, statuses }) =>
-    [...permissions, ...questions].some((asked) => asked.rootID === sessionID || asked.sessionID === sessionID)
-      ? "asking"
-      : (statuses.get(sessionID)?.type ?? "idle"),
+  const state = useClient((known) =>
+    waitingRequests(known, sessionID).length > 0 ? "asking" : (known.statuses.get(sessionID)?.type ?? "idle"),
   )
   const [label, tone] = looks[state]
   return (

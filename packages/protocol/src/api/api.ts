@@ -6,11 +6,11 @@ import * as HttpApiSchema from "effect/http-api/HttpApiSchema"
 import * as OpenApi from "effect/http-api/OpenApi"
 import * as Schema from "effect/Schema"
 import { Event } from "../event.js"
-import { InputQueue, InputStatus, Outcome, Prompt, QueuedInput } from "../input.js"
+import { InputQueue, InputStatus, Outcome, Prompt, QueuedInput, ScheduledInput } from "../input.js"
 import { Message } from "../message.js"
 import { FileDiff, Imported, SessionExport } from "../portable.js"
-import { Answers, PermissionReply, PermissionRequest, QuestionRequest } from "../request.js"
-import { Activity, Status, Todo } from "../session.js"
+import { Answers, Decision, DeferredCall, PermissionReply, PermissionRequest, QuestionRequest } from "../request.js"
+import { Activity, Name, Status, Todo, Usage } from "../session.js"
 import { TimelineEntry } from "../timeline.js"
 import { AgentInfo, ConfigInfo, ProviderInfo } from "./catalog.js"
 import * as errors from "./errors.js"
@@ -20,6 +20,11 @@ import { GlobalEvent, WireNewSession, WirePrompt, WireSession, WireSessionChange
 const text = Schema.optional(Schema.String)
 const flag = Schema.optional(Schema.Boolean)
 const limit = Schema.optional(Schema.Int.check(Schema.isGreaterThanOrEqualTo(0)))
+
+const tenant = Schema.optional(Name)
+
+/** A misspelt `input` or `isError` would otherwise change what runs, or what the model reads, in silence. */
+const exact = { onExcessProperty: "error" } as const
 
 const inSession = { params: { sessionID: Schema.String }, error: errors.read }
 const messageParams = { sessionID: Schema.String, messageID: Schema.String }
@@ -31,7 +36,15 @@ const page = <Item extends Schema.Top>(item: Item) =>
 /** A payload of `null` stands for an empty body. */
 const session = HttpApiGroup.make("session").add(
   get("list", "/session", {
-    query: { directory: text, roots: flag, start: Schema.optional(Schema.Finite), search: text, limit, before: text },
+    query: {
+      directory: text,
+      tenant,
+      roots: flag,
+      start: Schema.optional(Schema.Finite),
+      search: text,
+      limit,
+      before: text,
+    },
     success: page(WireSession),
     error: errors.storage,
   }),
@@ -67,7 +80,7 @@ const session = HttpApiGroup.make("session").add(
   get("diff", "/session/:sessionID/diff", { ...inSession, success: Schema.Array(FileDiff) }),
   get("export", "/session/:sessionID/export", { ...inSession, success: SessionExport }),
   post("import", "/session/import", {
-    query: { directory: text },
+    query: { directory: text, tenant },
     // The engine checks it, since it may be OpenCode's.
     payload: Schema.Unknown,
     success: Schema.Struct({ ...Imported.fields, info: WireSession }),
@@ -118,6 +131,13 @@ const input = HttpApiGroup.make("input").add(
     error: errors.command,
   }),
   get("queue", "/session/:sessionID/queue", { ...inSession, success: InputQueue }),
+  post("schedule", "/session/:sessionID/schedule", {
+    ...inSession,
+    payload: Schema.Struct({ ...WirePrompt.fields, at: ScheduledInput.fields.at }),
+    success: Outcome,
+    error: errors.prompt,
+  }),
+  get("scheduled", "/session/:sessionID/schedule", { ...inSession, success: Schema.Array(ScheduledInput) }),
   patch("editQueued", "/session/:sessionID/queue/:messageID", {
     params: messageParams,
     payload: Schema.Struct({ text: Prompt.fields.text, parts: Prompt.fields.parts }),
@@ -131,7 +151,7 @@ const input = HttpApiGroup.make("input").add(
   }),
 )
 
-const pending = { query: { sessionID: text }, error: errors.storage }
+const pending = { query: { sessionID: text, tenant }, error: errors.storage }
 const answer = {
   params: { requestID: Schema.String },
   success: Schema.Boolean,
@@ -153,10 +173,25 @@ const request = HttpApiGroup.make("request").add(
   get("questions", "/question", { ...pending, success: Schema.Array(QuestionRequest) }),
   post("replyQuestion", "/question/:requestID/reply", { ...answer, payload: Schema.Struct({ answers: Answers }) }),
   post("rejectQuestion", "/question/:requestID/reject", answer),
+  get("approvals", "/approval", { ...pending, success: Schema.Array(DeferredCall) }),
+  post("decide", "/approval/:requestID/decision", { ...answer, payload: Decision }).annotate(
+    HttpApi.PayloadParseOptions,
+    exact,
+  ),
+  get("calls", "/call", { ...pending, success: Schema.Array(DeferredCall) }),
+  post("submitResult", "/call/:requestID/result", {
+    ...answer,
+    payload: Schema.Struct({ value: Schema.Unknown, isError: flag }),
+  }).annotate(HttpApi.PayloadParseOptions, exact),
+)
+
+const tenants = HttpApiGroup.make("tenant").add(
+  get("usage", "/usage", { query: { tenant }, success: Usage, error: errors.storage }),
+  del("erase", "/tenant/:tenant", { params: { tenant: Name }, success: Schema.Boolean, error: errors.command }),
 )
 
 /** A `Last-Event-ID` header outranks `after`. */
-const listening = { query: { after: text, sessionID: text }, error: errors.storage }
+const listening = { query: { after: text, sessionID: text, tenant }, error: errors.storage }
 
 const event = HttpApiGroup.make("event").add(
   get("subscribe", "/event", { ...listening, success: HttpApiSchema.StreamSse({ data: Event }) }),
@@ -190,5 +225,5 @@ const host = HttpApiGroup.make("host").add(
 )
 
 export class Api extends HttpApi.make("keelson")
-  .add(session, input, request, rewind, event, host)
+  .add(session, input, request, tenants, rewind, event, host)
   .annotate(OpenApi.Title, "keelson") {}

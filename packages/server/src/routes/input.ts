@@ -57,6 +57,12 @@ export const inputRoutes = HttpApiBuilder.group(
       abort: ({ params, payload, query }) =>
         sessions.abort(params.sessionID, { keepQueue: payload?.keepQueue ?? query.keepQueue }),
       queue: ({ params }) => Effect.map(sessions.queue(params.sessionID), json),
+      schedule: ({ params, payload: { at, ...prompt }, request }) =>
+        giveWayIfLarge(request).pipe(
+          Effect.andThen(sessions.schedule(params.sessionID, toPrompt(prompt), { at })),
+          Effect.map((outcome) => Response.jsonUnsafe(outcome, { headers: outcomeHeaders(outcome) })),
+        ),
+      scheduled: ({ params }) => Effect.map(sessions.scheduled(params.sessionID), json),
       editQueued: ({ params, payload }) =>
         Effect.map(sessions.editQueued(params.sessionID, params.messageID, payload), json),
       withdraw: ({ params }) => Effect.as(sessions.withdraw(params.sessionID, params.messageID), true),

@@ -1,17 +1,26 @@
-/** Routes for what waits on a person: permissions and questions. */
+/** Routes for what waits on someone: permissions, questions, approvals and results from outside. */
 import * as Effect from "effect/Effect"
 import * as HttpApiBuilder from "effect/http-api/HttpApiBuilder"
 import { Sessions } from "keelson/engine"
+import type { AllRequests } from "keelson/protocol"
 import { Api } from "keelson/protocol/api"
 import { json } from "../responses.js"
+import { within } from "./tenant.js"
+
+type Narrowing = { readonly [Name in "sessionID" | "tenant"]?: string | undefined }
 
 export const requestRoutes = HttpApiBuilder.group(
   Api,
   "request",
   Effect.fnUntraced(function* (handlers) {
     const sessions = yield* Sessions
+    const list = (kind: keyof AllRequests, { sessionID, tenant }: Narrowing) =>
+      within(sessions, tenant).pipe(
+        Effect.flatMap((own) => own.requests(sessionID)),
+        Effect.map((all) => json(all[kind])),
+      )
     return handlers.handleAll({
-      permissions: ({ query }) => Effect.map(sessions.requests(query.sessionID), (all) => json(all.permissions)),
+      permissions: ({ query }) => list("permissions", query),
       replyPermission: ({ params, payload }) =>
         Effect.as(sessions.replyPermission(params.requestID, payload.reply, payload.message), true),
       respond: ({ params, payload }) =>
@@ -19,10 +28,15 @@ export const requestRoutes = HttpApiBuilder.group(
           Effect.andThen(() => sessions.replyPermission(params.permissionID, payload.response)),
           Effect.as(true),
         ),
-      questions: ({ query }) => Effect.map(sessions.requests(query.sessionID), (all) => json(all.questions)),
+      questions: ({ query }) => list("questions", query),
       replyQuestion: ({ params, payload }) =>
         Effect.as(sessions.replyQuestion(params.requestID, payload.answers), true),
       rejectQuestion: ({ params }) => Effect.as(sessions.rejectQuestion(params.requestID), true),
+      approvals: ({ query }) => list("approvals", query),
+      decide: ({ params, payload }) => Effect.as(sessions.decide(params.requestID, payload), true),
+      calls: ({ query }) => list("calls", query),
+      submitResult: ({ params, payload: { value, isError } }) =>
+        Effect.as(sessions.submitResult(params.requestID, value, { isError }), true),
     })
   }),
 )

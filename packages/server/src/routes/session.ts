@@ -8,6 +8,7 @@ import { InvalidInput, type ModelRef, type SessionInfo } from "keelson/protocol"
 import { Api, type WireNewSession } from "keelson/protocol/api"
 import { json, jsonPage } from "../responses.js"
 import { type Site, toWireSession } from "../site.js"
+import { within } from "./tenant.js"
 
 const sessionsPerPage = 100
 
@@ -58,7 +59,8 @@ export const sessionRoutes = (site: Site) =>
       return handlers.handleAll({
         list: Effect.fnUntraced(function* ({ query, request }) {
           const limit = query.limit || sessionsPerPage
-          const found = yield* sessions.list({
+          const own = yield* within(sessions, query.tenant)
+          const found = yield* own.list({
             directory: namedDirectory(query.directory, request),
             parentID: query.roots ? null : undefined,
             since: query.start,
@@ -95,8 +97,9 @@ export const sessionRoutes = (site: Site) =>
         diff: ({ params }) => Effect.map(sessions.diff(params.sessionID), json),
         export: ({ params }) => Effect.map(sessions.export(params.sessionID), json),
         import: ({ payload, query, request }) =>
-          Effect.map(sessions.import(payload, { directory: namedDirectory(query.directory, request) }), (imported) =>
-            json({ ...imported, info: onWire(imported.info) }),
+          Effect.map(
+            sessions.import(payload, { directory: namedDirectory(query.directory, request), tenant: query.tenant }),
+            (imported) => json({ ...imported, info: onWire(imported.info) }),
           ),
         children: ({ params }) =>
           sessions.get(params.sessionID).pipe(
