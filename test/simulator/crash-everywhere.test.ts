@@ -36,6 +36,22 @@ const scenarios = {
   "a subagent": [prompt(), calls("task"), calls("pay"), toolEnds, says, says],
   "a background subagent": [prompt(), calls("background-task"), says, says, says],
   "a redirect above a subagent": [prompt(), calls("background-task", "task"), calls("pay"), prompt("redirect"), says],
+  "an approval that comes after a new message": [
+    prompt(),
+    calls("refund"),
+    prompt(),
+    says,
+    { do: "resolve", edits: true },
+    toolEnds,
+    says,
+  ],
+  "an expiry, a scheduled prompt and a failing hook": [
+    prompt(),
+    calls("expiring-outside"),
+    { do: "schedule", ms: 5_000 },
+    { do: "hook-fails", times: 1 },
+    { do: "wait", ms: 6_000 },
+  ],
   "a compaction": [prompt(), says, prompt(), fails("overflow"), says, says],
 }
 

@@ -11,6 +11,10 @@ const recovery = (change) => ({ engine: { recovery: Layer.succeed(Recovery, { ..
 const appends = (append) => ({ journal: (disk) => ({ ...disk, append: (given) => append(disk, given) }) })
 const storing = (change) =>
   appends((disk, given) => disk.append({ ...given, commit: { ...given.commit, events: change(given.commit.events) } }))
+const rewriting = (tag, change) =>
+  storing((events) => events.map((event) => (event._tag === tag ? change(event) : event)))
+const doubling = (matches) =>
+  storing((events) => events.flatMap((event) => (matches(event) ? [event, event] : [event])))
 
 const everyoneElseIsGone = Layer.effect(
   RunState,
@@ -72,6 +76,40 @@ const bugs = [
     "the journal doubles results",
     "one-result",
     storing((events) => [...events, ...events.filter(({ _tag }) => _tag === "ToolFinished")]),
+  ],
+  [
+    "a list ignores its tenant",
+    "tenants-apart",
+    { journal: (disk) => ({ ...disk, list: (query) => disk.list({ ...query, tenant: undefined }) }) },
+  ],
+  [
+    "a refusal is stored as an approval",
+    "unapproved-never-runs",
+    rewriting("CallResolved", (event) => (event.outcome === "refused" ? { ...event, outcome: "approved" } : event)),
+  ],
+  [
+    "the approved input is changed before the call runs",
+    "approved-runs-once",
+    rewriting("CallResolved", (event) => (event.input && Object.assign(event.input, { cents: 1 }), event)),
+  ],
+  ["the journal doubles outcomes", "outcome-once", doubling(({ _tag }) => _tag === "CallResolved")],
+  ["a timer fires twice", "fires-once", doubling(({ _tag }) => _tag === "InputDue")],
+  [
+    "a timer fires early",
+    "fires-once",
+    appends((disk, given) =>
+      given.commit.events.some(({ _tag }) => _tag === "InputDue")
+        ? disk.append({ ...given, commit: { ...given.commit, at: 0 } })
+        : disk.append(given),
+    ),
+  ],
+  [
+    "a notice is marked as delivered when it is made",
+    "notices-arrive",
+    storing((events) => [
+      ...events,
+      ...events.filter(({ owed }) => owed).map(({ notice }) => ({ _tag: "NoticeDelivered", id: notice.id })),
+    ]),
   ],
 ] as const
 

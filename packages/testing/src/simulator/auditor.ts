@@ -2,15 +2,22 @@
 import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
 import { type Commit, type ModelRequest, replaySession, SessionEvent, type StateView } from "keelson/engine"
+import { Deferrals } from "./deferrals.js"
 import { Doubts } from "./doubts.js"
 import { Ledger } from "./ledger.js"
 import { Objectives } from "./objectives.js"
+import { Timers } from "./timers.js"
 import type { Check, Violation } from "./violation.js"
 
 interface Books {
   readonly ledger: Ledger
   readonly objectives: Objectives
   readonly doubts: Doubts
+  readonly deferrals: Deferrals
+  readonly timers: Timers
+  readonly tenant: string | undefined
+  /** The ids of the inputs that the person meant as objections. */
+  readonly objections: Set<string>
   readonly replay: (commit: Commit) => StateView
   /** What the stored commits replay to, by `seq`. */
   readonly views: Map<number, StateView>
@@ -25,15 +32,19 @@ const same = (a: unknown, b: unknown): boolean => {
   return Object.keys(a).every(agrees) && Object.keys(b).every((key) => key in a || agrees(key))
 }
 
+export const isAtRest = ({ ledger, deferrals }: Books): boolean => ledger.atRest && deferrals.open.size === 0
+
 export class Auditor {
   violation: Violation | undefined
   commits = 0
   readonly sessions = new Map<string, Books>()
   readonly suspected = new Set<string>()
   readonly redirects = new Set<string>()
-  /** The ids of the inputs that the person meant as objections. */
-  readonly objections = new Set<string>()
-  readonly storedInputs = new Set<string>()
+  private readonly hasHook: boolean
+
+  constructor(hasHook: boolean) {
+    this.hasHook = hasHook
+  }
 
   readonly check: Check = (holds, invariant, detail) => {
     if (!holds) this.violation ??= { invariant, detail }
@@ -41,22 +52,23 @@ export class Auditor {
 
   committed(commit: Commit, writer: string): void {
     const { sessionID, seq } = commit
-    const books = this.sessions.get(sessionID) ?? {
-      ledger: new Ledger(this.check, this.suspected),
-      objectives: new Objectives(this.check, this.redirects),
-      doubts: new Doubts(this.check, this.objections),
-      replay: replaySession(sessionID),
-      views: new Map<number, StateView>(),
-    }
+    const books = this.sessions.get(sessionID) ?? this.openBooks(commit)
     this.sessions.set(sessionID, books)
     this.commits++
     books.ledger.record(commit, writer)
     books.objectives.record(commit)
     books.doubts.record(commit)
-    for (const event of commit.events) if (event._tag === "InputAccepted") this.storedInputs.add(event.input.id)
+    books.deferrals.record(commit)
+    books.timers.record(commit)
     const stored = decodeEvents(JSON.stringify(commit.events))
     this.check(stored._tag === "Some", "replay-equals-live", `commit ${seq} of ${sessionID} cannot be read back`)
     if (stored._tag === "Some") books.views.set(seq, books.replay({ ...commit, events: stored.value }))
+  }
+
+  /** Something of a session has reached a tenant, or code that acts for one. */
+  shownTo(tenant: string | undefined, sessionID: string, what: string): void {
+    const owner = this.sessions.get(sessionID)?.tenant
+    this.check(owner === tenant, "tenants-apart", `${what} took ${sessionID} of ${owner} to ${tenant}`)
   }
 
   sawLive(view: StateView): void {
@@ -70,9 +82,31 @@ export class Auditor {
     const answerable = last?.role === "user" || last?.content.some(({ type }) => type === "tool")
     this.check(answerable, "newest-last", "the request ends with the model's own words")
     this.sessions.get(request.sessionID)?.objectives.inspect(request)
+    this.sessions.get(request.sessionID)?.deferrals.inspect(request)
+  }
+
+  get noticesHeard(): boolean {
+    return [...this.sessions.values()].every(({ timers }) => timers.unheard.size === 0)
   }
 
   get atRest(): boolean {
-    return [...this.sessions.values()].every(({ ledger }) => ledger.atRest)
+    return [...this.sessions.values()].every(isAtRest)
+  }
+
+  private openBooks({ sessionID, events }: Commit): Books {
+    const { tenant, parentID } = events.find((event) => event._tag === "Created") ?? {}
+    if (parentID) this.shownTo(tenant, parentID, "a subagent")
+    const objections = new Set<string>()
+    return {
+      tenant,
+      objections,
+      ledger: new Ledger(this.check, this.suspected),
+      objectives: new Objectives(this.check, this.redirects),
+      doubts: new Doubts(this.check, objections),
+      deferrals: new Deferrals(this.check),
+      timers: new Timers(this.check, this.hasHook),
+      replay: replaySession(sessionID),
+      views: new Map<number, StateView>(),
+    }
   }
 }

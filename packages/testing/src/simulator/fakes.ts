@@ -5,7 +5,15 @@ import * as Effect from "effect/Effect"
 import * as Queue from "effect/Queue"
 import * as Schema from "effect/Schema"
 import * as Stream from "effect/Stream"
-import { type Model, type ModelEvent, type ModelRequest, ProviderFault, Tool, ToolError } from "keelson/engine"
+import {
+  type CallSite,
+  type Model,
+  type ModelEvent,
+  type ModelRequest,
+  ProviderFault,
+  Tool,
+  ToolError,
+} from "keelson/engine"
 import { type Metadata, noTokens, Todo } from "keelson/protocol"
 import type { Auditor } from "./auditor.js"
 import type { ModelFault } from "./story.js"
@@ -24,6 +32,7 @@ export interface ModelCall {
 export type ToolRun = Deferred.Deferred<string, ToolError>
 
 const contextLimit = 100_000
+const expiryMs = 5_000
 
 const refusal = (status: number, error: object, headers = {}) =>
   new ProviderFault({ stage: "response", status, headers, body: { error } })
@@ -121,6 +130,7 @@ export class Fakes {
     if (alias === "todowrite") {
       return [alias, { todos: [{ content: `[todo ${++this.marks}]`, status: "pending", priority: "high" }] }]
     }
+    if (alias.endsWith("refund")) return [alias, { cents: ++this.marks }]
     if (!alias.endsWith("task")) return [alias, {}]
     const task_id =
       alias === "resume-task"
@@ -155,7 +165,25 @@ export class Fakes {
           )
         }),
     }
+    const refund = (name: string, expiresAfter?: number) =>
+      Tool.make({
+        name,
+        description: "",
+        input: Schema.Struct({ cents: Schema.Finite }),
+        approval: true,
+        expiresAfter,
+        run: (input, { sessionID, id }) =>
+          Effect.suspend(() => {
+            this.auditor.sessions.get(sessionID)?.deferrals.ran(id, input)
+            return slow.run()
+          }),
+      })
+    const outside = { description: "", input: slow.input }
     return [
+      refund("refund"),
+      refund("expiring-refund", expiryMs),
+      Tool.make({ ...outside, name: "outside" }),
+      Tool.make({ ...outside, name: "expiring-outside", expiresAfter: expiryMs }),
       Tool.make({ ...slow, name: "pay" }),
       Tool.make({ ...slow, name: "deploy" }),
       Tool.make({ ...slow, name: "look", repeatable: true, readOnly: true, parallel: true }),
@@ -176,8 +204,9 @@ export class Fakes {
   }
 
   private watched(tool: Tool, hosts: 0 | 1): Tool {
-    const begin = (id: string) =>
+    const begin = ({ id, sessionID, tenant }: CallSite) =>
       Effect.sync(() => {
+        this.auditor.shownTo(tenant, sessionID, "a tool call")
         this.auditor.check(
           tool.repeatable || !this.started.has(id),
           "unsafe-at-most-once",
@@ -195,10 +224,10 @@ export class Fakes {
       ...tool,
       prepare: (input, site) =>
         Effect.map(tool.prepare(input, site), (call) => ({
-          access: call.access,
+          ...call,
           run: (context) =>
             Effect.acquireUseRelease(
-              begin(site.id),
+              begin(site),
               () => call.run(context),
               () => end,
             ),

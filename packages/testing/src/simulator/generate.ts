@@ -80,6 +80,37 @@ const troubles: ReadonlyArray<ReadonlyArray<Row>> = [
     [4, () => ({ do: "thaw" })],
     [3, () => ({ do: "wait", ms: 1_000 })],
   ],
+  [
+    [
+      12,
+      (random, tool) => {
+        const waits = () => random.pick(["refund", "refund", "expiring-refund", "outside", "expiring-outside"])
+        return {
+          do: "model-calls",
+          tools: random.pick([[waits], [waits], [waits, waits], [waits, tool], [tool, waits]]).map((name) => name()),
+        }
+      },
+    ],
+    [
+      10,
+      (random) => ({
+        do: "resolve",
+        ...(random.chance(0.25) && { refuses: true }),
+        ...(random.chance(0.3) && { edits: true }),
+        ...(random.chance(0.25) && { again: true }),
+      }),
+    ],
+  ],
+  [
+    [4, (random) => ({ do: "schedule", ms: random.pick([-1, 500, 5_000, 60_000, 3_600_000]) })],
+    [1, () => ({ do: "unschedule" })],
+    [1, (random) => ({ do: "hook-fails", times: random.pick([0, 1, 3]) })],
+  ],
+  [
+    [2, () => ({ do: "browse" })],
+    [2, () => ({ do: "trespass" })],
+    [0.3, () => ({ do: "erase" })],
+  ],
 ]
 
 const ownTools = [

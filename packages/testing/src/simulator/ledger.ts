@@ -23,11 +23,11 @@ export class Ledger {
   /** Accepted inputs that are owed a settlement, and whether each is still in the queue. */
   readonly unsettled = new Map<string, { queued: boolean }>()
   /** Tasks given to subagents, by their input's id. */
-  readonly tasks = new Map<string, { readonly partID: string; owesReport: boolean; readonly background: boolean }>()
+  readonly tasks = new Map<string, { readonly partID: string; owesReport: boolean; background: boolean }>()
   readonly requests = new Set<string>()
   queueHeld = false
   deleted = false
-  private readonly accepted = new Set<string>()
+  readonly accepted = new Set<string>()
   private readonly calls = new Map<string, "pending" | "running">()
   private run: { owner: string | undefined } | undefined
   private stepIsOpen = false
@@ -45,7 +45,7 @@ export class Ledger {
     return !this.run && this.unsettled.size === 0 && this.tasks.size === 0
   }
 
-  record({ events }: Commit, writer: string): void {
+  record({ sessionID, events }: Commit, writer: string): void {
     for (const event of events) {
       if (runEvents.has(event._tag)) {
         this.check(
@@ -57,7 +57,7 @@ export class Ledger {
       this.recordRun(event, writer)
       this.recordInput(event)
       this.recordCall(event)
-      this.recordTask(event, events)
+      this.recordTask(event, events, sessionID)
     }
     const endings = events.flatMap((event) =>
       event._tag === "RunEnded" && event.ending._tag !== "Aborted" ? [event] : [],
@@ -178,23 +178,29 @@ export class Ledger {
     }
   }
 
-  private recordTask(event: SessionEvent, commit: ReadonlyArray<SessionEvent>): void {
+  private recordTask(event: SessionEvent, commit: ReadonlyArray<SessionEvent>, sessionID: string): void {
+    // A session's reports from itself are those of its deferred calls.
+    const isReport = (other: SessionEvent) =>
+      other._tag === "InputAccepted" && (other.input.report?.sessionID ?? sessionID) !== sessionID
     if (event._tag === "Delegated") {
       this.tasks.set(event.inputID, { partID: event.partID, background: event.background, owesReport: false })
+    } else if (event._tag === "DelegationDetached") {
+      const task = this.tasks.get(event.inputID)
+      if (task) task.background = true
     } else if (event._tag === "ToolFinished" && event.result._tag === "Completed") {
       for (const [inputID, task] of this.tasks) {
         if (task.partID === event.id && task.background) task.owesReport = true
         else if (task.partID === event.id) this.tasks.delete(inputID)
       }
     } else if (event._tag === "DelegationClosed") {
-      const reported = commit.some((other) => other._tag === "InputAccepted" && other.input.report)
+      const reported = commit.some(isReport)
       this.check(
         this.tasks.get(event.inputID)?.owesReport === reported,
         "reports-once",
         `task ${event.inputID} reported ${reported ? "again" : "nothing"}`,
       )
       this.tasks.delete(event.inputID)
-    } else if (event._tag === "InputAccepted" && event.input.report) {
+    } else if (isReport(event)) {
       this.check(
         commit.some(({ _tag }) => _tag === "DelegationClosed"),
         "reports-once",

@@ -17,8 +17,10 @@ import {
 import type { Auditor } from "./auditor.js"
 import { Disk } from "./disk.js"
 import type { Fakes, HostTool } from "./fakes.js"
+import { type Host, tenants } from "./host.js"
 import type { SeededRandom } from "./random.js"
 import type { SimulatedScheduler } from "./scheduler.js"
+import type { Features } from "./story.js"
 
 export interface Setup {
   /** The host's own layers, agents, rules and limits. The layers are built again for every start of a node. */
@@ -43,7 +45,8 @@ interface Environment {
   readonly random: SeededRandom
   readonly auditor: Auditor
   readonly fakes: Fakes
-  readonly hasJudge: boolean
+  readonly host: Host
+  readonly features: Features
 }
 
 export class Nodes {
@@ -68,7 +71,7 @@ export class Nodes {
 
   start(slot: number): void {
     if (this.slots[slot]) return
-    const { scheduler, random, auditor } = this.environment
+    const { scheduler, random, auditor, host, features } = this.environment
     const owner = `node-${slot}.${++this.starts}`
     const disk = new Disk(this.shared, random, {
       reached: (side) => this.reached(node, side),
@@ -85,7 +88,10 @@ export class Nodes {
     const node: Node = { owner, disk, scope: Scope.makeUnsafe() }
     this.slots[slot] = node
     const starting = Effect.match(Layer.buildWithScope(this.layerOf(node), Scope.forkUnsafe(node.scope)), {
-      onSuccess: (context) => void (node.sessions = Context.get(context, Sessions)),
+      onSuccess: (context) => {
+        node.sessions = Context.get(context, Sessions)
+        if (features.tenants) for (const tenant of tenants) this.use(node, (sessions) => host.listen(sessions, tenant))
+      },
       onFailure: () => this.crash(node),
     })
     scheduler.fork(Effect.forkIn(starting, node.scope))
@@ -146,14 +152,16 @@ export class Nodes {
   }
 
   private layerOf({ owner, disk }: Node) {
-    const { fakes, hasJudge } = this.environment
+    const { fakes, host, features } = this.environment
     const { engine, journal = (plain) => plain } = this.setup
     const check = (other: string) =>
       Effect.sync(() => (this.dead.has(other) ? { alive: false, lastSeen: this.dead.get(other) } : { alive: true }))
     return Engine.layer({
       ...engine,
       control:
-        engine?.control ?? SessionControl.layerWith({ judge: hasJudge && fakes.model("judge", fakes.judgeCalls) }),
+        engine?.control ??
+        SessionControl.layerWith({ judge: features.judge && fakes.model("judge", fakes.judgeCalls) }),
+      hooks: features.hook ? { ...engine?.hooks, onNotice: host.onNotice } : engine?.hooks,
       models: [fakes.model("main"), fakes.model("other")],
       tools: fakes.tools,
       permission: [{ permission: "deploy", pattern: "*", action: "ask" }, ...(engine?.permission ?? [])],

@@ -11,7 +11,7 @@ const textOf = (message: ModelMessage): string =>
 const promptMarks = (text: string): ReadonlyArray<string> => text.match(/\[(?:prompt|task) \d+\]/g) ?? []
 
 export class Objectives {
-  /** Each todo's mark and each task's input id, with the commit that introduced it. */
+  /** Each todo's mark, task's input id and deferred call's id, with the commit that introduced it. */
   private readonly introduced = new Map<string, number>()
   /** Each report's text, with the commit that began its task. The newest task counts, if two say the same. */
   private readonly reports = new Map<string, number>()
@@ -31,6 +31,8 @@ export class Objectives {
     for (const event of events) {
       if (event._tag === "TodosWritten") for (const { content } of event.todos) this.introduced.set(content, seq)
       if (event._tag === "Delegated") this.introduced.set(event.inputID, seq)
+      if (event._tag === "CallDeferred") this.introduced.set(event.call.id, seq)
+      if (event._tag === "CallResolved") closedTask = this.introduced.get(event.requestID) ?? 0
       if (event._tag === "DelegationClosed") closedTask = this.introduced.get(event.inputID) ?? 0
       if (event._tag !== "InputDelivered" && (event._tag !== "InputAccepted" || event.outcome === "Queued")) continue
       const text = event.input.parts.map((part) => (part.type === "text" ? part.text : "")).join("\n")

@@ -22,7 +22,7 @@ export const nth = <A>(items: Iterable<A>, which = 0): A | undefined => {
 export class Person {
   /** How many calls to `settled` have not returned. */
   waiting = 0
-  private readonly sent: Array<{ readonly sessionID: string; readonly prompt: Prompt }> = []
+  private readonly sent: Array<{ readonly sessionID: string; readonly prompt: Prompt; readonly at?: number }> = []
   private readonly auditor: Auditor
 
   constructor(auditor: Auditor) {
@@ -31,12 +31,13 @@ export class Person {
 
   prompt(sessions: SessionsService, sessionID: string, action: Extract<Action, { do: "prompt" }>) {
     const { intent, delivery, noReply, otherModel, doubt } = action
-    if (doubt === "objection") this.auditor.objections.add(`input-${this.sent.length + 1}`)
+    const messageID = this.nextID(sessionID)
+    if (doubt === "objection") this.auditor.sessions.get(sessionID)?.objections.add(messageID)
     const mark = `[prompt ${this.sent.length + 1}]`
     if (intent === "redirect" && !noReply && delivery !== "steer" && delivery !== "queue")
       this.auditor.redirects.add(mark)
     const prompt: Prompt = {
-      messageID: `input-${this.sent.length + 1}`,
+      messageID,
       text: doubt ? doubtful[doubt] : words[intent],
       // In a part of its own, which the classifier does not read.
       parts: [{ type: "text", text: mark, synthetic: true }],
@@ -48,9 +49,22 @@ export class Person {
     return this.send(sessions, sessionID, prompt)
   }
 
+  schedule(sessions: SessionsService, sessionID: string, at: number) {
+    const messageID = this.nextID(sessionID)
+    const parts = [{ type: "text", text: `[prompt ${this.sent.length + 1}]`, synthetic: true }] as const
+    const prompt = { messageID, text: words.new_request, parts }
+    this.sent.push({ sessionID, prompt, at })
+    return this.send(sessions, sessionID, prompt, at)
+  }
+
+  readonly unschedule = Effect.fnUntraced(function* (sessions: SessionsService, sessionID: string) {
+    const [input] = yield* sessions.scheduled(sessionID)
+    if (input) yield* sessions.withdraw(sessionID, input.messageID)
+  })
+
   resend(sessions: SessionsService, which: number | undefined) {
     const earlier = nth(this.sent.toReversed(), which)
-    return earlier ? this.send(sessions, earlier.sessionID, earlier.prompt) : Effect.void
+    return earlier ? this.send(sessions, earlier.sessionID, earlier.prompt, earlier.at) : Effect.void
   }
 
   readonly withdraw = Effect.fnUntraced(function* (sessions: SessionsService, sessionID: string) {
@@ -63,10 +77,20 @@ export class Person {
     return reply === "reject" ? sessions.rejectQuestion(requestID) : sessions.replyQuestion(requestID, [["That one."]])
   }
 
-  private send(sessions: SessionsService, sessionID: string, prompt: Prompt) {
-    return Effect.flatMap(sessions.promptAsync(sessionID, prompt), ({ messageID }) => {
+  /** Each tenant counts for itself, so that tenants use the same ids. */
+  private nextID(sessionID: string): string {
+    const tenantOf = (id: string) => this.auditor.sessions.get(id)?.tenant
+    return `input-${this.sent.filter((sent) => tenantOf(sent.sessionID) === tenantOf(sessionID)).length + 1}`
+  }
+
+  private send(all: SessionsService, sessionID: string, prompt: Prompt, at?: number) {
+    const books = this.auditor.sessions.get(sessionID)
+    const sessions = books?.tenant ? all.tenant(books.tenant) : all
+    const sending =
+      at === undefined ? sessions.promptAsync(sessionID, prompt) : sessions.schedule(sessionID, prompt, { at })
+    return Effect.flatMap(sending, ({ messageID }) => {
       this.auditor.check(
-        this.auditor.storedInputs.has(messageID),
+        books?.ledger.accepted.has(messageID),
         "accepted-is-stored",
         `${messageID} is not in the journal`,
       )

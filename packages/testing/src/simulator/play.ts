@@ -1,13 +1,14 @@
 /** Plays one story against real engines, lets everything settle, shuts them down, and says what went wrong. */
 import * as Effect from "effect/Effect"
 import type { SessionsService } from "keelson/engine"
-import { Auditor } from "./auditor.js"
+import { Auditor, isAtRest } from "./auditor.js"
 import { Fakes } from "./fakes.js"
+import { Host, key, tenants } from "./host.js"
 import { SimulatedScheduler } from "./scheduler.js"
 import { SeededRandom } from "./random.js"
 import { type Node, Nodes, type Setup } from "./nodes.js"
 import { nth, Person } from "./person.js"
-import type { Action, Story } from "./story.js"
+import { type Action, type Features, featuresOf, type Story } from "./story.js"
 import type { Violation } from "./violation.js"
 
 /** A crash on one side of the story's nth commit, counted from the crash before it. */
@@ -28,18 +29,24 @@ const mostRounds = 300
 const mostRealPauses = 2_000
 
 class Simulation {
-  readonly auditor = new Auditor()
+  readonly auditor: Auditor
   readonly scheduler: SimulatedScheduler
   readonly fakes: Fakes
   readonly nodes: Nodes
-  private readonly person = new Person(this.auditor)
+  private readonly person: Person
+  private readonly host: Host
+  private readonly features: Features
 
-  constructor(seed: number, setup: Setup, hasJudge: boolean) {
+  constructor(seed: number, setup: Setup, features: Features) {
+    this.features = features
+    this.auditor = new Auditor(features.hook)
+    this.person = new Person(this.auditor)
+    this.host = new Host(this.auditor)
     const random = new SeededRandom(~seed)
     this.scheduler = new SimulatedScheduler(random)
     this.fakes = new Fakes(this.auditor, setup.tools ?? [])
     this.nodes = new Nodes(
-      { scheduler: this.scheduler, random, auditor: this.auditor, fakes: this.fakes, hasJudge },
+      { scheduler: this.scheduler, random, auditor: this.auditor, fakes: this.fakes, host: this.host, features },
       setup,
     )
   }
@@ -47,7 +54,10 @@ class Simulation {
   open(): void {
     this.nodes.start(0)
     this.run()
-    for (const node of [...this.nodes.up, ...this.nodes.up]) this.nodes.use(node, (sessions) => sessions.create())
+    for (const node of this.nodes.up) {
+      for (const tenant of tenants)
+        this.nodes.use(node, (all) => (this.features.tenants ? all.tenant(tenant).create({ key }) : all.create()))
+    }
     this.run()
   }
 
@@ -81,6 +91,8 @@ class Simulation {
       }
       case "wait":
         return scheduler.advance(action.ms)
+      case "hook-fails":
+        return void (this.host.hookFailures = action.times)
       case "start":
         return nodes.start(nodes.slots[0] ? 1 : 0)
       case "thaw":
@@ -94,6 +106,7 @@ class Simulation {
   async settle(): Promise<void> {
     const { nodes, fakes, auditor, person } = this
     let pauses = 0
+    this.host.hookFailures = 0
     for (let round = 0; round < mostRounds && !auditor.violation; round++) {
       for (const node of nodes.up) {
         nodes.thaw(node)
@@ -102,7 +115,7 @@ class Simulation {
       }
       if (nodes.up.length === 0) nodes.start(0)
       this.run()
-      if (auditor.atRest && person.waiting === 0 && fakes.open === 0) return
+      if (auditor.atRest && auditor.noticesHeard && person.waiting === 0 && fakes.open === 0) return
       const commits = auditor.commits
       this.answerEverything()
       if (auditor.commits === commits) this.scheduler.advance(1_000 * 1.2 ** Math.min(round, 60))
@@ -112,7 +125,8 @@ class Simulation {
         this.run()
       }
     }
-    const stuck = [...auditor.sessions].filter(([, { ledger }]) => !ledger.atRest).map(([id]) => id)
+    const stuck = [...auditor.sessions].filter(([, books]) => !isAtRest(books)).map(([id]) => id)
+    auditor.check(!auditor.atRest || auditor.noticesHeard, "notices-arrive", "a notice never reached the hook")
     auditor.check(
       false,
       "everything-settles",
@@ -133,12 +147,14 @@ class Simulation {
   }
 
   private answerEverything(): void {
-    const { fakes, nodes, person } = this
+    const { fakes, nodes, person, host } = this
     for (const call of Array.from(fakes.calls)) fakes.say(call)
     for (const run of Array.from(fakes.runs)) fakes.endRun(run)
-    for (const [sessionID, { ledger }] of this.auditor.sessions) {
+    for (const [sessionID, { ledger, deferrals }] of this.auditor.sessions) {
       for (const node of nodes.up) {
         for (const id of ledger.requests) nodes.use(node, (sessions) => person.answer(sessions, id, "once"))
+        for (const { call, approval } of deferrals.open.values())
+          if (!approval) nodes.use(node, (sessions) => host.resolve(sessions, call))
         const carryOn = { do: "prompt", intent: "pure_continue", delivery: "if_idle" } as const
         if (ledger.queueHeld && !ledger.deleted)
           nodes.use(node, (sessions) => person.prompt(sessions, sessionID, carryOn))
@@ -163,7 +179,7 @@ class Simulation {
   }
 
   private ask(sessions: SessionsService, action: Action): Effect.Effect<unknown, unknown> {
-    const { person, auditor } = this
+    const { person, host, auditor } = this
     const sessionID = nth(auditor.sessions.keys(), action.which) ?? ""
     switch (action.do) {
       case "prompt":
@@ -172,6 +188,20 @@ class Simulation {
         return person.resend(sessions, action.which)
       case "withdraw":
         return person.withdraw(sessions, sessionID)
+      case "schedule":
+        return person.schedule(sessions, sessionID, this.scheduler.now + action.ms)
+      case "unschedule":
+        return person.unschedule(sessions, sessionID)
+      case "resolve": {
+        const call = host.pick(action.which, action.again)
+        const tenant = call && auditor.sessions.get(call.sessionID)?.tenant
+        return call ? host.resolve(tenant ? sessions.tenant(tenant) : sessions, call, action) : Effect.void
+      }
+      case "trespass":
+        return host.trespass(sessions, sessionID, action.which)
+      case "browse":
+      case "erase":
+        return host[action.do](sessions, nth(tenants, action.which) ?? tenants[0])
       case "abort":
         return sessions.abort(sessionID, { keepQueue: action.keepQueue })
       case "compact":
@@ -197,11 +227,7 @@ export const play = async (
   setup: Setup,
   crashPoints: ReadonlyArray<CrashPoint> = [],
 ): Promise<StoryResult> => {
-  const simulation = new Simulation(
-    seed,
-    setup,
-    story.some((action) => action.do === "judge-says"),
-  )
+  const simulation = new Simulation(seed, setup, featuresOf(story))
   const { auditor, nodes } = simulation
   simulation.open()
   const opening = auditor.commits

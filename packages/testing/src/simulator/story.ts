@@ -20,6 +20,14 @@ export type Action = { readonly which?: number; readonly node?: number; readonly
   | { readonly do: "resend" | "withdraw" | "compact" | "delete" }
   | { readonly do: "abort"; readonly keepQueue?: boolean }
   | { readonly do: "answer"; readonly reply: PermissionReply }
+  /** Decides an approval, or gives an outside result. With `again`, the call may have its outcome already. */
+  | { readonly do: "resolve"; readonly refuses?: boolean; readonly edits?: boolean; readonly again?: boolean }
+  | { readonly do: "schedule"; readonly ms: number }
+  | { readonly do: "unschedule" }
+  /** A story that has one of these has two tenants. */
+  | { readonly do: "browse" | "trespass" | "erase" }
+  /** A story that has this action has an `onNotice`. */
+  | { readonly do: "hook-fails"; readonly times: number }
   | { readonly do: "model-says"; readonly nearLimit?: boolean }
   | { readonly do: "model-streams" }
   | { readonly do: "model-calls"; readonly tools: ReadonlyArray<string> }
@@ -45,6 +53,14 @@ export type ModelFault =
 
 /** `tasks` on an action lets only that many scheduler tasks run before the next, which makes the two race. */
 export type Story = ReadonlyArray<Action>
+
+/** What a story's engines are set up with. A story pays only for what its actions use. */
+export const featuresOf = (story: Story) => {
+  const has = (...kinds: ReadonlyArray<Action["do"]>) => story.some((action) => kinds.includes(action.do))
+  return { judge: has("judge-says"), hook: has("hook-fails"), tenants: has("browse", "trespass", "erase") }
+}
+
+export type Features = ReturnType<typeof featuresOf>
 
 export const formatStory = (story: Story): string => story.map((action) => `  ${JSON.stringify(action)},`).join("\n")
 

@@ -1,0 +1,99 @@
+/** What the simulated product's backend does: it decides, answers from outside, and acts for its tenants. */
+import * as Effect from "effect/Effect"
+import * as Stream from "effect/Stream"
+import type { Hooks, SessionsService } from "keelson/engine"
+import type { DeferredCall } from "keelson/protocol"
+import type { Auditor } from "./auditor.js"
+import { nth } from "./person.js"
+import type { Action } from "./story.js"
+
+export const tenants = ["acme", "globex"] as const
+
+/** Every tenant uses the same one. */
+export const key = "chat"
+
+export class Host {
+  /** How many of the next calls of `onNotice` fail. */
+  hookFailures = 0
+  private marks = 0
+  private readonly auditor: Auditor
+
+  constructor(auditor: Auditor) {
+    this.auditor = auditor
+  }
+
+  readonly onNotice: Hooks["onNotice"] = ({ id }, { sessionID, tenant }) =>
+    Effect.suspend(() => {
+      this.auditor.shownTo(tenant, sessionID, "a notice")
+      if (this.hookFailures-- > 0) return Effect.fail("The webhook is down.")
+      return Effect.sync(() => this.auditor.sessions.get(sessionID)?.timers.heard(id))
+    })
+
+  /** With `again`, a call that may already have its outcome. */
+  pick(which: number | undefined, again = false): DeferredCall | undefined {
+    const calls = [...this.auditor.sessions.values()].flatMap(({ deferrals: { asked, open } }) =>
+      again ? asked.toReversed() : asked.filter(({ id }) => open.has(id) && !open.get(id)?.approval),
+    )
+    return nth(calls, which)
+  }
+
+  resolve(
+    sessions: SessionsService,
+    { id, kind, sessionID }: DeferredCall,
+    { refuses, edits }: Omit<Extract<Action, { do: "resolve" }>, "do"> = {},
+  ) {
+    const mark = ++this.marks
+    if (kind === "result") return sessions.submitResult(id, `[outside ${mark}]`, { isError: refuses })
+    const input = edits && !refuses ? { cents: -mark } : undefined
+    const decision = { approved: !refuses, by: `manager ${mark}`, input }
+    this.auditor.sessions.get(sessionID)?.deferrals.decisions.set(decision.by, decision)
+    return sessions.decide(id, decision)
+  }
+
+  /** Another tenant tries the session and a waiting call, and must be refused each time. */
+  trespass(all: SessionsService, sessionID: string, which: number | undefined) {
+    const { auditor } = this
+    const attempt = (id: string, act: (sessions: SessionsService) => Effect.Effect<unknown, unknown>) => {
+      const stranger = auditor.sessions.get(id)?.tenant === tenants[0] ? tenants[1] : tenants[0]
+      return Effect.ignore(Effect.map(act(all.tenant(stranger)), () => auditor.shownTo(stranger, id, "a command")))
+    }
+    const call = this.pick(which)
+    return Effect.all([
+      call ? attempt(call.sessionID, (sessions) => this.resolve(sessions, call)) : Effect.void,
+      attempt(sessionID, (sessions) => sessions.messages(sessionID)),
+      attempt(sessionID, (sessions) => sessions.promptAsync(sessionID, { text: "Hello." })),
+      attempt(sessionID, (sessions) => sessions.abort(sessionID)),
+    ])
+  }
+
+  /** Opens the tenant's conversation by its key, and reads all its lists. */
+  readonly browse = Effect.fnUntraced(function* (this: Host, all: SessionsService, tenant: string) {
+    const sessions = all.tenant(tenant)
+    const opened = yield* sessions.create({ key })
+    const { permissions, questions, approvals, calls } = yield* sessions.requests()
+    const shown = [
+      opened.id,
+      ...(yield* sessions.list()).map(({ id }) => id),
+      ...Object.keys(yield* sessions.statuses),
+      ...[...permissions, ...questions, ...approvals, ...calls].map(({ sessionID }) => sessionID),
+    ]
+    for (const id of shown) this.auditor.shownTo(tenant, id, "a list")
+  })
+
+  listen(all: SessionsService, tenant: string) {
+    return Stream.runForEach(all.tenant(tenant).events(), ({ type, properties }) =>
+      Effect.sync(() => "sessionID" in properties && this.auditor.shownTo(tenant, properties.sessionID, type)),
+    )
+  }
+
+  erase(all: SessionsService, tenant: string) {
+    const owned = [...this.auditor.sessions.values()].filter((books) => books.tenant === tenant)
+    return Effect.map(all.tenant(tenant).erase(), () =>
+      this.auditor.check(
+        owned.every(({ ledger }) => ledger.deleted),
+        "tenants-apart",
+        `a session of ${tenant} outlived its erasure`,
+      ),
+    )
+  }
+}
