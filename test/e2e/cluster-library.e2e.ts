@@ -1,8 +1,8 @@
 /** `Cluster.layer` as a library, with nodes in one process. No reaper can reach these tools, so only their node stops them. */
 import { describe, expect, it } from "@effect/vitest"
-import { Context, Effect, Exit, Layer, Queue, Scope } from "effect"
+import { Context, Effect, Exit, Layer, Queue, Schema, Scope } from "effect"
 import { Cluster } from "keelson/cluster"
-import { Sessions } from "keelson/engine"
+import { Sessions, Tool } from "keelson/engine"
 import { textOf } from "keelson/protocol"
 import { afterAll } from "vitest"
 import { handAnswered, handFinished, main, refusal } from "../engine/world.js"
@@ -46,6 +46,39 @@ const begin = Effect.fnUntraced(function* (node, text) {
 
 const eventually = (effect) => Effect.eventually(Effect.tapError(effect, () => Effect.sleep(100)))
 const task = { description: "look", prompt: "look around", subagent_type: "general" }
+
+it.live("any node takes a tenant's decision, and a timer fires on one", () =>
+  Effect.gen(function* () {
+    const cluster = yield* makeCluster
+    const paid = []
+    const run = (_, { tenant }) => Effect.sync(() => String(paid.push(tenant)))
+    const tools = [Tool.make({ name: "refund", description: "", input: Schema.Struct({}), approval: true, run })]
+    const [a, b] = [
+      (yield* cluster.join("a", { tools })).tenant("acme"),
+      (yield* cluster.join("b", { tools })).tenant("acme"),
+    ]
+    for (const [asking, deciding] of [
+      [a, b],
+      [b, a],
+    ]) {
+      const { id, ending } = yield* begin(asking, "refund it")
+      yield* (yield* cluster.nextCall).call(["refund"])
+      const request = yield* eventually(
+        Effect.flatMap(deciding.requests(id), ({ approvals }) => Effect.fromNullishOr(approvals[0])),
+      )
+      const decisions = [a, b].map((node) => Effect.isSuccess(node.decide(request.id, { approved: true })))
+      expect((yield* Effect.all(decisions, { concurrency: 2 })).filter(Boolean)).toHaveLength(1)
+      yield* (yield* cluster.nextCall).say("paid")
+      expect(yield* ending(deciding)).toBe("Answered")
+
+      const { messageID } = yield* deciding.schedule(id, { text: "follow up" }, { at: Date.now() + 300 })
+      yield* (yield* cluster.nextCall).say("all well?")
+      expect((yield* asking.settled(id, messageID))._tag).toBe("Answered")
+      expect((yield* asking.messages(id)).messages.map(textOf).slice(-3)).toEqual(["paid", "follow up", "all well?"])
+    }
+    expect(paid).toEqual(["acme", "acme"])
+  }),
+)
 
 describe("a node that is cut off", () => {
   it.live("refuses prompts, loses its run, and on its return stops its tool and stores nothing of it", () =>
