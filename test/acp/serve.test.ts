@@ -250,3 +250,32 @@ it.effect("bad input is refused by name, MCP servers are declined, and a long li
     expect(second.nextCursor).toBeUndefined()
   }),
 )
+
+it.effect("an approval is put to the client with no always, and a wait for a result is announced", () =>
+  Effect.gen(function* () {
+    const input = Schema.Struct({})
+    const refund = Tool.make({
+      name: "refund",
+      description: "Pays.",
+      input,
+      approval: true,
+      run: () => Effect.succeed("paid"),
+    })
+    const { world, client, id } = yield* serve({
+      tools: [refund, Tool.make({ name: "locate", description: "Finds.", input })],
+    })
+    const turn = client.prompt(id)
+    yield* world.call(["refund", {}])
+    yield* world.call(["locate", {}])
+    yield* world.hear("call.deferred")
+    const { id: requestID } = yield* world.hear("call.deferred")
+    yield* world.sessions.submitResult(requestID, "Oslo")
+    yield* world.say("done")
+    expect(yield* wait(turn)).toEqual(ended)
+    expect(client.asked.map(({ options }) => options.map(({ kind }) => kind))).toEqual([["allow_once", "reject_once"]])
+    expect(client.text()).toContain("Waiting for the result of locate")
+    expect(yield* world.sessions.timeline(id)).toContainEqual(
+      expect.objectContaining({ outcome: "approved", by: "ACP client" }),
+    )
+  }),
+)

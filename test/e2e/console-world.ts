@@ -12,6 +12,14 @@ beforeAll(async () => {
 })
 afterAll(() => browser?.close())
 
+/** For a test that brings its own server. */
+export const newPage = async () => {
+  const page = await browser.newPage({ viewport: { width: 1360, height: 860 } })
+  page.setDefaultTimeout(20_000)
+  onTestFinished(() => page.close())
+  return page
+}
+
 /** With no script, the server has only its demo model. */
 export const openConsole = async (script?, { env = {}, ...contextOptions } = {}) => {
   const world = makeWorld(env)
