@@ -143,5 +143,13 @@ export const generateStory = (seed: number, hostTools: ReadonlyArray<string>): S
       ...(random.chance(haste) && { tasks: random.below(12) }),
     }
   }
-  return [{ do: "prompt", intent: "new_request" }, ...Array.from({ length: 10 + random.below(40) }, action)]
+  const story: Story = [
+    { do: "prompt", intent: "new_request" },
+    ...Array.from({ length: 10 + random.below(40) }, action),
+  ]
+  if (!random.chance(0.2)) return story
+  // Only an idle session can be rewound, which chance alone seldom brings about.
+  const idle = random.pick<Action>([{ do: "abort" }, { do: "model-says" }])
+  const next = random.chance(0.4) ? ({ do: "unrewind" } as const) : action()
+  return [...story, idle, { do: "rewind" }, next, prompt(random), action(), action()]
 }

@@ -190,6 +190,12 @@ class Simulation {
         return person.withdraw(sessions, sessionID)
       case "schedule":
         return person.schedule(sessions, sessionID, this.scheduler.now + action.ms)
+      case "rewind": {
+        const before = nth(auditor.sessions.get(sessionID)?.ledger.accepted ?? [], auditor.commits)
+        return before ? sessions.rewind(sessionID, { before }) : Effect.void
+      }
+      case "unrewind":
+        return sessions.unrewind(sessionID)
       case "unschedule":
         return person.unschedule(sessions, sessionID)
       case "resolve": {

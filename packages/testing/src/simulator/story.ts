@@ -23,7 +23,7 @@ export type Action = { readonly which?: number; readonly node?: number; readonly
   /** Decides an approval, or gives an outside result. With `again`, the call may have its outcome already. */
   | { readonly do: "resolve"; readonly refuses?: boolean; readonly edits?: boolean; readonly again?: boolean }
   | { readonly do: "schedule"; readonly ms: number }
-  | { readonly do: "unschedule" }
+  | { readonly do: "unschedule" | "rewind" | "unrewind" }
   /** A story that has one of these has two tenants. */
   | { readonly do: "browse" | "trespass" | "erase" }
   /** A story that has this action has an `onNotice`. */
