@@ -10,6 +10,10 @@ import * as Stream from "effect/Stream"
 /** The engine was closed before the call, or while it waited. */
 export class Closed extends Data.TaggedError("Closed")<{ readonly message: string }> {}
 
+export type Promised<Method> = Method extends (...args: infer Args) => Effect.Effect<infer A, unknown>
+  ? (...args: Args) => Promise<A>
+  : never
+
 export interface Runner {
   readonly run: <A, E>(effect: Effect.Effect<A, E>) => Promise<A>
   readonly iterate: <A, E>(stream: Stream.Stream<A, E>) => AsyncIterableIterator<A>

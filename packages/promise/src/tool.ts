@@ -1,25 +1,75 @@
 /** Makes a tool from a schema and an async function. */
 import * as Effect from "effect/Effect"
+import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
-import type { StandardJSONSchemaV1, StandardSchemaV1 } from "effect/StandardSchema"
-import { type CallSite, Tool, type ToolContext, ToolError, type ToolResult } from "keelson/engine"
+import {
+  type Access,
+  type CallSite,
+  type EarlierCall,
+  type ToolOptions as EffectToolOptions,
+  Tool,
+  type ToolContext,
+  ToolError,
+  type ToolResult,
+} from "keelson/engine"
+import { InvalidInput, Metadata, Question, Todo } from "keelson/protocol"
+import { bag, callback, check, duration, kind, type Shape } from "./check.js"
+import type { Promised } from "./runner.js"
 
-/** A Standard Schema that can also describe itself as JSON Schema, as zod 4's can. */
-export type DescribedSchema<Input> = StandardSchemaV1<unknown, Input> & StandardJSONSchemaV1<unknown, Input>
+type Abilities = Omit<ToolContext, keyof CallSite | "earlier">
+type PromisedAbilities = { readonly [Name in keyof Abilities]: Promised<Abilities[Name]> }
 
-export interface ToolCall extends CallSite {
+export interface ToolCall extends CallSite, PromisedAbilities {
+  /** The session's own. */
+  readonly metadata: Metadata
   /** Fires when the call is aborted or redirected, or the engine closes. */
   readonly signal: AbortSignal
+  /** The session's calls that have succeeded, oldest first. */
+  readonly earlier: () => Promise<ReadonlyArray<EarlierCall>>
 }
 
-export interface ToolOptions<Input> extends Pick<
-  Tool,
-  "name" | "description" | "repeatable" | "readOnly" | "parallel" | "permission"
-> {
-  readonly input: Schema.Decoder<Input> | DescribedSchema<Input>
-  /** Gives text, a `ToolResult`, or any other value, which the model reads as JSON. What it throws is the call's error. */
-  run(input: Input, call: ToolCall): unknown
+export interface ToolOptions<Input> extends Omit<EffectToolOptions<Input>, "access" | "reap" | "run"> {
+  /** Defaults to the tool's permission with the pattern `*`. */
+  access?(input: Input, call: CallSite): ReadonlyArray<Access> | PromiseLike<ReadonlyArray<Access>>
+  /** Ends whatever a call left running when its owner died. */
+  reap?(call: CallSite): unknown
+  /**
+   * Gives text, a `ToolResult`, or any other value, which the model reads as JSON. What it throws is the call's error.
+   * Without it, the tool is answered by `submitResult`.
+   */
+  run?(input: Input, call: ToolCall): unknown
 }
+
+const { Array: List, Boolean: Flag, NonEmptyString: Name, String: Text } = Schema
+
+const optionsShape = bag<ToolOptions<unknown>>(
+  {
+    name: Name,
+    description: Text,
+    input: kind("an Effect Schema, or a Standard Schema with JSON Schema", (value) =>
+      Schema.isSchema(value) ? true : Predicate.hasProperty(value, "~standard"),
+    ),
+    parameters: Metadata,
+    approval: Schema.Union([Flag, callback]),
+    expiresAfter: duration,
+    repeatable: Flag,
+    readOnly: Flag,
+    parallel: Flag,
+    permission: Name,
+    access: callback,
+    reap: callback,
+    run: callback,
+  },
+  ["name", "description", "input"],
+)
+
+const accesses = List(
+  bag<Access>({ permission: Name, patterns: List(Text), always: List(Text), unsure: Flag, metadata: Metadata }, [
+    "permission",
+    "patterns",
+  ]),
+)
+const progress = bag<Parameters<ToolContext["note"]>[0]>({ title: Text, metadata: Metadata }, ["metadata"])
 
 const resultKeys = new Set(["output", "title", "metadata", "attachments"])
 
@@ -33,55 +83,66 @@ const isToolResult = (value: unknown): value is ToolResult =>
 const toResult = (value: unknown): string | ToolResult =>
   typeof value === "string" || isToolResult(value) ? value : (JSON.stringify(value) ?? "Done.")
 
-const toToolError = (thrown: unknown) =>
-  new ToolError({ message: thrown instanceof Error ? thrown.message : String(thrown) })
+const messageOf = (thrown: unknown): string => (thrown instanceof Error ? thrown.message : String(thrown))
 
-const describeIssue = ({ message, path = [] }: StandardSchemaV1.Issue): string => {
-  const field = path.map((step) => String(typeof step === "object" ? step.key : step)).join(".")
-  return field === "" ? message : `${field}: ${message}`
-}
+const attempt = <A>(work: (signal: AbortSignal) => Promise<A>) =>
+  Effect.tryPromise({ try: work, catch: (thrown) => new ToolError({ message: messageOf(thrown) }) })
 
-const validate = <Input>(name: string, schema: DescribedSchema<Input>, raw: unknown) =>
-  Effect.tryPromise({
-    try: async () => {
-      const result = await schema["~standard"].validate(raw)
-      if (result.issues === undefined) return result.value
-      throw new Error(`Invalid arguments for ${name}: ${result.issues.map(describeIssue).join("; ")}`)
-    },
-    catch: toToolError,
-  })
-
-const parametersOf = (name: string, schema: DescribedSchema<unknown>): Tool["parameters"] => {
-  // Callers in JavaScript, or on zod 3, get here with no help from the types.
-  const describer = schema?.["~standard"]?.jsonSchema
-  if (describer === undefined) {
-    throw new TypeError(
-      `The input of the tool ${name} must be an Effect Schema, or a Standard Schema with JSON Schema.`,
-    )
+const callOf = (context: ToolContext, signal: AbortSignal, runPromise: typeof Effect.runPromise): ToolCall => {
+  const run = <A>(effect: Effect.Effect<A>): Promise<A> => {
+    const result = runPromise(effect, { signal })
+    // A tool need not await its `note`, and an abort must not then end the process with an unhandled rejection.
+    result.catch(() => {})
+    return result
   }
-  const { $schema: _, ...parameters } = describer.input({ target: "draft-2020-12" })
-  if ((parameters.type ?? "object") !== "object")
-    throw new TypeError(`The input of the tool ${name} must be an object.`)
-  return { type: "object", ...parameters }
+  const ability =
+    <Given, A>(name: string, shape: Shape, use: (given: Given) => Effect.Effect<A>) =>
+    (given: Given) => {
+      check(name, shape, given)
+      return run(use(given))
+    }
+  return {
+    ...context,
+    metadata: context.metadata ?? {},
+    signal,
+    note: ability("note", progress, context.note),
+    writeTodos: ability("writeTodos", List(Todo), context.writeTodos),
+    judge: ability("judge", accesses, context.judge),
+    ask: ability("ask", List(Question), context.ask),
+    earlier: () => run(context.earlier ?? Effect.succeed([])),
+  }
 }
 
-const isEffectSchema = <Input>(input: ToolOptions<Input>["input"]): input is Schema.Decoder<Input> =>
-  Schema.isSchema(input)
+const toEffectOptions = <Input>(options: ToolOptions<Input>): EffectToolOptions<Input> => {
+  const { access, reap, run, ...same }: { [Key in keyof ToolOptions<Input>]: ToolOptions<Input>[Key] } = options
+  return {
+    ...same,
+    ...(access && {
+      access: (input, call) =>
+        attempt(async () => {
+          const needed = await access.call(options, input, call)
+          check("access", accesses, needed)
+          return needed
+        }),
+    }),
+    ...(run && {
+      run: (input, context) =>
+        Effect.flatMap(Effect.context<never>(), (services) =>
+          attempt(async (signal) =>
+            toResult(await run.call(options, input, callOf(context, signal, Effect.runPromiseWith(services)))),
+          ),
+        ),
+    }),
+    reap: reap && ((call) => Effect.asVoid(Effect.promise(async () => reap.call(options, call)))),
+  }
+}
 
+/** Throws `InvalidInput` for a bad option. */
 export const tool = <Input>(options: ToolOptions<Input>): Tool => {
-  const { name, input: schema } = options
-  const run = (input: Input, { id, sessionID, directory }: ToolContext) =>
-    Effect.tryPromise({
-      try: async (signal) => toResult(await options.run(input, { id, sessionID, directory, signal })),
-      catch: toToolError,
-    })
-  if (isEffectSchema(schema)) return Tool.make({ ...options, input: schema, run })
-
-  const parameters = parametersOf(name, schema)
-  const { description, repeatable, readOnly, parallel, permission } = options
-  const bound = (input: Input) =>
-    Tool.make({ ...options, input: Schema.Unknown, parameters, run: (_, context) => run(input, context) })
-  const prepare: Tool["prepare"] = (raw, call) =>
-    Effect.flatMap(validate(name, schema, raw), (input) => bound(input).prepare(raw, call))
-  return { name, description, parameters, repeatable, readOnly, parallel, permission, prepare }
+  check("tool", optionsShape, options)
+  try {
+    return Tool.make(toEffectOptions(options))
+  } catch (thrown) {
+    throw new InvalidInput({ message: messageOf(thrown) })
+  }
 }
