@@ -103,3 +103,14 @@ it("a tool with no run is answered from outside, and access is judged", async ()
   await keelson.submitResult((await deferred).id, "sunny")
   expect(JSON.parse((await answer).text)).toEqual(["sunny", expect.stringMatching(/den|allow/i)])
 })
+
+it("tools that share an undo get their calls in one list on a rewind", async () => {
+  const lists = []
+  const undo = async (steps) => lists.push(steps.map(({ tool, direction }) => `${direction} ${tool}`))
+  const tools = ["a", "b"].map((name) => tool({ ...basics, name, undo, run: () => "done" }))
+  await using keelson = await open({ model: scripted(call("a"), call("b"), say("Done.")), tools })
+  const { id } = await keelson.create()
+  const { outcome } = await keelson.prompt(id, "go")
+  await keelson.rewind(id, { before: outcome.messageID })
+  expect(lists).toEqual([["undo b", "undo a"]])
+})

@@ -16,6 +16,7 @@ import { InvalidInput, Metadata, Question, Todo } from "keelson/protocol"
 import { bag, callback, check, duration, kind, type Shape } from "./check.js"
 import type { Promised } from "./runner.js"
 
+type Undo = NonNullable<Tool["undo"]>
 type Abilities = Omit<ToolContext, keyof CallSite | "earlier">
 type PromisedAbilities = { readonly [Name in keyof Abilities]: Promised<Abilities[Name]> }
 
@@ -28,16 +29,18 @@ export interface ToolCall extends CallSite, PromisedAbilities {
   readonly earlier: () => Promise<ReadonlyArray<EarlierCall>>
 }
 
-export interface ToolOptions<Input> extends Omit<EffectToolOptions<Input>, "access" | "reap" | "run"> {
+export interface ToolOptions<Input> extends Omit<EffectToolOptions<Input>, "access" | "reap" | "undo" | "run"> {
+  /** Lets a rewind restore what its calls changed. It takes all of the steps, or throws and takes none. */
+  readonly undo?: ((steps: Parameters<Undo>[0]) => unknown) | undefined
   /** Defaults to the tool's permission with the pattern `*`. */
-  access?(input: Input, call: CallSite): ReadonlyArray<Access> | PromiseLike<ReadonlyArray<Access>>
+  access?(this: void, input: Input, call: CallSite): ReadonlyArray<Access> | PromiseLike<ReadonlyArray<Access>>
   /** Ends whatever a call left running when its owner died. */
-  reap?(call: CallSite): unknown
+  reap?(this: void, call: CallSite): unknown
   /**
    * Gives text, a `ToolResult`, or any other value, which the model reads as JSON. What it throws is the call's error.
    * Without it, the tool is answered by `submitResult`.
    */
-  run?(input: Input, call: ToolCall): unknown
+  run?(this: void, input: Input, call: ToolCall): unknown
 }
 
 const { Array: List, Boolean: Flag, NonEmptyString: Name, String: Text } = Schema
@@ -58,6 +61,7 @@ const optionsShape = bag<ToolOptions<unknown>>(
     permission: Name,
     access: callback,
     reap: callback,
+    undo: callback,
     run: callback,
   },
   ["name", "description", "input"],
@@ -113,14 +117,23 @@ const callOf = (context: ToolContext, signal: AbortSignal, runPromise: typeof Ef
   }
 }
 
+/** The engine knows tools that undo together by their one function, so each function is wrapped once. */
+const undos = new WeakMap<object, Undo>()
+
+const toUndo = (undo: NonNullable<ToolOptions<unknown>["undo"]>): Undo => {
+  const wrapped = undos.get(undo) ?? ((steps) => Effect.asVoid(attempt(async () => undo(steps))))
+  undos.set(undo, wrapped)
+  return wrapped
+}
+
 const toEffectOptions = <Input>(options: ToolOptions<Input>): EffectToolOptions<Input> => {
-  const { access, reap, run, ...same }: { [Key in keyof ToolOptions<Input>]: ToolOptions<Input>[Key] } = options
+  const { access, reap, undo, run, ...same } = options
   return {
     ...same,
     ...(access && {
       access: (input, call) =>
         attempt(async () => {
-          const needed = await access.call(options, input, call)
+          const needed = await access(input, call)
           check("access", accesses, needed)
           return needed
         }),
@@ -129,11 +142,12 @@ const toEffectOptions = <Input>(options: ToolOptions<Input>): EffectToolOptions<
       run: (input, context) =>
         Effect.flatMap(Effect.context<never>(), (services) =>
           attempt(async (signal) =>
-            toResult(await run.call(options, input, callOf(context, signal, Effect.runPromiseWith(services)))),
+            toResult(await run(input, callOf(context, signal, Effect.runPromiseWith(services)))),
           ),
         ),
     }),
-    reap: reap && ((call) => Effect.asVoid(Effect.promise(async () => reap.call(options, call)))),
+    undo: undo && toUndo(undo),
+    reap: reap && ((call) => Effect.asVoid(Effect.promise(async () => reap(call)))),
   }
 }
 
