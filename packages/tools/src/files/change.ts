@@ -138,12 +138,14 @@ export const changeFile = (
         refuseStandIns(file.name, old, after, secrets)
         await replace(file, after, stats)
         const { title, output, metadata } = describe(file, before, after)
+        // A new file needs none: `seen` has its only digest.
+        const digests = before.kind !== "absent" && { digests: { before: before.digest, after: digestOf(after) } }
         return {
           title,
           output: gains(mask, old, after) ? output + maskNote : output,
           metadata: {
             ...metadata,
-            digests: { before: before.digest, after: digestOf(after) },
+            ...digests,
             ...seenAfter(file.path, seen, before, after),
           },
         }

@@ -9,13 +9,15 @@ import { applyDiff } from "./patch.js"
 /** An absent file's digest is empty. */
 const Change = Schema.Struct({
   diff: Schema.String,
-  filediff: Schema.Struct({ file: Schema.String }),
+  filediff: Schema.Struct({ file: Schema.String, status: Schema.String }),
+  seen: Schema.optional(Schema.Struct({ digest: Schema.String })),
   digests: Schema.optional(Schema.Struct({ before: Schema.String, after: Schema.String })),
 })
 type Step = typeof Change.Type & Pick<UndoStep, "direction">
 const isChange = Schema.is(Change)
 
-const endsOf = ({ digests, direction, filediff }: Step) => {
+const endsOf = ({ digests: stored, seen, direction, filediff }: Step) => {
+  const digests = filediff.status === "added" && seen ? { before: "", after: seen.digest } : stored
   if (!digests) throw refusal(`The change to ${filediff.file} was stored without what it takes to restore it.`)
   const { before, after } = digests
   return direction === "undo" ? { from: after, to: before } : { from: before, to: after }
