@@ -84,7 +84,15 @@ const overDefaults = <E, StorageError>(options: EngineOptions<E, StorageError>, 
   const [secrets, moreSecrets] = [makeSecrets(options.secrets ?? []), provided(Secrets)]
   const { hooks = provided(HostHooks), budget = provided(HostHooks)?.budget } = options
   const settings = Layer.mergeAll(
-    Layer.succeed(HostHooks, { ...hooks, budget }),
+    Layer.succeed(HostHooks, {
+      // Named one by one, so that the methods of a class count too.
+      beforeModel: hooks?.beforeModel?.bind(hooks),
+      afterModel: hooks?.afterModel?.bind(hooks),
+      beforeTool: hooks?.beforeTool?.bind(hooks),
+      afterTool: hooks?.afterTool?.bind(hooks),
+      onNotice: hooks?.onNotice?.bind(hooks),
+      budget,
+    } satisfies Record<keyof HostHooks, unknown>),
     Layer.succeed(Limits, withDefaults(options.limits, provided(Limits))),
     Layer.succeed(Secrets, moreSecrets ? both(secrets, moreSecrets) : secrets),
   )
