@@ -1,4 +1,4 @@
-import { spawn } from "node:child_process"
+import { spawn, spawnSync } from "node:child_process"
 import { statSync } from "node:fs"
 import { createRequire } from "node:module"
 import { constants } from "node:os"
@@ -14,16 +14,24 @@ const binary = (id) => {
   }
 }
 
+/** A Bun on the PATH serves if it is no older than the pinned one. */
+const onPath = () => {
+  const asked = spawnSync("bun", ["--version"], { encoding: "utf8" })
+  const [major, minor] = (asked.stdout ?? "").split(".").map(Number)
+  return major > 1 || (major === 1 && minor >= 5) ? "bun" : undefined
+}
+
+/** Undefined where there is no Bun, as after `npm install --omit=optional`. */
 export const bun =
   binary("bun/bin/bun.exe") ??
   binary(`@oven/bun-${platform}/bin/bun${process.platform === "win32" ? ".exe" : ""}`) ??
-  (process.versions.bun ? process.execPath : "bun")
+  (process.versions.bun ? process.execPath : onPath())
 
 /** Runs the pinned Bun with `args` and exits with its status. */
 export const runBun = (args, variables = {}) => {
   // Bun queues every fetch beyond 256 open ones, and reads this limit only at start-up.
   const env = { BUN_CONFIG_MAX_HTTP_REQUESTS: "4096", ...process.env, ...variables }
-  const child = spawn(bun, args, { stdio: "inherit", env })
+  const child = spawn(bun ?? "bun", args, { stdio: "inherit", env })
   for (const signal of ["SIGTERM", "SIGHUP"]) process.on(signal, () => child.kill(signal))
   // A terminal already sends Ctrl-C to the whole process group.
   process.on("SIGINT", () => process.stdin.isTTY || child.kill("SIGINT"))

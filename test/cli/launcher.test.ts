@@ -24,3 +24,11 @@ describe.each(["1", "0"])("with KEELSON_COMPILED=%s, the command", (KEELSON_COMP
     await done
   })
 })
+
+it("names a runtime that it does not know", async () => {
+  expect(await makeWorld({ KEELSON_RUNTIME: "deno" }).keelson("--version")).toEqual({
+    code: 1,
+    stdout: "",
+    stderr: 'KEELSON_RUNTIME must be bun or node, and it is "deno".\n',
+  })
+})

@@ -3,18 +3,26 @@ import { mkdtempSync, readdirSync, rmSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { promisify } from "node:util"
-import { expect, it, onTestFinished } from "vitest"
-import { unexportedTypes } from "./unexported-types.js"
+import { afterAll, beforeAll, expect, it } from "vitest"
+import { spelledOutTypes, unexportedTypes } from "./unexported-types.js"
 
-it("the declarations build, and every type that a public signature names is exported", async () => {
-  const folder = mkdtempSync(join(tmpdir(), "keelson-types-"))
-  onTestFinished(() => rmSync(folder, { recursive: true }))
+const folder = mkdtempSync(join(tmpdir(), "keelson-types-"))
+afterAll(() => rmSync(folder, { recursive: true }))
+
+beforeAll(async () => {
   const flags = ["-p", "tsconfig.build.json", "--emitDeclarationOnly", "--outDir", folder]
   await promisify(execFile)("node_modules/.bin/tsc", flags, { cwd: join(import.meta.dirname, "../..") })
-  const subpaths = [...readdirSync(folder).map((name) => `${name}/src`), "protocol/src/api", "store/src/postgres"]
-  const missing = unexportedTypes(
-    folder,
-    subpaths.map((path) => `${path}/index.d.ts`),
-  )
-  expect(missing).toEqual([])
 }, 180_000)
+
+const entries = () =>
+  [...readdirSync(folder).map((name) => `${name}/src`), "protocol/src/api", "store/src/postgres"].map(
+    (path) => `${path}/index.d.ts`,
+  )
+
+it("every type that a public signature names is exported", () => {
+  expect(unexportedTypes(folder, entries())).toEqual([])
+})
+
+it("public types keep their names, and are not spelled out field by field", () => {
+  expect(spelledOutTypes(folder, entries(), 60)).toEqual([])
+})

@@ -56,14 +56,39 @@ const typesNamedBy = ({ file, text }: Declaration): ReadonlyArray<Declaration> =
   return [...named, ...inline].map(([, declaration]) => declaration).filter(({ isType }) => isType)
 }
 
+const label = (folder: string, { file, name }: Declaration) => `${name} in ${relative(folder, file)}`
+
 /** `entries` are the index files of the package's subpaths, within `folder`. */
-export const unexportedTypes = (folder: string, entries: ReadonlyArray<string>): ReadonlyArray<string> => {
-  const label = ({ file, name }: Declaration) => `${name} in ${relative(folder, file)}`
-  const exported = entries
+const publicIn = (folder: string, entries: ReadonlyArray<string>): ReadonlyArray<Declaration> =>
+  entries
     .map((entry) => join(folder, entry))
     .filter(existsSync)
     .flatMap(exportsOf)
     .map(([, declaration]) => declaration)
-  const known = new Set(exported.map(label))
-  return [...new Set(exported.flatMap(typesNamedBy).map(label))].filter((type) => !known.has(type))
+
+export const unexportedTypes = (folder: string, entries: ReadonlyArray<string>): ReadonlyArray<string> => {
+  const exported = publicIn(folder, entries)
+  const known = new Set(exported.map((each) => label(folder, each)))
+  return [...new Set(exported.flatMap(typesNamedBy).map((each) => label(folder, each)))].filter(
+    (type) => !known.has(type),
+  )
+}
+
+/** The values beside a declaration that it takes its type from. tsc moves a class's base into one. */
+const sourcesOf = ({ file, text }: Declaration): ReadonlyArray<Declaration> =>
+  declaredIn(file).filter(({ name, isType }) => !isType && new RegExp(`(typeof|extends) ${name}\\b`).test(text))
+
+/** Public values whose inferred type takes more than `lines` lines. A schema is left out: its type is its fields. */
+export const spelledOutTypes = (
+  folder: string,
+  entries: ReadonlyArray<string>,
+  lines: number,
+): ReadonlyArray<string> => {
+  const long = publicIn(folder, entries)
+    .flatMap((each) => [each, ...sourcesOf(each)])
+    .filter(
+      ({ text }) => /^(export )?declare (const|function|class)/.test(text) && !/\bSchema\.(Struct|Union)</.test(text),
+    )
+    .filter(({ text }) => text.split("\n").length > lines)
+  return [...new Set(long.map((each) => `${label(folder, each)}: ${each.text.split("\n").length} lines`))]
 }

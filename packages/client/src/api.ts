@@ -37,7 +37,13 @@ const asFetch = (send: NonNullable<ClientOptions["fetch"]>) =>
   )
 
 /** Every route of the server, as `api.session.list({ query })` and so on. */
-export const makeApi = Effect.fnUntraced(function* ({ url, password, fetch }: ClientOptions) {
+export interface ApiClient extends HttpApiClient.ForApi<typeof Api> {}
+
+export const makeApi: (options: ClientOptions) => Effect.Effect<ApiClient> = Effect.fnUntraced(function* ({
+  url,
+  password,
+  fetch,
+}: ClientOptions) {
   const http = yield* Effect.provide(HttpClient.HttpClient, FetchHttpClient.layer)
   const httpClient = http.pipe(
     HttpClient.mapRequest((request) => (password ? Request.basicAuth(request, "keelson", password) : request)),
@@ -54,8 +60,6 @@ export const makeApi = Effect.fnUntraced(function* ({ url, password, fetch }: Cl
     ),
   })
 })
-
-export type ApiClient = Effect.Success<ReturnType<typeof makeApi>>
 
 type CallError = ClientError | HttpClientError | Schema.SchemaError
 

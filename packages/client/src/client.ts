@@ -3,14 +3,15 @@ import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Queue from "effect/Queue"
+import type * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
 import type * as P from "keelson/protocol"
-import { type ClientOptions, makeApi } from "./api.js"
-import { makeCommands } from "./commands.js"
+import { type ApiClient, type ClientError, type ClientOptions, makeApi } from "./api.js"
+import { type Commands, makeCommands } from "./commands.js"
 import { follow } from "./connection.js"
 import { makeNotices } from "./notices.js"
 import { makeOverview } from "./overview.js"
-import type { ClientState } from "./state.js"
+import type { ClientState, Submission } from "./state.js"
 import { Store } from "./store.js"
 import { makeSubmissions } from "./submissions.js"
 import { makeViews } from "./views.js"
@@ -73,7 +74,25 @@ const scoped =
       ),
     )
 
-const make = Effect.fnUntraced(function* (options: ClientOptions) {
+export interface ClientService extends Commands {
+  readonly api: ApiClient
+  readonly getSnapshot: () => ClientState
+  readonly subscribe: (listener: () => void) => Effect.Effect<void, never, Scope.Scope>
+  readonly open: (sessionID: string) => Effect.Effect<void, never, Scope.Scope>
+  readonly onNotice: (listener: (notice: P.Notice) => void) => Effect.Effect<void, never, Scope.Scope>
+  /** The state now, and after each change. A slow reader skips to the newest. */
+  readonly changes: Stream.Stream<ClientState>
+  readonly reload: (sessionID: string) => Effect.Effect<void>
+  readonly dismiss: (sessionID: string, messageID: string) => Effect.Effect<void>
+  readonly submit: (sessionID: string, prompt: string | P.Prompt) => Effect.Effect<Submission>
+  readonly resend: (sessionID: string, messageID: string) => Effect.Effect<Submission>
+  readonly loadEarlier: (sessionID: string) => Effect.Effect<void, ClientError>
+  readonly loadMoreSessions: () => Effect.Effect<void, ClientError>
+}
+
+const make: (options: ClientOptions) => Effect.Effect<ClientService, never, Scope.Scope> = Effect.fnUntraced(function* (
+  options: ClientOptions,
+) {
   const { api, getSnapshot, holds, actions, sending, calls } = yield* makeCore(options)
   const subscribe = scoped<() => void>(holds.subscribe)
   return {
@@ -82,7 +101,6 @@ const make = Effect.fnUntraced(function* (options: ClientOptions) {
     subscribe,
     open: scoped(holds.open),
     onNotice: scoped(holds.onNotice),
-    /** The state now, and after each change. A slow reader skips to the newest. */
     changes: Stream.callback<ClientState>(
       (queue) => {
         const offer = () => void Queue.offerUnsafe(queue, getSnapshot())
@@ -96,8 +114,6 @@ const make = Effect.fnUntraced(function* (options: ClientOptions) {
     ...calls,
   }
 })
-
-export type ClientService = Effect.Success<ReturnType<typeof make>>
 
 export class KeelsonClient extends Context.Service<KeelsonClient, ClientService>()("keelson/Client") {
   static readonly make = make

@@ -12,6 +12,44 @@ export interface Catalog {
   readonly defaultModel: P.ModelRef
 }
 
+/** The calls that wait for the server's answer. */
+export interface Commands {
+  readonly create: (session?: P.NewSession) => Effect.Effect<P.SessionInfo, ClientError>
+  readonly rename: (sessionID: string, title: string) => Effect.Effect<P.SessionInfo, ClientError>
+  readonly remove: (sessionID: string) => Effect.Effect<void, ClientError>
+  readonly fork: (sessionID: string) => Effect.Effect<P.SessionInfo, ClientError>
+  /** Gives whether a summary was made. It waits for the model, however long that takes. */
+  readonly compact: (sessionID: string) => Effect.Effect<boolean, ClientError>
+  readonly abort: (
+    sessionID: string,
+    options?: { readonly keepQueue?: boolean | undefined },
+  ) => Effect.Effect<void, ClientError>
+  readonly editQueued: (sessionID: string, messageID: string, text: string) => Effect.Effect<void, ClientError>
+  /** With a `messageID`, it is safe to call again after `Unreachable`. */
+  readonly schedule: (
+    sessionID: string,
+    prompt: P.Prompt | string,
+    options: { readonly at: Date | number },
+  ) => Effect.Effect<P.Outcome, ClientError>
+  /** Takes back a queued or a scheduled prompt. */
+  readonly withdraw: (sessionID: string, messageID: string) => Effect.Effect<void, ClientError>
+  readonly timeline: (sessionID: string) => Effect.Effect<ReadonlyArray<P.TimelineEntry>, ClientError>
+  readonly replyPermission: (
+    requestID: string,
+    reply: P.PermissionReply,
+    message?: string,
+  ) => Effect.Effect<void, ClientError>
+  readonly replyQuestion: (requestID: string, answers: P.Answers) => Effect.Effect<void, ClientError>
+  readonly rejectQuestion: (requestID: string) => Effect.Effect<void, ClientError>
+  readonly decide: (requestID: string, decision: P.Decision) => Effect.Effect<void, ClientError>
+  readonly submitResult: (
+    requestID: string,
+    value: unknown,
+    options?: { readonly isError?: boolean | undefined },
+  ) => Effect.Effect<void, ClientError>
+  readonly catalog: () => Effect.Effect<Catalog, ClientError>
+}
+
 const catalog = Effect.fnUntraced(function* (api: ApiClient): Effect.fn.Return<Catalog, ClientError> {
   const [agents, { providers }, config] = yield* call(
     Effect.all([api.host.agents(), api.host.configProviders(), api.host.config()], { concurrency: "unbounded" }),
@@ -32,7 +70,7 @@ export const makeCommands = (
   overview: Overview,
   directory: string | undefined,
   removed: (sessionID: string) => void,
-) => ({
+): Commands => ({
   create: (payload: P.NewSession = {}) =>
     overview.learnFrom(call(api.session.create({ query: payload.parentID ? {} : { directory }, payload }))),
   rename: (sessionID: string, title: string) =>
@@ -40,13 +78,11 @@ export const makeCommands = (
   remove: (sessionID: string) =>
     Effect.map(call(api.session.remove({ params: { sessionID } })), () => removed(sessionID)),
   fork: (sessionID: string) => overview.learnFrom(call(api.session.fork({ params: { sessionID }, payload: {} }))),
-  /** Gives whether a summary was made. It waits for the model, however long that takes. */
   compact: (sessionID: string) => call(api.session.summarize({ params: { sessionID }, payload: {} }), Infinity),
   abort: (sessionID: string, payload: { readonly keepQueue?: boolean | undefined } = {}) =>
     done(api.input.abort({ params: { sessionID }, query: {}, payload })),
   editQueued: (sessionID: string, messageID: string, text: string) =>
     done(api.input.editQueued({ params: { sessionID, messageID }, payload: { text } })),
-  /** With a `messageID`, it is safe to call again after `Unreachable`. */
   schedule: (sessionID: string, prompt: P.Prompt | string, { at }: { readonly at: Date | number }) =>
     call(
       api.input.schedule({
@@ -54,7 +90,6 @@ export const makeCommands = (
         payload: { ...(typeof prompt === "string" ? { text: prompt } : prompt), at: Number(at) },
       }),
     ),
-  /** Takes back a queued or a scheduled prompt. */
   withdraw: (sessionID: string, messageID: string) => done(api.input.withdraw({ params: { sessionID, messageID } })),
   timeline: (sessionID: string) => call(api.session.timeline({ params: { sessionID } })),
   replyPermission: (requestID: string, reply: P.PermissionReply, message?: string) =>

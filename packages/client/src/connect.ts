@@ -3,13 +3,31 @@ import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Latch from "effect/Latch"
 import * as Scope from "effect/Scope"
+import type { Notice } from "keelson/protocol"
 import { type ClientError, type ClientOptions, Unreachable } from "./api.js"
-import { makeCore } from "./client.js"
+import { type ClientService, makeCore } from "./client.js"
+import type { Commands } from "./commands.js"
+import type { ClientState } from "./state.js"
 
-export type Client = ReturnType<typeof connect>
+type Promised<Name extends keyof ClientService> = {
+  readonly [Each in Name]: ClientService[Each] extends (...args: infer Args) => Effect.Effect<infer A, unknown>
+    ? (...args: Args) => Promise<A>
+    : never
+}
+
+export interface Client extends Promised<keyof Commands | "submit" | "resend" | "loadEarlier" | "loadMoreSessions"> {
+  readonly getSnapshot: () => ClientState
+  /** Gives the function that undoes it, as do `open` and `onNotice`. */
+  readonly subscribe: (listener: () => void) => () => void
+  readonly open: (sessionID: string) => () => void
+  readonly onNotice: (listener: (notice: Notice) => void) => () => void
+  readonly reload: (sessionID: string) => void
+  readonly dismiss: (sessionID: string, messageID: string) => void
+  readonly close: () => Promise<void>
+}
 
 /** Returns at once, and connects in the background. */
-export const connect = (options: ClientOptions) => {
+export const connect = (options: ClientOptions): Client => {
   const scope = Scope.makeUnsafe()
   const { getSnapshot, holds, actions, sending, calls } = Effect.runSync(Scope.provide(makeCore(options), scope))
   const closing = Latch.makeUnsafe()

@@ -33,6 +33,6 @@ export {
   think,
   usage,
 } from "./script/script.js"
-export { TestSession, type TestSessionOptions } from "./script/test-session.js"
+export { type SessionUnderTest, TestSession, type TestSessionOptions } from "./script/test-session.js"
 export * from "./journal/suite.js"
 export * from "./simulator/index.js"

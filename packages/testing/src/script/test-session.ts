@@ -6,8 +6,8 @@ import * as Layer from "effect/Layer"
 import * as Scope from "effect/Scope"
 import { Engine, type EngineOptions, Journal, MemoryJournal, Presence, Sessions } from "keelson/engine"
 import type { SessionsService } from "keelson/engine"
-import { type NewSession, type Prompt, StorageUnavailable, textOf } from "keelson/protocol"
-import { type ModelCall, modelOf, type ScriptedModelOptions } from "./model.js"
+import { type Message, type NewSession, type Prompt, StorageUnavailable, textOf } from "keelson/protocol"
+import { type ModelCall, modelOf, type ScriptedModel, type ScriptedModelOptions } from "./model.js"
 import { Player } from "./player.js"
 import type { Script } from "./script.js"
 
@@ -16,6 +16,35 @@ export interface TestSessionOptions<E = never> extends Omit<EngineOptions<E>, "m
   readonly storage?: Layer.Layer<Journal, E> | undefined
   readonly session?: NewSession | undefined
   readonly model?: ScriptedModelOptions | undefined
+}
+
+/** `Sessions` for one session, on whichever engine is running. */
+export interface SessionUnderTest {
+  readonly id: string
+  readonly promptAsync: (prompt: string | Prompt) => ReturnType<SessionsService["promptAsync"]>
+  readonly prompt: (prompt: string | Prompt) => ReturnType<SessionsService["prompt"]>
+  /** Takes what `promptAsync` gave. */
+  readonly settled: (accepted: { readonly messageID: string }) => ReturnType<SessionsService["settled"]>
+  readonly abort: (options?: { readonly keepQueue?: boolean }) => ReturnType<SessionsService["abort"]>
+  readonly status: ReturnType<SessionsService["status"]>
+  readonly todos: ReturnType<SessionsService["todos"]>
+  readonly requests: ReturnType<SessionsService["requests"]>
+  readonly timeline: ReturnType<SessionsService["timeline"]>
+  readonly messages: Effect.Effect<ReadonlyArray<Message>, Effect.Error<ReturnType<SessionsService["messages"]>>>
+  /** One `role: text` for each message. */
+  readonly transcript: Effect.Effect<Array<string>, Effect.Error<ReturnType<SessionsService["messages"]>>>
+}
+
+export interface TestSession<E = unknown> {
+  readonly session: SessionUnderTest
+  readonly model: ScriptedModel
+  readonly journal: Journal["Service"]
+  /** The whole `Sessions` service of the engine that is running now. */
+  readonly sessions: Effect.Effect<SessionsService>
+  /** Ends the engine as a killed process ends: nothing more is stored. */
+  readonly crash: Effect.Effect<void>
+  /** Shuts the engine down, unless it has crashed, and starts another on the same journal. */
+  readonly restart: Effect.Effect<void, E | StorageUnavailable>
 }
 
 const startEngine = Effect.fnUntraced(function* <E>(
@@ -46,15 +75,13 @@ const startEngine = Effect.fnUntraced(function* <E>(
 
 const promptOf = (prompt: string | Prompt): Prompt => (typeof prompt === "string" ? { text: prompt } : prompt)
 
-/** `Sessions` for one session, on whichever engine is running. */
-const bind = (id: string, current: () => SessionsService, player: Player<ModelCall>) => {
+const bind = (id: string, current: () => SessionsService, player: Player<ModelCall>): SessionUnderTest => {
   const on = <A, E>(use: (sessions: SessionsService) => Effect.Effect<A, E>) => Effect.suspend(() => use(current()))
   const messages = on((sessions) => Effect.map(sessions.messages(id), (page) => page.messages))
   return {
     id,
     promptAsync: (prompt: string | Prompt) => on((sessions) => sessions.promptAsync(id, promptOf(prompt))),
     prompt: (prompt: string | Prompt) => player.guard(on((sessions) => sessions.prompt(id, promptOf(prompt)))),
-    /** Takes what `promptAsync` gave. */
     settled: ({ messageID }: { readonly messageID: string }) =>
       player.guard(on((sessions) => sessions.settled(id, messageID))),
     abort: (options?: { readonly keepQueue?: boolean }) => on((sessions) => sessions.abort(id, options)),
@@ -63,7 +90,6 @@ const bind = (id: string, current: () => SessionsService, player: Player<ModelCa
     requests: on((sessions) => sessions.requests(id)),
     timeline: on((sessions) => sessions.timeline(id)),
     messages,
-    /** One `role: text` for each message. */
     transcript: Effect.map(messages, (all) => all.map((message) => `${message.info.role}: ${textOf(message)}`)),
   }
 }
@@ -92,21 +118,18 @@ const make = Effect.fnUntraced(function* <E = never>(script: Script<ModelCall>, 
     }),
   )
 
-  return {
+  const test: TestSession<E> = {
     session: bind(id, () => engine.sessions, player),
     model,
     journal,
-    /** The whole `Sessions` service of the engine that is running now. */
     sessions: Effect.sync(() => engine.sessions),
-    /** Ends the engine as a killed process ends: nothing more is stored. */
     crash: Effect.suspend(() => engine.crash),
-    /** Shuts the engine down, unless it has crashed, and starts another on the same journal. */
     restart: Effect.gen(function* () {
       yield* engine.stop
       engine = yield* start
     }),
   }
+  return test
 })
 
 export const TestSession = { make }
-export type TestSession = Effect.Success<ReturnType<typeof make>>
