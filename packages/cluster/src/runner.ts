@@ -1,5 +1,5 @@
 /** This process as a runner of Effect Cluster, which places sessions, routes to them and notices failures. */
-import * as BunClusterSocket from "@effect/platform-bun/BunClusterSocket"
+import * as NodeClusterSocket from "@effect/platform-node-shared/NodeClusterSocket"
 import * as Cause from "effect/Cause"
 import * as MessageStorage from "effect/cluster/MessageStorage"
 import * as RunnerAddress from "effect/cluster/RunnerAddress"
@@ -60,7 +60,7 @@ const rosterLayer = Layer.effect(
 )
 
 const portLayer = (listen: ListenAddress) =>
-  Layer.catch(BunClusterSocket.layerSocketServer, (error) => {
+  Layer.catch(NodeClusterSocket.layerSocketServer, (error) => {
     const message = `Cannot listen for other nodes on ${formatAddress(listen)}: ${reasonOf(error)}`
     return Layer.effect(SocketServer, Effect.fail(new ClusterError({ message })))
   })
@@ -84,7 +84,7 @@ export const runnerLayer = (listen: ListenAddress) =>
     Layer.provide(serverLayer),
     Layer.provideMerge(Sharding.layer),
     Layer.provide(Runners.layerRpc),
-    Layer.provide([RpcServer.layerProtocolSocketServer, BunClusterSocket.layerClientProtocol]),
+    Layer.provide([RpcServer.layerProtocolSocketServer, NodeClusterSocket.layerClientProtocol]),
     Layer.provide([
       portLayer(listen),
       RpcSerialization.layerSchemaBinary(),

@@ -43,7 +43,7 @@ export interface Options extends Omit<EngineOptions<unknown, unknown>, Reshaped>
   readonly tools?: ReadonlyArray<Tool> | undefined
   /** The first is the default. Without any, `builtinAgents`. */
   readonly agents?: readonly [Agent, ...ReadonlyArray<Agent>] | undefined
-  /** A `postgres://` URL, or the path of a SQLite file, which needs Bun. Without one, sessions are kept in memory. */
+  /** A `postgres://` URL, or the path of a SQLite file. Without one, sessions are kept in memory. */
   readonly database?: string | undefined
   /** How messages are read: a `judge`, which may be an async function, `holds`, `phrases`, or whole rules. */
   readonly control?: Control | undefined

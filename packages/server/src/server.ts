@@ -1,12 +1,16 @@
 /** The HTTP server: it listens while its layer lives. */
-import * as BunHttpServer from "@effect/platform-bun/BunHttpServer"
 import * as Context from "effect/Context"
 import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
+import * as HttpEffect from "effect/http/HttpEffect"
 import * as HttpServer from "effect/http/HttpServer"
+import type { HttpServerRequest } from "effect/http/HttpServerRequest"
+import type { HttpServerResponse } from "effect/http/HttpServerResponse"
 import * as Layer from "effect/Layer"
 import * as Predicate from "effect/Predicate"
+import type * as Scope from "effect/Scope"
 import type { Agents, Models, Sessions } from "keelson/engine"
+import { listen } from "keelson/runtime"
 import { makeApp, type Pages } from "./app.js"
 import { type AccessOptions, isLoopback, passwordOf } from "./guard.js"
 
@@ -40,11 +44,14 @@ const cannotListen = (hostname: string, port: number, cause: unknown): CannotLis
   return new CannotListen({ message: `Cannot listen on ${hostname}:${port}: ${reason}`, code })
 }
 
-const bind = (hostname: string, port: number) => {
-  if (!Number.isInteger(port) || port < 0 || port > 65535) {
-    return Effect.fail(cannotListen(hostname, port, "a port is a whole number from 0 to 65535"))
-  }
-  return BunHttpServer.make({
+type App = Effect.Effect<HttpServerResponse, never, HttpServerRequest | Scope.Scope>
+
+/** Effect's server for Bun makes no web streams of its own, which is faster than a fetch handler. */
+const serveOnBun = Effect.fnUntraced(function* (hostname: string, port: number, app: App) {
+  const BunHttpServer = yield* Effect.promise(() => import("@effect/platform-bun/BunHttpServer"))
+  // A bound server answers 503 until it has its app. Yielding first keeps the scheduler from pausing between the two.
+  yield* Effect.yieldNow
+  const server = yield* BunHttpServer.make({
     hostname,
     port,
     development: false,
@@ -58,7 +65,23 @@ const bind = (hostname: string, port: number) => {
     // Bun throws when it cannot bind.
     Effect.catchDefect((defect) => Effect.fail(cannotListen(hostname, port, defect))),
   )
-}
+  yield* server.serve(app)
+  return HttpServer.formatAddress(server.address)
+})
+
+const serveOnNode = Effect.fnUntraced(function* (hostname: string, port: number, app: App) {
+  const handler = HttpEffect.toWebHandlerWith<never, HttpServerRequest | Scope.Scope>(yield* Effect.context())(app)
+  const server = yield* Effect.acquireRelease(
+    Effect.tryPromise({
+      try: () => listen({ hostname, port }, handler),
+      catch: (cause) => cannotListen(hostname, port, cause),
+    }),
+    ({ stop }) => Effect.promise(stop),
+  )
+  return server.origin
+})
+
+const serve = process.versions.bun === undefined ? serveOnNode : serveOnBun
 
 const make = Effect.fnUntraced(function* (options: ServerOptions) {
   const { hostname = "127.0.0.1", port = 4096, directory, version } = options
@@ -68,11 +91,10 @@ const make = Effect.fnUntraced(function* (options: ServerOptions) {
     })
   }
   const app = yield* makeApp({ directory, version }, options, options.pages)
-  // A bound server answers 503 until it has its app. Yielding first keeps the scheduler from pausing between the two.
-  yield* Effect.yieldNow
-  const server = yield* bind(hostname, port)
-  yield* server.serve(app)
-  return { url: HttpServer.formatAddress(server.address) }
+  if (!Number.isInteger(port) || port < 0 || port > 65535) {
+    return yield* cannotListen(hostname, port, "a port is a whole number from 0 to 65535")
+  }
+  return { url: yield* serve(hostname, port, app) }
 })
 
 export class Server extends Context.Service<Server, { readonly url: string }>()("keelson/Server") {

@@ -1,6 +1,8 @@
 /** Serves ACP on stdio until stdin closes, or on a WebSocket until a signal comes. */
 import * as Effect from "effect/Effect"
+import { identity } from "effect/Function"
 import * as Layer from "effect/Layer"
+import * as Stream from "effect/Stream"
 import { AcpAgent, serveBytes, serveWebSocket } from "keelson/acp"
 import { Engine } from "keelson/engine"
 import { isLoopback, makeGuard, PasswordRequired } from "keelson/server"
@@ -39,7 +41,7 @@ const addressOf = Effect.fnUntraced(function* ({ transport, listen }: AcpServeOp
 
 const onStdio = Effect.suspend(() =>
   serveBytes(
-    Bun.stdin.stream(),
+    Stream.toReadableStream(Stream.fromAsyncIterable<Uint8Array, unknown>(process.stdin, identity)),
     new WritableStream({ write: (line) => Effect.runPromise(write(Buffer.from(line).toString())) }),
   ),
 )

@@ -1,10 +1,11 @@
-/** The console's files. They are bundled on first request, so that a server which nobody looks at pays nothing. */
+/** Serves the console. Its files load on first request, so that a server which nobody looks at pays nothing. */
+import { createHash } from "node:crypto"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import { HttpServerRequest } from "effect/http/HttpServerRequest"
 import * as Response from "effect/http/HttpServerResponse"
 import type { Pages } from "keelson/server"
-import { packageFile } from "../package-file.js"
+import { type ConsoleFile, loadConsoleFile } from "./console-files.js"
 
 const policy = [
   "default-src 'none'",
@@ -25,26 +26,10 @@ const guarded = {
   "cache-control": "private, no-cache",
 }
 
-const sourceOf = (name: string): string => packageFile(`packages/console/src/${name}`)
-
-const read = (name: string) => async (): Promise<Blob> => Bun.file(sourceOf(name))
-
-const bundle = (name: string) => async (): Promise<Blob> => {
-  const { outputs } = await Bun.build({
-    entrypoints: [sourceOf(name)],
-    target: "browser",
-    minify: true,
-    // This condition leads to keelson's sources, which a fresh clone has as well as an installed package.
-    conditions: ["bun"],
-    jsx: { runtime: "automatic", importSource: "preact", development: false },
-  })
-  return new Blob(outputs)
-}
-
-const page = Effect.fnUntraced(function* (contentType: string, load: () => Promise<Blob>) {
+const page = Effect.fnUntraced(function* (contentType: string, name: ConsoleFile) {
   const prepare = Effect.promise(async () => {
-    const bytes = await (await load()).bytes()
-    const headers = { ...guarded, etag: `"${Bun.hash(bytes).toString(36)}"` }
+    const bytes = await loadConsoleFile(name)
+    const headers = { ...guarded, etag: `"${createHash("sha256").update(bytes).digest("base64url")}"` }
     return { bytes, headers }
   })
   const prepared = yield* Effect.cachedWithTTL(prepare, (exit) => (Exit.isSuccess(exit) ? Infinity : 0))
@@ -58,8 +43,8 @@ const page = Effect.fnUntraced(function* (contentType: string, load: () => Promi
 })
 
 export const consolePages: Effect.Effect<Pages> = Effect.all({
-  "/": page("text/html", read("index.html")),
-  "/console/icon.svg": page("image/svg+xml", read("icon.svg")),
-  "/console/main.js": page("text/javascript", bundle("main.tsx")),
-  "/console/main.css": page("text/css", bundle("styles/main.css")),
+  "/": page("text/html", "index.html"),
+  "/console/icon.svg": page("image/svg+xml", "icon.svg"),
+  "/console/main.js": page("text/javascript", "main.js"),
+  "/console/main.css": page("text/css", "main.css"),
 })

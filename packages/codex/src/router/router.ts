@@ -6,6 +6,7 @@ import * as Effect from "effect/Effect"
 import * as FiberSet from "effect/FiberSet"
 import * as Layer from "effect/Layer"
 import type { RetryPolicy } from "keelson/engine"
+import { listen } from "keelson/runtime"
 import { relay } from "./relay.js"
 import { canonicalDirectory } from "./workspace.js"
 
@@ -67,24 +68,13 @@ const make = Effect.fnUntraced(function* (options: CodexRouterOptions) {
   }
 
   const server = yield* Effect.acquireRelease(
-    Effect.try({
-      try: () =>
-        Bun.serve({
-          hostname,
-          port,
-          fetch: answer,
-          development: false,
-          reusePort: false,
-          // A model may think for minutes in silence.
-          idleTimeout: 0,
-          // `readBody` enforces the limit, so that the refusal names it.
-          maxRequestBodySize: Number.MAX_SAFE_INTEGER,
-        }),
+    Effect.tryPromise({
+      try: () => listen({ hostname, port }, answer),
       catch: (error) => new CannotRoute({ message: `Cannot listen on ${hostname}:${port}: ${String(error)}` }),
     }),
-    (listening) => Effect.promise(() => listening.stop(true)),
+    (listening) => Effect.promise(() => listening.stop()),
   )
-  return { baseURL: `${server.url.origin}/v1` }
+  return { baseURL: `${server.origin}/v1` }
 })
 
 export class CodexRouter extends Context.Service<CodexRouter, { readonly baseURL: string }>()("keelson/CodexRouter") {

@@ -4,6 +4,7 @@ import * as Effect from "effect/Effect"
 import * as Schedule from "effect/Schedule"
 import * as Stream from "effect/Stream"
 import { ProviderFault, RetryPolicy } from "keelson/engine"
+import { patientFetch } from "keelson/runtime"
 import { isFields, parseFields } from "./json.js"
 
 export interface Answer {
@@ -18,9 +19,15 @@ const unforwarded =
 
 export const forwardable = (headers: Headers) => new Headers([...headers].filter(([name]) => !unforwarded.test(name)))
 
+/** Node wraps the system's error in "fetch failed"; Bun throws it bare. */
+const codeOf = (error: unknown): string | undefined => {
+  if (!isFields(error)) return undefined
+  return typeof error.code === "string" ? error.code : codeOf(error.cause)
+}
+
 /** Only the code is kept: an error's words can quote the URL, and with it a key. */
 const broken = (stage: "request" | "stream") => (error: unknown) => {
-  const code = isFields(error) && typeof error.code === "string" ? error.code : undefined
+  const code = codeOf(error)
   const lost = stage === "request" ? "unreachable" : "reset"
   return new ProviderFault({
     stage,
@@ -64,8 +71,8 @@ const firstByte = Effect.fnUntraced(function* ({ status, headers, body }: Respon
 export const isEventStream = ({ headers }: Answer) => /event-stream/i.test(headers.get("content-type") ?? "")
 
 const attempt = Effect.fnUntraced(function* (url: URL, init: RequestInit) {
-  // The caller decides how long to wait: its hanging up aborts the call. Bun would end a silence at 300 s.
-  const options = { ...init, redirect: "manual" as const, timeout: false }
+  // The caller decides how long to wait: its hanging up aborts the call.
+  const options = { ...init, ...patientFetch, redirect: "manual" as const }
   const unanswered = Effect.mapError((fault: ProviderFault): Setback => ({ fault }))
   const response = yield* unanswered(Effect.tryPromise({ try: () => fetch(url, options), catch: broken("request") }))
   return yield* response.status >= 400 ? rejection(response) : unanswered(firstByte(response))

@@ -19,9 +19,9 @@ export const unreadable = (file: string, error: unknown): ConfigError => {
   return new ConfigError({ file, reason: systemReasons[code] ?? `it cannot be read (${code})` })
 }
 
-/** Bun's decoder follows a byte order mark, so what Windows PowerShell writes is read too. */
+/** Windows PowerShell writes UTF-16, and says so with a byte order mark. */
 export const decodeText = (bytes: Buffer<ArrayBuffer>): Effect.Effect<string> =>
-  Effect.promise(() => new Blob([bytes]).text())
+  Effect.sync(() => new TextDecoder(bytes[0] === 0xff && bytes[1] === 0xfe ? "utf-16le" : "utf-8").decode(bytes))
 
 /** Where the decoded text stops being text, or -1. */
 export const firstFault = (bytes: Uint8Array, text: string): number => text.search(isUtf8(bytes) ? /\0/ : /[\0\uFFFD]/)

@@ -3,6 +3,7 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import { ProviderFault } from "keelson/engine"
+import { patientFetch } from "keelson/runtime"
 import { directIfLocal } from "keelson/protocol"
 import type { Endpoint } from "./endpoint.js"
 import { connectionFacts, type Facts } from "./faults.js"
@@ -90,11 +91,11 @@ export const connect = Effect.fnUntraced(function* (
   yield* Effect.addFinalizer(() => Effect.sync(() => close()))
   yield* Effect.forkScoped(watchdog.watch(Math.min(timeout, chunkTimeout)), { startImmediately: true })
 
-  // A followed redirect could take the key to another host. `timeout` turns off Bun's own limit on silence.
-  const init = { method: "POST", headers, body, signal: controller.signal, redirect: "manual", timeout: false } as const
+  // A followed redirect could take the key to another host.
+  const init = { method: "POST", headers, body, signal: controller.signal, redirect: "manual" } as const
   const response = yield* watchdog.wait(
     timeout,
-    () => fetch(url, { ...init, ...directIfLocal(url) }),
+    () => fetch(url, { ...init, ...patientFetch, ...directIfLocal(url) }),
     (error, timedOut) =>
       new ProviderFault({
         stage: "request",

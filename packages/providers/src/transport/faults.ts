@@ -9,7 +9,7 @@ export const errorBodyLimit = 64 * 1024
 
 const certificateCode = /CERT|SELF_SIGNED|UNABLE_TO_VERIFY|UNABLE_TO_GET_ISSUER|INVALID_CA|HOSTNAME_MISMATCH/
 const resetCode = /^(ECONNRESET|EPIPE|ECONNABORTED|UND_ERR_SOCKET|ConnectionClosed)$/
-// Node's `fetch` has five-minute timeouts of its own, which cannot be turned off.
+// Node's `fetch` has five-minute timeouts of its own, which a caller may have left on.
 const silenceCode = /^UND_ERR_(HEADERS|BODY)_TIMEOUT$/
 
 /** Node wraps the system's error in "fetch failed"; Bun throws it bare. */

@@ -1,17 +1,14 @@
 /** One SQLite connection: its prepared statements, its transactions, and how to wait for another's lock. */
-import { Database, type SQLQueryBindings, SQLiteError, type Statement } from "bun:sqlite"
 import * as Effect from "effect/Effect"
 import { StorageUnavailable } from "keelson/protocol"
 import { describeCause } from "../database-error.js"
+import { type Access, type Driver, hasCode, openDriver, type Statement, type Value } from "./driver.js"
 
 /**
  * In real milliseconds, because the lock's holder does not follow Effect's clock. SQLite's own wait blocks the
  * event loop, so it is brief, and the rest is spent in pauses.
  */
 export const lockWait = { blocking: 2, pause: 4, total: 2000 }
-
-export const hasCode = (cause: unknown, code: string) =>
-  cause instanceof SQLiteError && cause.code?.startsWith(code) === true
 
 export const isBusy = (cause: unknown) => hasCode(cause, "SQLITE_BUSY")
 
@@ -37,36 +34,37 @@ export const patiently = <A, E>(work: () => A, onError: (cause: unknown) => E): 
 /** Its methods throw what SQLite throws. Their callers turn that into a typed error with `unavailable`. */
 export class Connection implements Disposable {
   readonly path: string
-  private readonly database: Database
+  private readonly database: Driver
   private readonly statements = new Map<string, Statement>()
+  private closed = false
 
   /** Never creates the file, because SQLite would let other users read it. */
-  constructor(path: string, access: "readonly" | "readwrite") {
+  constructor(path: string, access: Access) {
     this.path = path
-    this.database = new Database(path, { [access]: true })
-    this.database.run(`PRAGMA busy_timeout = ${lockWait.blocking}`)
+    this.database = openDriver(path, access)
+    this.database.execute(`PRAGMA busy_timeout = ${lockWait.blocking}`)
   }
 
   /** For SQL that runs once, or is not worth keeping prepared. */
   execute(sql: string): void {
-    this.database.run(sql)
+    this.database.execute(sql)
   }
 
   /** Gives the rowid of the latest insert. */
-  run(sql: string, ...values: Array<SQLQueryBindings>): number {
+  run(sql: string, ...values: Array<Value>): number {
     return Number(this.prepared(sql).run(...values).lastInsertRowid)
   }
 
-  get<Row>(sql: string, ...values: Array<SQLQueryBindings>): Row | undefined {
-    return this.prepared<Row>(sql).get(...values) ?? undefined
+  get<Row>(sql: string, ...values: Array<Value>): Row | undefined {
+    return (this.prepared(sql).get(...values) ?? undefined) as Row | undefined
   }
 
-  all<Row>(sql: string, ...values: Array<SQLQueryBindings>): Array<Row> {
-    return this.prepared<Row>(sql).all(...values)
+  all<Row>(sql: string, ...values: Array<Value>): Array<Row> {
+    return this.prepared(sql).all(...values) as Array<Row>
   }
 
   each<Row>(sql: string): Iterable<Row> {
-    return this.prepared<Row>(sql).iterate()
+    return this.prepared(sql).iterate() as Iterable<Row>
   }
 
   /** `DEFERRED` reads from one snapshot, and `IMMEDIATE` takes the write lock. */
@@ -78,7 +76,7 @@ export class Connection implements Disposable {
       return result
     } finally {
       // After some errors, such as a full disk, SQLite has rolled back already.
-      if (this.database.inTransaction) this.run("ROLLBACK")
+      if (this.database.inTransaction()) this.run("ROLLBACK")
     }
   }
 
@@ -87,14 +85,16 @@ export class Connection implements Disposable {
 
   [Symbol.dispose](): void {
     // The file and its locks stay open for as long as any statement does.
-    for (const statement of this.statements.values()) statement.finalize()
+    for (const statement of this.statements.values()) statement.finalize?.()
     this.statements.clear()
-    this.database.close()
+    // Node refuses to close twice.
+    if (!this.closed) this.database.close()
+    this.closed = true
   }
 
-  private prepared<Row>(sql: string) {
+  private prepared(sql: string) {
     let statement = this.statements.get(sql)
     if (!statement) this.statements.set(sql, (statement = this.database.prepare(sql)))
-    return statement as Statement<Row, Array<SQLQueryBindings>>
+    return statement
   }
 }

@@ -6,8 +6,8 @@ import * as Schedule from "effect/Schedule"
 import * as Semaphore from "effect/Semaphore"
 import { inRealTime } from "../background.js"
 import { type Connection, lockWait, patiently, pause } from "./connection.js"
+import { inMemory } from "./driver.js"
 import { emptyLog, growLog } from "./log.js"
-import { inMemory } from "./open.js"
 
 /** Rewriting stops the event loop and every other writer, for a time that grows with the file. */
 const mostBytesRewritten = 32 * 1024 * 1024

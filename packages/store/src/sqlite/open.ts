@@ -4,13 +4,12 @@ import { dirname } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import { DatabaseError, describeCause } from "../database-error.js"
-import { Connection, hasCode, patiently } from "./connection.js"
+import { Connection, patiently } from "./connection.js"
+import { hasCode, inMemory } from "./driver.js"
 import { emptyLog, growLog } from "./log.js"
 import { applicationID, migrations, oldestReadable } from "./migrations.js"
 import * as Reads from "./reads.js"
 import { addUsage } from "./writes.js"
-
-export const inMemory = ":memory:"
 
 const smallestDatabase = 512
 const keptLogBytes = 16 * 1024 * 1024
@@ -103,6 +102,8 @@ const configure = (db: Connection) => {
   if (version === 0) db.execute("PRAGMA auto_vacuum = INCREMENTAL")
   db.execute("PRAGMA journal_mode = WAL")
   db.execute("PRAGMA synchronous = FULL")
+  // On macOS a plain fsync stops at the drive's cache. Other systems ignore this.
+  db.execute("PRAGMA fullfsync = ON")
   db.execute(`PRAGMA journal_size_limit = ${keptLogBytes}`)
   db.execute("PRAGMA secure_delete = ON")
   // Format 1 left deleted text in the file's unused space. This goes first, so that a crash cannot skip it.

@@ -6,8 +6,9 @@ import * as Layer from "effect/Layer"
 import { Journal, Presence } from "keelson/engine"
 import type { Copied, CopyFailed, CopyOptions } from "../copy/outcome.js"
 import type { DatabaseError } from "../database-error.js"
+import { inMemory } from "./driver.js"
 import { makeJournal } from "./journal.js"
-import { inMemory, open } from "./open.js"
+import { open } from "./open.js"
 import { makePresence } from "./presence.js"
 
 export interface SqliteOptions {

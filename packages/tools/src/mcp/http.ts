@@ -9,6 +9,7 @@ import type { HttpClientResponse as Response } from "effect/http/HttpClientRespo
 import { directIfLocal } from "keelson/protocol"
 import * as Predicate from "effect/Predicate"
 import * as Stream from "effect/Stream"
+import { patientFetch } from "keelson/runtime"
 import type { RemoteMcpServer } from "./server.js"
 import { explain, maxMessageBytes, McpError, type Message, parse, type Receive } from "./transport.js"
 import { serialize, tooLarge, type Transport } from "./transport.js"
@@ -19,8 +20,6 @@ const reasonLength = 300
 /** The protocol asks for 404 when a session is unknown, but the official example servers answer 400. */
 const unknownSession = new Set([400, 404, 410])
 const neverConnected = new Set<unknown>(["ConnectionRefused", "ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN"])
-/** Bun would end five minutes of silence by itself. */
-const patient: RequestInit & { timeout: false } = { timeout: false }
 
 const hasNeverConnected = (error: unknown): boolean =>
   Predicate.isObject(error) && (neverConnected.has(error.code) || hasNeverConnected(error.cause))

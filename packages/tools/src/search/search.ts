@@ -22,7 +22,7 @@ const decodeFound = Schema.decodeUnknownSync(
   Schema.fromJsonString(Schema.Struct({ lines: Schema.Array(Schema.String), truncated: Schema.Boolean })),
 )
 
-/** Not Effect's `ChildProcess`, whose spawner would tie the search tools to Bun and be loaded at every start. */
+/** Not Effect's `ChildProcess`, whose spawner would be loaded at every start. */
 const start = (query: Query) => {
   const entry = entryFile()
   // Bun would load the bunfig.toml and .env of the folder that it starts in, so that is never the user's.
