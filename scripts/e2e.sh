@@ -9,6 +9,7 @@ need() { command -v "$1" >/dev/null || missing="$missing $2"; }
 need chromium chromium
 need tmux tmux
 need ip iproute2
+[ -x /usr/sbin/pgbouncer ] || need pgbouncer pgbouncer
 ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || missing="$missing postgresql"
 if [ -n "$missing" ]; then
   sudo=$([ "$(id -u)" = 0 ] || echo sudo)

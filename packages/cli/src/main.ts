@@ -19,7 +19,7 @@ import { run } from "./commands/run.js"
 import { serve } from "./commands/serve.js"
 import { sessions } from "./commands/sessions.js"
 import { exitCodeOf } from "./exit.js"
-import { loopbackExemption } from "./proxy.js"
+import { followProxyOnNode, loopbackExemption } from "./proxy.js"
 import { version } from "./version.js"
 
 const keelson = Command.make("keelson").pipe(
@@ -55,7 +55,8 @@ const environment = Layer.mergeAll(
 
 Object.assign(process.env, loopbackExemption(process.env))
 
-Command.run(keelson, { version }).pipe(
+followProxyOnNode(process.env).pipe(
+  Effect.andThen(Command.run(keelson, { version })),
   Effect.provide(environment),
   Effect.matchCauseEffect({ onSuccess: () => Effect.succeed(0), onFailure: exitCodeOf }),
   Effect.map((exitCode) => process.exit(exitCode)),

@@ -185,9 +185,13 @@ const refusal = ({ endpoint, headers }: EndpointTarget) =>
 
 const openEndpoint = Effect.fnUntraced(function* (target: EndpointTarget) {
   const name = nameOf(target.endpoint)
+  if (typeof WebSocket === "undefined") {
+    const message = `Cannot connect to ${name}: a WebSocket needs Node 22 or later, or Bun`
+    return yield* new TransportFailed({ reason: "connect", message })
+  }
   const socket = yield* Effect.acquireRelease(
     Effect.try({
-      // Bun takes headers where the standard takes protocols.
+      // Bun and Node take headers where the standard takes protocols.
       try: (): WebSocket => Reflect.construct(WebSocket, [target.endpoint, { headers: { ...target.headers } }]),
       catch: () =>
         new TransportFailed({

@@ -1,10 +1,10 @@
 /** ACP over WebSocket: one JSON-RPC message a frame, behind a guard that the host supplies. */
 import { DEFAULT_MAX_MESSAGE_BYTES, ndJsonStream } from "@agentclientprotocol/sdk"
-import type { ServerWebSocket } from "bun"
 import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 import * as FiberSet from "effect/FiberSet"
 import { AcpAgent } from "./agent.js"
+import { listenForSockets, type Receiver, type Socket } from "./sockets.js"
 
 export class AcpCannotListen extends Data.TaggedError("AcpCannotListen")<{ readonly message: string }> {}
 
@@ -19,20 +19,13 @@ export interface AcpListenOptions {
   }) => { readonly _tag: "Forbidden" | "Unauthorized"; readonly message: string } | undefined
 }
 
-interface Link {
-  receive?: (frame: string) => void
-  drained?: () => void
-  end?: () => void
-}
-
 const refusals = {
-  Forbidden: { status: 403 },
+  Forbidden: { status: 403, headers: {} },
   Unauthorized: { status: 401, headers: { "www-authenticate": 'Basic realm="keelson"' } },
 }
 
 /** Frames pass through the SDK's line codec, so that both transports answer a bad message alike. */
-const streamOf = (socket: ServerWebSocket<Link>) => {
-  const link = socket.data
+const streamOf = (socket: Socket, link: Receiver) => {
   const input = new ReadableStream<Uint8Array>({
     start: (controller) => {
       link.receive = (frame) => controller.enqueue(Buffer.from(`${frame.replaceAll("\n", "\t")}\n`))
@@ -44,10 +37,7 @@ const streamOf = (socket: ServerWebSocket<Link>) => {
     },
   })
   const output = new WritableStream<Uint8Array>({
-    write: async (line) => {
-      const backedUp = socket.send(Buffer.from(line).toString().trimEnd()) === -1
-      if (backedUp) await new Promise<void>((resolve) => (link.drained = resolve))
-    },
+    write: (line) => socket.send(Buffer.from(line).toString().trimEnd()),
   })
   return ndJsonStream(output, input)
 }
@@ -57,41 +47,23 @@ export const serveWebSocket = Effect.fnUntraced(function* ({ hostname, port, gua
   const agent = yield* AcpAgent
   const run = yield* FiberSet.makeRuntime()
   const listen = () =>
-    Bun.serve<Link>({
+    listenForSockets({
       hostname,
       port,
-      fetch: (request, server) => {
-        const refusal = guard({ url: request.url, headers: Object.fromEntries(request.headers) })
-        if (refusal) return new Response(refusal.message, refusals[refusal._tag])
-        if (server.upgrade(request, { data: {} })) return undefined
-        return new Response("This address speaks ACP over WebSocket.", {
-          status: 426,
-          headers: { upgrade: "websocket" },
-        })
+      maxFrameBytes: DEFAULT_MAX_MESSAGE_BYTES,
+      refuse: (caller) => {
+        const refusal = guard(caller)
+        return refusal && { ...refusals[refusal._tag], message: refusal.message }
       },
-      websocket: {
-        maxPayloadLength: DEFAULT_MAX_MESSAGE_BYTES,
-        open: (socket) =>
-          void run(
-            Effect.ensuring(
-              agent.serve(streamOf(socket)),
-              Effect.sync(() => socket.close()),
-            ),
-          ),
-        message: ({ data }, frame) => data.receive?.(frame.toString()),
-        drain: ({ data }) => data.drained?.(),
-        close: ({ data }) => {
-          data.drained?.()
-          data.end?.()
-        },
-      },
+      notAnUpgrade: { status: 426, headers: { upgrade: "websocket" }, message: "This address speaks ACP over WebSocket." },
+      open: (socket, link) => void run(Effect.ensuring(agent.serve(streamOf(socket, link)), Effect.sync(socket.close))),
     })
   const cannotListen = (cause: unknown) =>
     new AcpCannotListen({
       message: `Cannot listen on ${hostname}:${port}: ${cause instanceof Error ? cause.message : String(cause)}`,
     })
-  const server = yield* Effect.acquireRelease(Effect.try({ try: listen, catch: cannotListen }), (started) =>
-    Effect.sync(() => void started.stop(true)),
+  const server = yield* Effect.acquireRelease(Effect.tryPromise({ try: listen, catch: cannotListen }), (started) =>
+    Effect.sync(started.stop),
   )
   return `ws://${hostname.includes(":") ? `[${hostname}]` : hostname}:${server.port}`
 })

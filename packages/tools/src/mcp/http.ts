@@ -60,7 +60,7 @@ export const overHttp = Effect.fnUntraced(function* ({ url, headers }: RemoteMcp
   const send = (request: Request.HttpClientRequest, accept = "application/json, text/event-stream") =>
     client.execute(request.pipe(Request.setHeaders(headers ?? {}), Request.setHeaders({ accept, ...session }))).pipe(
       Effect.mapError(networkError),
-      Effect.provideService(FetchHttpClient.RequestInit, { ...patient, ...directIfLocal(url) }),
+      Effect.provideService(FetchHttpClient.RequestInit, { ...patientFetch, ...directIfLocal(url) }),
       // A span would record the URL and headers, which may hold keys.
       Effect.provideService(HttpClient.TracerDisabledWhen, () => true),
     )
