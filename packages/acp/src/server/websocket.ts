@@ -55,7 +55,11 @@ export const serveWebSocket = Effect.fnUntraced(function* ({ hostname, port, gua
         const refusal = guard(caller)
         return refusal && { ...refusals[refusal._tag], message: refusal.message }
       },
-      notAnUpgrade: { status: 426, headers: { upgrade: "websocket" }, message: "This address speaks ACP over WebSocket." },
+      notAnUpgrade: {
+        status: 426,
+        headers: { upgrade: "websocket" },
+        message: "This address speaks ACP over WebSocket.",
+      },
       open: (socket, link) => void run(Effect.ensuring(agent.serve(streamOf(socket, link)), Effect.sync(socket.close))),
     })
   const cannotListen = (cause: unknown) =>
