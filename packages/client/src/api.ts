@@ -5,15 +5,20 @@ import * as Effect from "effect/Effect"
 import * as HttpApiClient from "effect/http-api/HttpApiClient"
 import * as FetchHttpClient from "effect/http/FetchHttpClient"
 import * as HttpClient from "effect/http/HttpClient"
-import { type HttpClientError, isHttpClientError } from "effect/http/HttpClientError"
+import { HttpClientError, isHttpClientError, TransportError } from "effect/http/HttpClientError"
 import * as Request from "effect/http/HttpClientRequest"
 import * as Schema from "effect/Schema"
 import { InvalidInput } from "keelson/protocol"
 import { Api, type HttpError } from "keelson/protocol/api"
 import type { Problem } from "./state.js"
 
+type HostHeaders = Readonly<Record<string, string>>
+
 export interface ClientOptions {
+  /** With the base path, if the API is mounted under one. */
   readonly url: string
+  /** Sent with every request. A function is asked each time, so that a token can be renewed. */
+  readonly headers?: HostHeaders | (() => HostHeaders | Promise<HostHeaders>) | undefined
   readonly password?: string | undefined
   /** Lists this directory's sessions alone, and creates sessions there. */
   readonly directory?: string | undefined
@@ -36,17 +41,28 @@ const asFetch = (send: NonNullable<ClientOptions["fetch"]>) =>
     globalThis.fetch,
   )
 
+/** A token that cannot be had just now is like a server that cannot be reached: the client tries again. */
+const withHeaders = (headers: NonNullable<ClientOptions["headers"]>) => (request: Request.HttpClientRequest) =>
+  typeof headers === "function"
+    ? Effect.tryPromise({
+        try: async () => Request.setHeaders(request, await headers()),
+        catch: (cause) => new HttpClientError({ reason: new TransportError({ request, cause }) }),
+      })
+    : Effect.succeed(Request.setHeaders(request, headers))
+
 /** Every route of the server, as `api.session.list({ query })` and so on. */
 export interface ApiClient extends HttpApiClient.ForApi<typeof Api> {}
 
 export const makeApi: (options: ClientOptions) => Effect.Effect<ApiClient> = Effect.fnUntraced(function* ({
   url,
   password,
+  headers = {},
   fetch,
 }: ClientOptions) {
   const http = yield* Effect.provide(HttpClient.HttpClient, FetchHttpClient.layer)
   const httpClient = http.pipe(
     HttpClient.mapRequest((request) => (password ? Request.basicAuth(request, "keelson", password) : request)),
+    HttpClient.mapRequestEffect(withHeaders(headers)),
     HttpClient.transformResponse((response) =>
       fetch ? Effect.provideService(response, FetchHttpClient.Fetch, asFetch(fetch)) : response,
     ),

@@ -6,6 +6,7 @@ import type { EventOptions, PromptResult, ScheduleOptions, SessionsService, Type
 import { type Event, InvalidInput, type Outcome, type Status, textOf } from "keelson/protocol"
 import { bags } from "./arguments.js"
 import { check, type Shape } from "./check.js"
+import type { MakeHandler } from "./handler.js"
 import type { Promised, Runner } from "./runner.js"
 
 /** Every other method is mirrored as it is, so this file does not compile until `makeHandle` lists a new one. */
@@ -41,6 +42,8 @@ export interface Handle extends Mirror {
 }
 
 export interface Keelson extends Handle, AsyncDisposable {
+  /** The HTTP API as a `(Request) => Promise<Response>`, to mount in a server of your own. */
+  readonly handler: MakeHandler
   /** Stops work without aborting it: with a database, the next `open` finishes it. */
   readonly close: () => Promise<void>
 }
@@ -120,8 +123,9 @@ const makeHandle = (sessions: SessionsService, { run, iterate }: Omit<Runner, "c
   recover: (id) => run(sessions.recover(id)),
 })
 
-export const makeKeelson = (sessions: SessionsService, runner: Runner): Keelson => ({
+export const makeKeelson = (sessions: SessionsService, runner: Runner, handler: MakeHandler): Keelson => ({
   ...makeHandle(sessions, runner),
+  handler,
   close: runner.close,
   [Symbol.asyncDispose]: runner.close,
 })

@@ -4,6 +4,7 @@ import type * as Layer from "effect/Layer"
 import * as ManagedRuntime from "effect/ManagedRuntime"
 import { Engine, type EngineServices, Sessions } from "keelson/engine"
 import { StorageUnavailable } from "keelson/protocol"
+import { makeHandler } from "./handler.js"
 import { type Keelson, makeKeelson } from "./keelson.js"
 import { isPostgres, type Options, toEngineOptions } from "./options.js"
 import { makeRunner } from "./runner.js"
@@ -31,7 +32,8 @@ const engineFor = async (options: Options): Promise<Layer.Layer<EngineServices, 
 export const open = async (options: Options): Promise<Keelson> => {
   const runtime = ManagedRuntime.make(await engineFor(options))
   try {
-    return makeKeelson(await runtime.runPromise(Effect.service(Sessions)), makeRunner(runtime))
+    const handler = makeHandler(await runtime.context(), runtime.scope)
+    return makeKeelson(await runtime.runPromise(Effect.service(Sessions)), makeRunner(runtime), handler)
   } catch (error) {
     await runtime.dispose()
     throw error

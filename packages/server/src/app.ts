@@ -25,6 +25,7 @@ import { rewindRoutes } from "./routes/rewind.js"
 import { sessionRoutes } from "./routes/session.js"
 import { tenantRoutes } from "./routes/tenant.js"
 import type { Site } from "./site.js"
+import { tenantRules } from "./tenant-rules.js"
 
 const documentRoutes = (site: Site) =>
   HttpRouter.use(
@@ -43,7 +44,7 @@ export type Pages = Readonly<Record<`/${string}`, Effect.Effect<Response.HttpSer
 const pageRoutes = (pages: Pages) =>
   HttpRouter.addAll(Record.toEntries(pages).map(([path, page]) => HttpRouter.route("GET", path, page)))
 
-const makeRouter = (site: Site, pages: Pages) =>
+const makeRouter = (site: Site, pages: Pages, sessions: Sessions["Service"]) =>
   HttpApiBuilder.layer(Api).pipe(
     Layer.provide([
       sessionRoutes(site),
@@ -56,6 +57,7 @@ const makeRouter = (site: Site, pages: Pages) =>
     ]),
     Layer.provide(HttpServer.layerServices),
     Layer.merge([documentRoutes(site), metricsRoutes, pageRoutes(pages)]),
+    Layer.provide(tenantRules(sessions)),
     HttpRouter.toHttpEffect,
     // The default of 100 is shorter than a message id may be.
     Effect.provideService(HttpRouter.RouterConfig, { maxParamLength: 1024 }),
@@ -83,7 +85,20 @@ const preflight = (request: HttpServerRequest) =>
     },
   })
 
-export const makeApp = Effect.fnUntraced(function* (site: Site, access: AccessOptions, pages: Pages = {}) {
+/** For a request whose origin has passed a guard. */
+export const withCors = <R>(
+  request: HttpServerRequest,
+  answer: Effect.Effect<Response.HttpServerResponse, never, R>,
+): Effect.Effect<Response.HttpServerResponse, never, R> => {
+  const { origin } = request.headers
+  if (origin === undefined) return answer
+  // A browser sends no credentials with a preflight.
+  const reply = request.method === "OPTIONS" ? Effect.succeed(preflight(request)) : answer
+  return Effect.map(reply, Response.setHeaders(corsHeaders(origin)))
+}
+
+/** Gives a function that answers a request which has been let in. */
+export const makeRoutes = Effect.fnUntraced(function* (site: Site, pages: Pages = {}) {
   const limits = yield* Limits
   // Every request merges the context that its route was built in into its own, so that one is kept small.
   const needed = Context.pick(
@@ -92,25 +107,22 @@ export const makeApp = Effect.fnUntraced(function* (site: Site, access: AccessOp
     Agents,
     Scope.Scope,
   )(yield* Effect.context<Sessions | Models | Agents | Scope.Scope>())
-  const router = yield* Effect.setContext(makeRouter(site, pages), needed)
+  const router = yield* Effect.setContext(makeRouter(site, pages, yield* Sessions), needed)
+
+  return (request: HttpServerRequest) => {
+    const read = request.method === "GET" ? request : asJson(request)
+    const routed = Effect.provideService(router, HttpServerRequest, read)
+    const answer = request.method === "GET" ? routed : Effect.andThen(checkBody(read, limits), routed)
+    return Effect.catchCause(answer, (cause) => answerFailure(cause, request))
+  }
+})
+
+export const makeApp = Effect.fnUntraced(function* (site: Site, access: AccessOptions, pages: Pages = {}) {
+  const route = yield* makeRoutes(site, pages)
   const guard = makeGuard(access)
-
-  const routeWithBody = (request: HttpServerRequest) =>
-    Effect.andThen(checkBody(request, limits), Effect.provideService(router, HttpServerRequest, request))
-
-  const route = (request: HttpServerRequest) =>
-    Effect.catchCause(request.method === "GET" ? router : routeWithBody(asJson(request)), (cause) =>
-      answerFailure(cause, request),
-    )
-
   return HttpServerRequest.use((request) => {
     const refusal = guard(request)
     if (refusal?._tag === "Forbidden") return Effect.succeed(refuse(refusal))
-    const { origin } = request.headers
-    const answer = refusal === undefined ? route(request) : Effect.succeed(refuse(refusal))
-    if (origin === undefined) return answer
-    // A browser sends no password with a preflight.
-    const reply = request.method === "OPTIONS" ? Effect.succeed(preflight(request)) : answer
-    return Effect.map(reply, Response.setHeaders(corsHeaders(origin)))
+    return withCors(request, refusal === undefined ? route(request) : Effect.succeed(refuse(refusal)))
   })
 })

@@ -1,6 +1,7 @@
 /** Who sent the request that is being answered, and the sessions that exist for them. */
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
+import * as Stream from "effect/Stream"
 import type { SessionsService } from "keelson/engine"
 import { InvalidInput } from "keelson/protocol"
 import { Forbidden } from "keelson/protocol/api"
@@ -41,3 +42,18 @@ export const checkAgent = (agent: string | undefined): Effect.Effect<void, Forbi
       ? Effect.void
       : Effect.fail(new Forbidden({ message: `This caller may not choose the agent ${JSON.stringify(agent)}` })),
   )
+
+/** The same service, with each call confined to the caller for whom it runs, so that no route can forget to. */
+export const confinedToCaller = (all: SessionsService): SessionsService => {
+  const own = CurrentCaller.useSync((caller) => (caller === undefined ? all : all.tenant(caller.tenant)))
+  const special: Partial<SessionsService> = {
+    tenant: all.tenant,
+    statuses: Effect.flatMap(own, (sessions) => sessions.statuses),
+    events: (options) => Stream.unwrap(Effect.map(own, (sessions) => sessions.events(options))),
+  }
+  const method =
+    (name: string) =>
+    (...args: ReadonlyArray<unknown>) =>
+      Effect.flatMap(own, (sessions) => Reflect.get(sessions, name)(...args))
+  return { ...all, ...Object.fromEntries(Object.keys(all).map((name) => [name, method(name)])), ...special }
+}

@@ -48,6 +48,19 @@ const originRule = ({ allowedOrigins = [] }: AccessOptions) => {
     origins.has(origin) || origin === `http://${host}` || origin === `https://${host}`
 }
 
+const foreignOrigin = (origin: string) =>
+  new Forbidden({ message: `Origin ${JSON.stringify(origin)} is not among this server's allowed origins` })
+
+/** For a host that signs people in with cookies, which a browser also sends on behalf of a foreign page. */
+export const makeOriginGuard = (options: AccessOptions): ((caller: Caller) => Forbidden | undefined) => {
+  const knownOrigin = originRule(options)
+  return ({ url, headers: { origin, host = new URL(url).host, "sec-fetch-site": site } }) =>
+    // The browser's own word holds behind a proxy that rewrites `Host`, and no page can forge it.
+    origin === undefined || site === "same-origin" || knownOrigin(origin.toLowerCase(), host.toLowerCase())
+      ? undefined
+      : foreignOrigin(origin)
+}
+
 const digest = (credentials: string | Buffer): Buffer => createHash("sha256").update(credentials).digest()
 
 const tokenOf = ({ url, headers }: Caller): string | undefined =>
@@ -80,7 +93,7 @@ export const makeGuard = (options: AccessOptions): ((caller: Caller) => Forbidde
       return new Forbidden({ message: `Host ${JSON.stringify(host)} is not among this server's allowed hosts` })
     }
     if (origin !== undefined && !knownOrigin(origin.toLowerCase(), host.toLowerCase())) {
-      return new Forbidden({ message: `Origin ${JSON.stringify(origin)} is not among this server's allowed origins` })
+      return foreignOrigin(origin)
     }
     if (knowsPassword(caller)) return undefined
     return new Unauthorized({ message: 'The password is missing or wrong. Send it by Basic auth, as user "keelson"' })

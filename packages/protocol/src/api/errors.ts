@@ -5,16 +5,16 @@ import * as E from "../errors.js"
 
 const message = Schema.String
 
-/** The password is missing or wrong. */
+/** The password is missing or wrong, or nobody is signed in. */
 export class Unauthorized extends Schema.TaggedError<Unauthorized>()("Unauthorized", { message }) {}
 
-/** The request's `Origin` or `Host` is foreign. */
+/** The request's `Origin` or `Host` is foreign, or a tenant's caller asks what only an admin may. */
 export class Forbidden extends Schema.TaggedError<Forbidden>()("Forbidden", { message }) {}
 
 /** A bug in the server. Its details go to the server's log, never to the client. */
 export class InternalError extends Schema.TaggedError<InternalError>()("InternalError", { message }) {}
 
-export type HttpError = E.PromptError | E.NotFound | Unauthorized | Forbidden | InternalError
+export type HttpError = E.PromptError | E.NotFound | E.RewindRefused | Unauthorized | Forbidden | InternalError
 
 export const statusOf: Readonly<Record<HttpError["_tag"], number>> = {
   InvalidInput: 400,
@@ -27,6 +27,7 @@ export const statusOf: Readonly<Record<HttpError["_tag"], number>> = {
   MessageIDReused: 409,
   SessionBusy: 409,
   OwnedElsewhere: 409,
+  RewindRefused: 409,
   TooLarge: 413,
   InboxFull: 429,
   SessionDamaged: 500,
@@ -85,6 +86,8 @@ export const read = [
 export const command = [...read, tooLarge, onWire("OwnedElsewhere", E.OwnedElsewhere)] as const
 
 export const busy = onWire("SessionBusy", E.SessionBusy)
+
+export const rewindRefused = onWire("RewindRefused", E.RewindRefused)
 
 export const prompt = [
   ...command,

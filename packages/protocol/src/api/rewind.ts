@@ -5,15 +5,10 @@ import * as Schema from "effect/Schema"
 import * as errors from "./errors.js"
 import { WireSession } from "./shapes.js"
 
-const refused = Schema.Struct({
-  name: Schema.String,
-  data: Schema.Struct({ message: Schema.String, tag: Schema.Literal("RewindRefused") }),
-}).annotate({ identifier: "RewindRefused", httpApiStatus: 409 })
-
 const move = {
   params: { sessionID: Schema.String },
   success: WireSession,
-  error: [...errors.read, errors.tooLarge, errors.notFound, errors.busy, refused] as const,
+  error: [...errors.read, errors.tooLarge, errors.notFound, errors.busy, errors.rewindRefused] as const,
 }
 
 export const rewind = HttpApiGroup.make("rewind").add(

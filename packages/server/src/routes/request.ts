@@ -4,8 +4,8 @@ import * as HttpApiBuilder from "effect/http-api/HttpApiBuilder"
 import { Sessions } from "keelson/engine"
 import type { AllRequests } from "keelson/protocol"
 import { Api } from "keelson/protocol/api"
+import { callerSessions } from "../caller.js"
 import { json } from "../responses.js"
-import { within } from "./tenant.js"
 
 type Narrowing = { readonly [Name in "sessionID" | "tenant"]?: string | undefined }
 
@@ -15,7 +15,7 @@ export const requestRoutes = HttpApiBuilder.group(
   Effect.fnUntraced(function* (handlers) {
     const sessions = yield* Sessions
     const list = (kind: keyof AllRequests, { sessionID, tenant }: Narrowing) =>
-      within(sessions, tenant).pipe(
+      callerSessions(sessions, tenant).pipe(
         Effect.flatMap((own) => own.requests(sessionID)),
         Effect.map((all) => json(all[kind])),
       )

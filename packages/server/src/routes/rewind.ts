@@ -14,12 +14,7 @@ export const rewindRoutes = (site: Site) =>
     Effect.fnUntraced(function* (handlers) {
       const sessions = yield* Sessions
       const answer = (moved: Effect.Effect<SessionInfo, RewindError>) =>
-        moved.pipe(
-          Effect.map((info) => json(toWireSession(site, info))),
-          Effect.catchTag("RewindRefused", ({ _tag: tag, message }) =>
-            Effect.fail({ name: tag, data: { message, tag } }),
-          ),
-        )
+        Effect.map(moved, (info) => json(toWireSession(site, info)))
       return handlers.handleAll({
         revert: ({ params, payload }) =>
           answer(

@@ -6,9 +6,9 @@ import type { HttpServerRequest } from "effect/http/HttpServerRequest"
 import { Sessions } from "keelson/engine"
 import { InvalidInput, type ModelRef, type SessionInfo } from "keelson/protocol"
 import { Api, type WireNewSession } from "keelson/protocol/api"
+import { callerSessions } from "../caller.js"
 import { json, jsonPage } from "../responses.js"
 import { type Site, toWireSession } from "../site.js"
-import { within } from "./tenant.js"
 
 const sessionsPerPage = 100
 
@@ -59,7 +59,7 @@ export const sessionRoutes = (site: Site) =>
       return handlers.handleAll({
         list: Effect.fnUntraced(function* ({ query, request }) {
           const limit = query.limit || sessionsPerPage
-          const own = yield* within(sessions, query.tenant)
+          const own = yield* callerSessions(sessions, query.tenant)
           const found = yield* own.list({
             directory: namedDirectory(query.directory, request),
             parentID: query.roots ? null : undefined,

@@ -1,0 +1,145 @@
+/** Every route of the API's definition, called by one tenant with another's ids. */
+import { Effect, Schema } from "effect"
+import { Tool } from "keelson/engine"
+import { open, tool } from "keelson/promise"
+import { Api } from "keelson/protocol/api"
+import { afterAll, beforeAll, expect, test, vi } from "vitest"
+import { echo } from "./harness.js"
+
+const input = Schema.Struct({})
+const question = { question: "secret?", header: "Pick", options: [{ label: "red", description: "" }] }
+const tools = [
+  tool({ name: "bash", description: "Asks first.", input, run: () => "ran" }),
+  tool({ name: "refund", description: "Pays.", input, approval: true, run: () => "paid" }),
+  tool({ name: "locate", description: "Is answered from outside.", input }),
+  Tool.make({ name: "choose", description: "Asks.", input, run: (_, { ask }) => Effect.map(ask([question]), String) }),
+]
+const agents = ["support", "sales", "root"].map((name) => ({ name, prompt: "Help." }))
+const kinds = { permission: "bash", approval: "refund", call: "locate", question: "choose" }
+
+let keelson, handler, busy, idle, requests, own
+
+const send = (who, method, path, body?, headers = {}) =>
+  handler(new Request(`http://host${path}`, { method, headers: { who, ...headers }, body: JSON.stringify(body) }))
+
+beforeAll(async () => {
+  keelson = await open({ model: echo, tools, agents })
+  handler = keelson.handler({
+    authorize: ({ headers }) => ({ tenant: headers.get("who"), agents: ["sales"] }),
+  })
+  const acme = keelson.tenant("acme")
+  idle = (await acme.create({ key: "chat", title: "secret" })).id
+  await acme.prompt(idle, { text: "secret", messageID: "msg_1" })
+  busy = (await acme.create({ title: "secret" })).id
+  await acme.promptAsync(busy, "hang")
+  await acme.promptAsync(busy, { text: "secret", messageID: "msg_2", delivery: "queue" })
+  const permission = [{ permission: "bash", pattern: "*", action: "ask" }]
+  for (const name of Object.values(kinds)) await acme.promptAsync((await acme.create({ permission })).id, `use ${name}`)
+  await vi.waitFor(async () => {
+    requests = await acme.requests()
+    for (const kind of Object.keys(kinds)) expect(requests[`${kind}s`]).toHaveLength(1)
+  }, 20_000)
+  own = (await keelson.tenant("rival").create()).id
+}, 30_000)
+afterAll(() => keelson.close())
+
+const routes = Object.values(Api.groups).flatMap((group) =>
+  Object.values(group.endpoints).map((endpoint) => ({ ...endpoint, name: `${group.identifier}.${endpoint.identifier}` })),
+)
+
+/** Valid bodies, so that a refusal is never the parser's. */
+const bodies = {
+  "session.update": { title: "mine" },
+  "input.prompt": { text: "hi" },
+  "input.promptAsync": { text: "hi" },
+  "input.schedule": { text: "hi", at: 4e12 },
+  "input.editQueued": { text: "hi" },
+  "rewind.revert": { messageID: "msg_1" },
+  "request.replyQuestion": { answers: [["red"]] },
+  "request.submitResult": { value: 1 },
+}
+const chat = { id: "chat", messages: [{ id: "m", role: "user", parts: [{ type: "text", text: "hi" }] }] }
+
+const pathTo = (path, sessionID, messageID) => {
+  const requestID = requests[`${path.split("/")[1]}s`]?.[0].id
+  const ids = { sessionID, messageID, requestID, permissionID: requests.permissions[0].id, tenant: "acme", key: "chat" }
+  return path.replaceAll(/:(\w+)/g, (_, name) => ids[name] ?? expect.fail(`No value for :${name}`))
+}
+
+const acmesState = async () => {
+  const acme = keelson.tenant("acme")
+  return Promise.all((await acme.list()).map(({ id }) => acme.snapshot(id)))
+}
+
+/** An event stream never ends, so it is read up to a change of the caller's own, which follows one of the other's. */
+const read = async (response, path) => {
+  if (!path.endsWith("/event") || !response.ok) return response.text()
+  await keelson.remove((await keelson.tenant("acme").create({ title: "secret" })).id)
+  const { id } = await keelson.tenant("rival").create()
+  let text = ""
+  for await (const chunk of response.body.pipeThrough(new TextDecoderStream())) if ((text += chunk).includes(id)) break
+  return text
+}
+
+test.each(routes)("$name neither shows nor changes another tenant's sessions", async ({ name, method, path }) => {
+  const before = await acmesState()
+  const body = method === "GET" ? undefined : path === "/chat" ? chat : (bodies[name] ?? {})
+  for (const url of new Set([pathTo(path, idle, "msg_1"), pathTo(path, busy, "msg_2")])) {
+    const response = await send("rival", method, url, body)
+    expect(response.status).toBeOneOf(/:\w+ID|:tenant/.test(path) ? [403, 404] : [200, 204, 403, 404])
+    const text = await read(response, path)
+    expect(text).not.toMatch(/secret|acme/)
+    if (response.ok) for (const { info } of before) expect(text).not.toContain(info.id)
+    expect((await send("rival", method, `${url}?tenant=acme`, body)).status).toBe(403)
+  }
+  expect(await acmesState()).toEqual(before)
+})
+
+test("only these routes are an admin's", async () => {
+  const refused = []
+  for (const { name, method, path } of routes) {
+    const response = await send("third", method, pathTo(path, "ses_none", "msg_1"), method === "GET" ? undefined : {})
+    if (response.status === 403) refused.push(name.split(".")[1])
+    await response.body?.cancel()
+  }
+  expect(refused.join(" ")).toBe(
+    "import replyPermission respond decide erase config configProviders providers path agents",
+  )
+  for (const path of ["/metrics", "/doc", "/openapi.json", "/CONFIG", "//config/", "/session?directory=/etc"]) {
+    expect((await send("rival", "GET", path)).status, path).toBe(403)
+  }
+  expect((await send("rival", "POST", "/session", {}, { "x-opencode-directory": "/etc" })).status).toBe(403)
+})
+
+const model = { providerID: "fake", modelID: "echo" }
+const parts = [
+  { type: "text", text: "hi", synthetic: true },
+  { type: "text", text: "hi", metadata: { a: 1 } },
+  { type: "file", mime: "text/plain", url: "file:///project/notes.txt" },
+  { type: "agent", name: "root" },
+  { type: "subtask", agent: "root", prompt: "hi", description: "hi" },
+].map((part) => ({ parts: [part] }))
+const prompts = [{ system: "x" }, { tools: {} }, { model }, { agent: "root" }, ...parts]
+const creations = [{ permission: [] }, { directory: "/" }, { metadata: {} }, { model }, { agent: "root" }]
+
+test.each([
+  ["POST", "/session", [...creations, { parentID: "ses_1" }, { tenant: "acme" }]],
+  ["PATCH", "/session/:id", [{ permission: [] }]],
+  ["POST", "/session/:id/summarize", [model]],
+  ["POST", "/session/:id/message", prompts],
+  ["POST", "/session/:id/prompt_async", prompts],
+  ["POST", "/session/:id/schedule", prompts],
+  ["PATCH", "/session/:id/queue/msg_1", parts],
+])("%s %s refuses what is the host's to set", async (method, path, refused) => {
+  for (const body of refused) {
+    expect((await send("rival", method, path.replace(":id", own), body)).status, JSON.stringify(body)).toBe(403)
+  }
+})
+
+test("a listed agent may be chosen, and a subagent's session is no way to another", async () => {
+  const reply = await send("rival", "POST", `/session/${own}/message`, { text: "hi", agent: "sales" })
+  expect((await reply.json()).info.agent).toBe("sales")
+  const child = await keelson.create({ parentID: own, agent: "root" })
+  expect((await send("rival", "POST", `/session/${child.id}/message`, { text: "hi" })).status).toBe(403)
+  expect((await send("rival", "GET", `/session/${child.id}/message`)).status).toBe(200)
+})
