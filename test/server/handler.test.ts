@@ -5,6 +5,7 @@ import { getRequestListener } from "@hono/node-server"
 import { Context, Effect } from "effect"
 import express from "express"
 import { Hono } from "hono"
+import { mount } from "hono/mount"
 import { connect } from "keelson/client"
 import { Engine } from "keelson/engine"
 import { open } from "keelson/promise"
@@ -23,18 +24,21 @@ const start = async () => {
 }
 
 const mounts = {
-  "Hono's mount": (make) => getRequestListener(new Hono().mount("/agent", make()).fetch),
+  "Hono's mount": (make) => getRequestListener(new Hono().all("/agent/*", mount(make())).fetch),
   "a Hono route": (make) => {
     const api = make("/agent/")
     return getRequestListener(new Hono().all("/agent/*", ({ req }) => api(req.raw)).fetch)
   },
   Express: (make) => express().use("/agent", nodeListener(make())),
-  "Express after express.json()": (make) => express().use(express.json()).use("/agent", nodeListener(make("/agent"))),
+  "Express after express.json()": (make) =>
+    express()
+      .use(express.json())
+      .use("/agent", nodeListener(make("/agent"))),
 }
 
-test.each(Object.entries(mounts))("the client chats through %s", { timeout: 30_000 }, async (_, mount) => {
+test.each(Object.entries(mounts))("the client chats through %s", { timeout: 30_000 }, async (_, serve) => {
   const keelson = await start()
-  const server = createServer(mount((basePath) => keelson.handler({ authorize, basePath }))).listen(0, "127.0.0.1")
+  const server = createServer(serve((basePath) => keelson.handler({ authorize, basePath }))).listen(0, "127.0.0.1")
   await once(server, "listening")
   const url = `http://127.0.0.1:${server.address().port}/agent`
   const client = connect({ url, headers: async () => headers })

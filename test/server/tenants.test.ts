@@ -44,7 +44,10 @@ beforeAll(async () => {
 afterAll(() => keelson.close())
 
 const routes = Object.values(Api.groups).flatMap((group) =>
-  Object.values(group.endpoints).map((endpoint) => ({ ...endpoint, name: `${group.identifier}.${endpoint.identifier}` })),
+  Object.values(group.endpoints).map((endpoint) => ({
+    ...endpoint,
+    name: `${group.identifier}.${endpoint.identifier}`,
+  })),
 )
 
 /** Valid bodies, so that a refusal is never the parser's. */

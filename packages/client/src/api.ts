@@ -12,13 +12,14 @@ import { InvalidInput } from "keelson/protocol"
 import { Api, type HttpError } from "keelson/protocol/api"
 import type { Problem } from "./state.js"
 
-type HostHeaders = Readonly<Record<string, string>>
-
 export interface ClientOptions {
   /** With the base path, if the API is mounted under one. */
   readonly url: string
   /** Sent with every request. A function is asked each time, so that a token can be renewed. */
-  readonly headers?: HostHeaders | (() => HostHeaders | Promise<HostHeaders>) | undefined
+  readonly headers?:
+    | Record<string, string>
+    | (() => Record<string, string> | Promise<Record<string, string>>)
+    | undefined
   readonly password?: string | undefined
   /** Lists this directory's sessions alone, and creates sessions there. */
   readonly directory?: string | undefined

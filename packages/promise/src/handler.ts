@@ -7,8 +7,6 @@ import type { EngineServices } from "keelson/engine"
 import type { Handler, HandlerOptions } from "keelson/server"
 import { bag, callback, check } from "./check.js"
 
-export type MakeHandler = (options: HandlerOptions) => Handler
-
 const { String: Text } = Schema
 
 const shape = bag<HandlerOptions>(
@@ -17,8 +15,8 @@ const shape = bag<HandlerOptions>(
 )
 
 export const makeHandler =
-  (engine: Context.Context<EngineServices>, scope: Scope.Scope): MakeHandler =>
-  (options) => {
+  (engine: Context.Context<EngineServices>, scope: Scope.Scope) =>
+  (options: HandlerOptions): Handler => {
     check("options", shape, options)
     const load = async () => {
       const { handler } = await import("keelson/server")

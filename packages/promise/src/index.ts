@@ -87,7 +87,7 @@ export {
   UnknownModel,
 } from "keelson/protocol"
 export * from "keelson/providers"
-export type { Authorization, Handler, HandlerOptions } from "keelson/server"
+export type { Authorization, Handler, HandlerOptions, TenantCaller } from "keelson/server"
 export type { Answer, Handle, Keelson } from "./keelson.js"
 export { open } from "./open.js"
 export type { ClusterOptions, CompactionOptions, Control, Options, RecoveryOptions } from "./options.js"

@@ -4,9 +4,9 @@ import * as Predicate from "effect/Predicate"
 import * as Stream from "effect/Stream"
 import type { EventOptions, PromptResult, ScheduleOptions, SessionsService, TypedPrompt } from "keelson/engine"
 import { type Event, InvalidInput, type Outcome, type Status, textOf } from "keelson/protocol"
+import type { Handler, HandlerOptions } from "keelson/server"
 import { bags } from "./arguments.js"
 import { check, type Shape } from "./check.js"
-import type { MakeHandler } from "./handler.js"
 import type { Promised, Runner } from "./runner.js"
 
 /** Every other method is mirrored as it is, so this file does not compile until `makeHandle` lists a new one. */
@@ -43,7 +43,7 @@ export interface Handle extends Mirror {
 
 export interface Keelson extends Handle, AsyncDisposable {
   /** The HTTP API as a `(Request) => Promise<Response>`, to mount in a server of your own. */
-  readonly handler: MakeHandler
+  readonly handler: (options: HandlerOptions) => Handler
   /** Stops work without aborting it: with a database, the next `open` finishes it. */
   readonly close: () => Promise<void>
 }
@@ -123,7 +123,7 @@ const makeHandle = (sessions: SessionsService, { run, iterate }: Omit<Runner, "c
   recover: (id) => run(sessions.recover(id)),
 })
 
-export const makeKeelson = (sessions: SessionsService, runner: Runner, handler: MakeHandler): Keelson => ({
+export const makeKeelson = (sessions: SessionsService, runner: Runner, handler: Keelson["handler"]): Keelson => ({
   ...makeHandle(sessions, runner),
   handler,
   close: runner.close,

@@ -76,7 +76,10 @@ const partRules: ReadonlyArray<readonly [string, (part: Readonly<Record<string, 
   ["send an agent or subtask part", ({ type }) => type === "agent" || type === "subtask"],
   ["send a synthetic part", ({ synthetic }) => synthetic],
   ["set a part's metadata", ({ metadata }) => metadata],
-  ["send a file by any URL but data: or http(s):", ({ url }) => Predicate.isString(url) && !/^(data|https?):/i.test(url)],
+  [
+    "send a file by any URL but data: or http(s):",
+    ({ url }) => Predicate.isString(url) && !/^(data|https?):/i.test(url),
+  ],
 ]
 
 const mayUse = (caller: TenantCaller, agent: unknown): boolean => caller.agents?.some((name) => name === agent) ?? false
@@ -122,7 +125,9 @@ export const tenantRules = (sessions: SessionsService) =>
       caller === undefined
         ? answer
         : Effect.flatMap(overreach(caller, sessions), (what) =>
-            what === undefined ? answer : Effect.succeed(refuse(new Forbidden({ message: `Only an admin may ${what}` }))),
+            what === undefined
+              ? answer
+              : Effect.succeed(refuse(new Forbidden({ message: `Only an admin may ${what}` }))),
           ),
     ),
   ).layer

@@ -12,7 +12,8 @@ export const tenantRoutes = HttpApiBuilder.group(
     const sessions = yield* Sessions
     return handlers.handleAll({
       usage: ({ query }) => Effect.flatMap(callerSessions(sessions, query.tenant), (own) => own.usage()),
-      erase: ({ params }) => Effect.flatMap(callerSessions(sessions, params.tenant), (own) => Effect.as(own.erase(), true)),
+      erase: ({ params }) =>
+        Effect.flatMap(callerSessions(sessions, params.tenant), (own) => Effect.as(own.erase(), true)),
     })
   }),
 )
