@@ -5,13 +5,13 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Redacted from "effect/Redacted"
 import type { PermissionRule, StorageUnavailable } from "keelson/protocol"
+import type { AnyModel } from "./ai-sdk/model.js"
 import { Compactor } from "./compaction/compactor.js"
 import { SessionControl } from "./control/session-control.js"
 import { type CoreOptions, type CoreRequirements, layerCore } from "./core.js"
 import type { Agent } from "./domain/agent.js"
 import type { Budget, Hooks } from "./domain/hooks.js"
 import { Limits, withDefaults } from "./domain/limits.js"
-import type { Model } from "./domain/model.js"
 import { makeSecrets, Secrets } from "./domain/secrets.js"
 import type { Tool } from "./domain/tool.js"
 import { Permissions } from "./permissions/permissions.js"
@@ -29,7 +29,7 @@ import { Sessions } from "./sessions/sessions.js"
 
 export interface EngineOptions<E = never, StorageError = never, R = never> extends CoreOptions {
   /** The first is the default. */
-  readonly models: Model | Arr.NonEmptyReadonlyArray<Model> | Layer.Layer<Models, E, R>
+  readonly models: AnyModel | Arr.NonEmptyReadonlyArray<AnyModel> | Layer.Layer<Models, E, R>
   readonly tools?: ReadonlyArray<Tool<R>> | Layer.Layer<Tools, E, R> | undefined
   readonly hooks?: Hooks<R> | undefined
   readonly budget?: Budget<R> | undefined
@@ -54,7 +54,7 @@ export interface EngineOptions<E = never, StorageError = never, R = never> exten
 export type EngineServices = Sessions | Presence | CoreRequirements
 
 const modelsLayer = <E>(models: EngineOptions<E>["models"]): Layer.Layer<Models, E> => {
-  if ("stream" in models) return Models.layer(models)
+  if ("stream" in models || "doStream" in models) return Models.layer(models)
   return "length" in models ? Models.layer(...models) : models
 }
 

@@ -1,3 +1,4 @@
+export { type AiSdkModel, type AiSdkOptions, aiSdkRef, type AnyModel, fromAiSdk } from "./ai-sdk/model.js"
 export { Compactor } from "./compaction/compactor.js"
 export type { Phrase } from "./control/intent/phrases.js"
 export { type ControlOptions, SessionControl } from "./control/session-control.js"

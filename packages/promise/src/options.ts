@@ -1,11 +1,16 @@
 /** The options of `open`: their types, their checks, and the engine's options that they stand for. */
+import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import * as Predicate from "effect/Predicate"
 import * as Redacted from "effect/Redacted"
 import * as Schema from "effect/Schema"
 import type { NodeSettings } from "keelson/cluster"
 import {
   type Agent,
+  type AiSdkModel,
+  aiSdkRef,
+  type AnyModel,
   type CompactionRules,
   Compactor,
   type ControlOptions,
@@ -23,7 +28,16 @@ import {
   SessionControl,
   type Tool,
 } from "keelson/engine"
-import { Delivery, FailureTag, formatModelRef, Intent, InvalidInput, PermissionRule } from "keelson/protocol"
+import {
+  Delivery,
+  FailureTag,
+  formatModelRef,
+  Intent,
+  InvalidInput,
+  type ModelRef,
+  PermissionRule,
+} from "keelson/protocol"
+import { aiSdkModel } from "keelson/providers"
 import { bag, callback, check, count, duration, kind, modelRef, withMethod } from "./check.js"
 
 type Some<Rules> = { readonly [Name in keyof Rules]?: Rules[Name] | undefined }
@@ -34,20 +48,25 @@ export type RecoveryOptions = Some<Recovery["Service"]>
 export type CompactionOptions = Some<CompactionRules & { readonly auto: boolean }>
 export type ClusterOptions = Omit<NodeSettings, "database">
 
+/** An AI SDK model that stands for a model's name need not be listed in `model`. */
+type Named = ModelRef | AiSdkModel
+type AgentOptions = Omit<Agent, "model"> & { readonly model?: Named | undefined }
+type Retry = Omit<RetryOptions, "fallbacks"> & { readonly fallbacks?: ReadonlyArray<Named> | undefined }
+
 /** The engine's options that take another form here. Any other is inherited, and must then be checked below. */
 type Reshaped = "models" | "tools" | "agents" | "control" | "retryPolicy" | "recovery" | "compactor"
 
 export interface Options extends Omit<EngineOptions<unknown, unknown>, Reshaped> {
   /** Of several, the first is the default. */
-  readonly model: Model | readonly [Model, ...ReadonlyArray<Model>]
+  readonly model: AnyModel | readonly [AnyModel, ...ReadonlyArray<AnyModel>]
   readonly tools?: ReadonlyArray<Tool> | undefined
   /** The first is the default. Without any, `builtinAgents`. */
-  readonly agents?: readonly [Agent, ...ReadonlyArray<Agent>] | undefined
+  readonly agents?: readonly [AgentOptions, ...ReadonlyArray<AgentOptions>] | undefined
   /** A `postgres://` URL, or the path of a SQLite file. Without one, sessions are kept in memory. */
   readonly database?: string | undefined
   /** How messages are read: a `judge`, which may be an async function, `holds`, `phrases`, or whole rules. */
   readonly control?: Control | undefined
-  readonly retry?: RetryOptions | undefined
+  readonly retry?: Retry | undefined
   readonly recovery?: RecoveryOptions | undefined
   readonly compaction?: CompactionOptions | undefined
   /** Makes this engine a node of the cluster that shares its PostgreSQL `database`. */
@@ -56,7 +75,12 @@ export interface Options extends Omit<EngineOptions<unknown, unknown>, Reshaped>
 
 const { Array: List, Boolean: Flag, Finite, NonEmptyString: Name, String: Text } = Schema
 
-const model = withMethod("stream", "a model, such as chatCompletions({ modelID }) or demoModel()")
+const isAiSdk = (value: unknown): value is AiSdkModel => Predicate.hasProperty(value, "doStream")
+const model = kind(
+  "a model, such as chatCompletions({ modelID }) or demoModel()",
+  (value) => isAiSdk(value) || (Predicate.hasProperty(value, "stream") && Predicate.isFunction(value.stream)),
+)
+const named = kind("{ providerID, modelID }", (value) => isAiSdk(value) || Schema.is(modelRef)(value))
 const layer = kind("an Effect Layer", Layer.isLayer)
 const secret = kind("a string", (value) => typeof value === "string" || Redacted.isRedacted(value))
 const limit = Schema.Union([Schema.Int, kind("Infinity", (value) => value === Infinity)]).check(
@@ -71,7 +95,7 @@ const agent = bag<Agent>(
     backend: withMethod("turn", "a backend"),
     prompt: Text,
     instructions: Schema.Union([Text, callback]),
-    model: modelRef,
+    model: named,
     permission: List(PermissionRule),
     steps: limit,
     delivery: Delivery,
@@ -112,7 +136,7 @@ const shape = bag<Options>(
     control: bag<Control>({
       phrases: List(bag<Phrase>({ phrase: Name, intent: Intent }, ["phrase", "intent"])),
       holds: Flag,
-      judge: Schema.Union([Schema.Literal(false), callback, modelRef]),
+      judge: Schema.Union([Schema.Literal(false), callback, named]),
       intent: callback,
       objective: callback,
       openingReminder: callback,
@@ -123,7 +147,7 @@ const shape = bag<Options>(
       attempts: Schema.Union([count, kind("Infinity", (value) => value === Infinity)]),
       base: duration,
       cap: duration,
-      fallbacks: List(modelRef),
+      fallbacks: List(named),
       parkOnQuota: Flag,
       rules: List(
         bag<FailureRule>({ name: Name, when: callback, is: FailureTag, advice: Text }, ["name", "when", "is"]),
@@ -139,14 +163,24 @@ const shape = bag<Options>(
   ["model"],
 )
 
+const refOf = (model: Named): ModelRef => (isAiSdk(model) ? aiSdkRef(model) : model)
+const toModel = (model: AnyModel): Model => (isAiSdk(model) ? aiSdkModel(model) : model)
+
+const modelsOf = ({ model, agents, retry }: Options): Arr.NonEmptyReadonlyArray<Model> => {
+  const listed = Arr.map("length" in model ? model : Arr.of(model), toModel)
+  const others = [...(agents ?? []).map((agent) => agent.model), ...(retry?.fallbacks ?? [])].filter(isAiSdk)
+  return Arr.dedupeWith(Arr.appendAll(listed, others.map(toModel)), sameModel)
+}
+
 /** What is wrong with options that are each well formed, if anything. */
 const conflicts: ReadonlyArray<(options: Options) => string | false | undefined> = [
   ({ storage, database, cluster }) => storage && database && !cluster && "storage: give it or database, not both.",
   ({ cluster, runState }) => cluster && runState && "runState: a cluster has its own.",
   ({ cluster, database = "" }) => cluster && !isPostgres(database) && "database: a cluster needs a postgres:// URL.",
   ({ compaction }) => compaction?.auto === false && compaction.due && "compaction.due: auto is false.",
-  ({ model, retry }) => {
-    const unknown = retry?.fallbacks?.find((ref) => ![model].flat().some((known) => sameModel(known, ref)))
+  (options) => {
+    const models = modelsOf(options)
+    const unknown = options.retry?.fallbacks?.map(refOf).find((ref) => !models.some((known) => sameModel(known, ref)))
     return unknown && `retry.fallbacks: ${formatModelRef(unknown)} is not listed in model.`
   },
 ]
@@ -163,7 +197,7 @@ const controlLayer = ({ phrases, holds, judge, ...rules }: Control = {}) =>
   Layer.effect(
     SessionControl,
     Effect.map(Effect.service(SessionControl), (defaults) => over(defaults, rules)),
-  ).pipe(Layer.provide(SessionControl.layerWith({ phrases, holds, judge })))
+  ).pipe(Layer.provide(SessionControl.layerWith({ phrases, holds, judge: isAiSdk(judge) ? aiSdkModel(judge) : judge })))
 
 const compactorLayer = ({ auto = true, due, request }: CompactionOptions = {}) =>
   Layer.succeed(Compactor, over(Compactor.defaults, { due: auto ? due : () => false, request }))
@@ -173,14 +207,15 @@ export const toEngineOptions = (options: Options): EngineOptions<unknown, unknow
   check("options", shape, options)
   const conflict = conflicts.map((find) => find(options)).find(Boolean)
   if (conflict) throw new InvalidInput({ message: conflict })
-  const { model: models, database: _, cluster, control, retry = {}, recovery, compaction, ...same } = options
+  const { model: _model, agents, database: _, cluster, control, retry = {}, recovery, compaction, ...same } = options
   // Any node of a cluster takes any run, wherever it began.
   const usualRecovery = cluster ? { ...Recovery.defaults, serves: () => true } : Recovery.defaults
   return {
     ...same,
-    models,
+    models: modelsOf(options),
+    agents: agents && Arr.map(agents, (agent) => ({ ...agent, model: agent.model && refOf(agent.model) })),
     control: controlLayer(control),
-    retryPolicy: RetryPolicy.layerWith(retry),
+    retryPolicy: RetryPolicy.layerWith({ ...retry, fallbacks: retry.fallbacks?.map(refOf) }),
     recovery: Layer.succeed(Recovery, over(usualRecovery, recovery)),
     compactor: compactorLayer(compaction),
   }

@@ -1,3 +1,4 @@
+export { aiSdkFacts, aiSdkModel } from "./ai-sdk.js"
 export { anthropicMessages } from "./anthropic/model.js"
 export * as Catalog from "./catalog/index.js"
 export { vendorModel } from "./catalog/model.js"

@@ -4,6 +4,7 @@ import * as Option from "effect/Option"
 import * as Record from "effect/Record"
 import * as Stream from "effect/Stream"
 import { Intent, noTokens } from "keelson/protocol"
+import { type AiSdkModel, fromAiSdk } from "../ai-sdk/model.js"
 import { clip } from "../domain/json.js"
 import { judgePatienceMs } from "../domain/limits.js"
 import { costOf, type Model } from "../domain/model.js"
@@ -67,13 +68,16 @@ const askModel = Effect.fnUntraced(function* (model: Model, given: JudgeCase, se
   return { ...verdictOf(text), spent: { tokens, cost: costOf(tokens, model.prices) } }
 })
 
+export const toJudge = (judge: Judge | AiSdkModel): Judge => ("doStream" in judge ? fromAiSdk(judge) : judge)
+
 /** It never fails: whatever goes wrong is the answer's `result`. */
 export const askJudge = (
-  judge: Judge,
+  asked: Judge | AiSdkModel,
   given: JudgeCase,
   options: { readonly models: Models["Service"]; readonly sessionID?: string; readonly patienceMs?: number },
 ): Effect.Effect<JudgeAnswer> => {
   const { models, sessionID = "judge", patienceMs = judgePatienceMs } = options
+  const judge = toJudge(asked)
   const ask = (): Effect.Effect<JudgeAnswer, unknown> => {
     if (typeof judge === "function")
       return Effect.map(

@@ -1,11 +1,12 @@
 /** The layer that keeps the model on what the user wants now. Every method is a pure function. */
 import * as Context from "effect/Context"
 import * as Layer from "effect/Layer"
+import type { AiSdkModel } from "../ai-sdk/model.js"
 import type { ControlRules, Judge } from "../domain/rules.js"
 import { afterReply, openingReminder } from "./after-reply.js"
 import { makeIntentRules } from "./intent/classify.js"
 import type { Phrase } from "./intent/phrases.js"
-import { askJudge } from "./judge.js"
+import { askJudge, toJudge } from "./judge.js"
 import { objectiveMove } from "./objective.js"
 import { render } from "./render.js"
 
@@ -15,14 +16,14 @@ export interface ControlOptions {
   /** With `false`, a message that may be an objection holds no call. */
   readonly holds?: boolean | undefined
   /** Decides where the rules are unsure. There is none unless it is given. */
-  readonly judge?: Judge | false | undefined
+  readonly judge?: Judge | AiSdkModel | false | undefined
 }
 
 const make = ({ phrases = [], holds = true, judge }: ControlOptions): ControlRules => {
   const read = makeIntentRules(phrases)
   return {
     intent: holds ? read : (text, session) => ({ ...read(text, session), objects: undefined }),
-    judge: judge || undefined,
+    judge: judge ? toJudge(judge) : undefined,
     objective: objectiveMove,
     openingReminder,
     afterReply,

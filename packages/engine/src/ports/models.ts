@@ -2,6 +2,7 @@
 import * as Context from "effect/Context"
 import * as Layer from "effect/Layer"
 import { ModelRef } from "keelson/protocol"
+import { type AnyModel, toModel } from "../ai-sdk/model.js"
 import { type Model, sameModel } from "../domain/model.js"
 
 export class Models extends Context.Service<
@@ -13,8 +14,9 @@ export class Models extends Context.Service<
   }
 >()("keelson/Models") {
   /** The first model is the default. */
-  static readonly layer = (first: Model, ...others: ReadonlyArray<Model>): Layer.Layer<Models> => {
-    const all = [first, ...others]
+  static readonly layer = (given: AnyModel, ...others: ReadonlyArray<AnyModel>): Layer.Layer<Models> => {
+    const first = toModel(given)
+    const all = [first, ...others.map(toModel)]
     return Layer.succeed(Models, {
       default: { providerID: first.providerID, modelID: first.modelID },
       all,

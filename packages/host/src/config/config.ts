@@ -10,6 +10,8 @@ export interface Provider {
   readonly name?: string | undefined
   readonly npm: string
   readonly adapter: Catalog.Adapter
+  /** Set when the package itself is loaded from this folder. `adapter` is then unused, and `baseURL` may be empty. */
+  readonly installedIn?: string | undefined
   readonly options: NonNullable<ProviderConfig["options"]> & { readonly baseURL: string }
   /** When empty, any model id is accepted. */
   readonly models: Readonly<Record<string, ModelConfig>>

@@ -73,8 +73,9 @@ const distinct = (...lists: ReadonlyArray<ReadonlyArray<string> | undefined>): R
   ...new Set(lists.flatMap((list) => list ?? []).filter((item) => item !== "")),
 ]
 
-const resolve = Effect.fnUntraced(function* (documents: ReadonlyArray<Document>, settings: Settings, env: Env) {
-  const provider = yield* resolveProviders(documents, settings, env)
+const resolve = Effect.fnUntraced(function* (documents: ReadonlyArray<Document>, settings: Settings, place: Place) {
+  const { env } = place
+  const provider = yield* resolveProviders(documents, settings, place)
   const model = yield* resolveModel(documents, settings, provider, env)
   const agents = yield* resolveAgents(documents, settings)
   // Another agent's model is checked when it is used: shared agents often name providers that only some people have.
@@ -113,7 +114,7 @@ export const loadConfig = Effect.fnUntraced(function* (options: {
   const secrets = secretsOf(settings, files.map((file) => file.text).join("\n"), env)
   const merged = settings.reduce(merge, {})
   const hide = (text: string) => screen(text, secrets.filter(isDistinctive))
-  const config = yield* resolve(documents, merged, env).pipe(
+  const config = yield* resolve(documents, merged, options).pipe(
     // These errors quote names, and a secret may have been put where a name belongs.
     Effect.mapError(({ file, lineNumber, reason }) => new ConfigError({ file, lineNumber, reason: hide(reason) })),
   )

@@ -1,6 +1,7 @@
 /** What a user should know of the models in force before the first prompt. */
 import type { ModelRef } from "keelson/protocol"
 import { Catalog } from "keelson/providers"
+import { packageOptions } from "./provider-schema.js"
 import type { Provider } from "./providers.js"
 
 /** A local server drops the start of a prompt that outgrows its context, and says nothing. */
@@ -22,5 +23,10 @@ export const modelWarnings = (
       `prompt in silence. Set its context (${setting}) and give the same figure here.`
     )
   })
-  return [...new Set(warnings)]
+  const unused = Object.entries(providers).flatMap(([id, { options, installedIn }]) =>
+    Object.keys(packageOptions)
+      .filter((name) => !installedIn && name in options)
+      .map((name) => `provider.${id}.options.${name} has no effect: only an installed AI SDK package reads it.`),
+  )
+  return [...new Set(warnings), ...unused]
 }

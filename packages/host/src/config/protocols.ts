@@ -1,5 +1,6 @@
-/** The protocols that a provider's `npm` can name. No package is ever installed or loaded. */
+/** The protocols that a provider's `npm` can name, which keelson speaks without the package. */
 import { Catalog } from "keelson/providers"
+import { packageName } from "./packages.js"
 
 export type Adapter = Catalog.Adapter
 
@@ -8,6 +9,8 @@ export interface Protocol {
   readonly adapter: Adapter
   /** The vendor that the package is made for, whose address is its default. */
   readonly vendor?: string
+  /** Set when the project's own copy of the package speaks it. */
+  readonly installedIn?: string
 }
 
 /** Each adapter's usual name. */
@@ -42,6 +45,11 @@ export const protocolNamed = (npm: string): Protocol | undefined => protocols.fi
 
 export const unknownProtocol = (npm: string): string =>
   `unknown protocol "${npm}"; use one of ${protocols.map((row) => row.npm).join(", ")}`
+
+export const missingPackage = (npm: string): string => {
+  const name = packageName(npm)
+  return `${unknownProtocol(npm)}${name ? `; or, if it is an AI SDK provider, run: npm install ${name}` : ""}`
+}
 
 /** An address written for Gemini's own protocol has chat completions beneath it. */
 export const addressFor = ({ vendor }: Protocol, baseURL: string): string =>

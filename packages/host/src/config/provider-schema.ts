@@ -26,6 +26,20 @@ const ModelConfig = Schema.Struct({
 })
 export type ModelConfig = typeof ModelConfig.Type
 
+/** The settings of Bedrock's, Vertex's and Azure's packages. */
+export const packageOptions = {
+  region: Text,
+  accessKeyId: Text,
+  secretAccessKey: Text,
+  sessionToken: Text,
+  project: Text,
+  location: Text,
+  googleAuthOptions: named(Schema.Json),
+  resourceName: Text,
+  apiVersion: Text,
+  useDeploymentBasedUrls: Flag,
+}
+
 export const ProviderConfig = Schema.Struct({
   name: Text,
   npm: Text,
@@ -37,7 +51,14 @@ export const ProviderConfig = Schema.Struct({
   /** Variables that may hold the key. */
   env: Texts,
   options: optional(
-    Schema.Struct({ baseURL: Text, apiKey: Text, headers: TextByName, timeout: Timeout, chunkTimeout: Timeout }),
+    Schema.Struct({
+      baseURL: Text,
+      apiKey: Text,
+      headers: TextByName,
+      timeout: Timeout,
+      chunkTimeout: Timeout,
+      ...packageOptions,
+    }),
   ),
   models: named(ModelConfig),
 })

@@ -5,7 +5,17 @@ import { formatModelRef, type ModelRef, parseModelRef } from "keelson/protocol"
 import { Catalog } from "keelson/providers"
 import type { Provider as Connection } from "./config.js"
 import { ConfigError, type Document, type Env, fieldError, type FieldPath } from "./document.js"
-import { addressFor, impliedProtocol, npmOf, type Protocol, protocolNamed, unknownProtocol } from "./protocols.js"
+import { installedIn } from "./packages.js"
+import {
+  addressFor,
+  impliedProtocol,
+  missingPackage,
+  npmOf,
+  type Protocol,
+  protocolNamed,
+  unknownProtocol,
+} from "./protocols.js"
+import type { Place } from "./patterns.js"
 import type { ProviderConfig } from "./provider-schema.js"
 import { providerModelOf, type Settings } from "./settings.js"
 import { addressVariable, isReady, modelVariable, offeredVendors, variable } from "./vendor-variables.js"
@@ -35,10 +45,16 @@ export const checkHeaders = Effect.fnUntraced(function* (
 
 const writtenAddress = ({ options, api }: ProviderConfig) => (options?.baseURL ?? api)?.trim()
 
-const protocolOf = (id: string, config: ProviderConfig): Protocol | undefined =>
-  config.npm === undefined ? impliedProtocol(id, writtenAddress(config)) : protocolNamed(config.npm)
+const protocolIn = (directory: string, id: string, config: ProviderConfig): Protocol | undefined => {
+  const { npm } = config
+  if (npm === undefined) return impliedProtocol(id, writtenAddress(config))
+  const spoken = protocolNamed(npm)
+  const folder = spoken ? undefined : installedIn(directory, npm)
+  return folder ? { npm, adapter: "chatCompletions", installedIn: folder } : spoken
+}
 
-const defaultAddress = (id: string, { adapter, vendor = "" }: Protocol): string | undefined => {
+const defaultAddress = (id: string, { adapter, vendor = "", installedIn }: Protocol): string | undefined => {
+  if (installedIn) return undefined
   const routes = (Catalog.vendorNamed(id) ?? Catalog.vendorNamed(vendor))?.routes
   return (routes?.find((route) => route.adapter === adapter) ?? routes?.[0])?.baseURL
 }
@@ -48,19 +64,21 @@ const resolveProvider = Effect.fnUntraced(function* (
   env: Env,
   id: string,
   written: ProviderConfig,
+  protocol: Protocol | undefined,
 ) {
   const { npm = "", options = {}, models = {}, whitelist, blacklist } = written
   const refuse = (path: FieldPath, problem: string) => fieldError(documents, ["provider", id, ...path], problem)
   const checked = (path: FieldPath, from: { name: string } | undefined, problem: string) =>
     from ? new ConfigError({ file: from.name, reason: problem }) : refuse(path, problem)
-  const protocol = protocolOf(id, written)
-  if (!protocol) return yield* refuse(["npm"], unknownProtocol(npm))
+  if (!protocol) return yield* refuse(["npm"], missingPackage(npm))
 
   const address = writtenAddress(written)
   const urlVariable = address === undefined ? addressVariable(env, id) : undefined
   const baseURL = addressFor(protocol, address ?? urlVariable?.value ?? defaultAddress(id, protocol) ?? "")
   const urlField = options.baseURL === undefined && written.api !== undefined ? ["api"] : ["options", "baseURL"]
-  if (!isHttpUrl(baseURL)) return yield* checked(urlField, urlVariable, expectedUrl)
+  // A package knows its own address.
+  const isAddress = (url: string) => isHttpUrl(url) || (url === "" && protocol.installedIn !== undefined)
+  if (!isAddress(baseURL)) return yield* checked(urlField, urlVariable, expectedUrl)
   // A vendor's variables serve its own id alone, so that its key never goes to a provider that only shares the protocol.
   const keyNames = [...(written.env ?? []), ...(Catalog.vendorNamed(id)?.keyVariables ?? [])]
   const keyVariable = options.apiKey === undefined ? variable(env, keyNames) : undefined
@@ -70,13 +88,14 @@ const resolveProvider = Effect.fnUntraced(function* (
   yield* checkHeaders(documents, ["provider", id, "options", "headers"], options.headers)
   for (const [modelID, { headers, provider }] of Object.entries(models)) {
     yield* checkHeaders(documents, ["provider", id, "models", modelID, "headers"], headers)
-    if (!isHttpUrl(provider?.api ?? baseURL)) return yield* refuse(["models", modelID, "provider", "api"], expectedUrl)
+    if (!isAddress(provider?.api ?? baseURL)) return yield* refuse(["models", modelID, "provider", "api"], expectedUrl)
   }
   const { apiKey: _, ...rest } = options
   return {
     name: written.name,
     npm: protocol.npm,
     adapter: protocol.adapter,
+    ...(protocol.installedIn && { installedIn: protocol.installedIn }),
     options: { ...rest, baseURL, ...(apiKey && { apiKey }) },
     models,
     ...(whitelist && { whitelist }),
@@ -98,16 +117,22 @@ const implied = (env: Env, id: string): ProviderConfig => {
 }
 
 /** Whether there is a protocol to speak and an address to speak it to. */
-const isComplete = (id: string, config: ProviderConfig): boolean => {
-  const protocol = protocolOf(id, config)
-  return protocol !== undefined && Boolean(writtenAddress(config) ?? defaultAddress(id, protocol))
+const isComplete = (directory: string, id: string, config: ProviderConfig): boolean => {
+  const protocol = protocolIn(directory, id, config)
+  return (
+    protocol !== undefined && Boolean(protocol.installedIn ?? writtenAddress(config) ?? defaultAddress(id, protocol))
+  )
 }
 
-export const resolveProviders = Effect.fnUntraced(function* (documents: Documents, settings: Settings, env: Env) {
+export const resolveProviders = Effect.fnUntraced(function* (
+  documents: Documents,
+  settings: Settings,
+  { env, directory }: Place,
+) {
   const enabled = (id: string) =>
     (settings.enabled_providers?.includes(id) ?? true) && !settings.disabled_providers?.includes(id)
   const written = new Map(Object.entries(settings.provider ?? {}).filter(([id]) => enabled(id)))
-  const spoken = [...written].filter(([id, config]) => protocolOf(id, config))
+  const spoken = [...written].filter(([id, config]) => protocolIn(directory, id, config))
   const { retry, control, small_model } = settings
   const auxiliary = providersOf([...(retry?.fallback ?? []), control?.judge || undefined, small_model])
   const vendors = [...namedIDs(settings, env), ...offeredVendors(env), ...auxiliary].filter((id) => isReady(env, id))
@@ -118,23 +143,29 @@ export const resolveProviders = Effect.fnUntraced(function* (documents: Document
   const inUse = providersOf([settings.model || env.KEELSON_MODEL, providerModelOf(defaultAgent)])
   // With no model named, the first to list one is the default. Passing over it would send its prompts elsewhere.
   const listsModels = spoken.find(([, { models = {} }]) => Object.keys(models).length > 0)
-  const noneComplete = !spoken.some(([id, config]) => isComplete(id, config))
+  const noneComplete = !spoken.some(([id, config]) => isComplete(directory, id, config))
   const implicit = inUse.length === 0 ? (listsModels ?? (noneComplete ? spoken[0] : undefined)) : undefined
-  const wanted = all.filter(({ id, config }) => isComplete(id, config) || inUse.includes(id) || id === implicit?.[0])
+  const wanted = all.filter(
+    ({ id, config }) => isComplete(directory, id, config) || inUse.includes(id) || id === implicit?.[0],
+  )
   const entries = yield* Effect.forEach(wanted.length > 0 ? wanted : all, ({ id, config }) =>
-    Effect.map(resolveProvider(documents, env, id, config), (provider): [string, Provider] => [id, provider]),
+    Effect.map(
+      resolveProvider(documents, env, id, config, protocolIn(directory, id, config)),
+      (provider): [string, Provider] => [id, provider],
+    ),
   )
   return Object.fromEntries(entries)
 })
 
-const whyRefused = (providerID: string, { models, whitelist, blacklist }: Provider, modelID: string) => {
+const whyRefused = (providerID: string, { models, whitelist, blacklist, npm: usual }: Provider, modelID: string) => {
   const subject = `provider "${providerID}"`
   if (blacklist?.includes(modelID)) return `${subject} has "${modelID}" on its blacklist`
   if (whitelist?.includes(modelID) === false) {
     return `${subject} lacks "${modelID}" on its whitelist; it allows ${whitelist.join(", ") || "none"}`
   }
   const npm = models[modelID]?.provider?.npm
-  if (npm !== undefined && !protocolNamed(npm)) return `model "${modelID}" has the ${unknownProtocol(npm)}`
+  if (npm !== undefined && npm !== usual && !protocolNamed(npm))
+    return `model "${modelID}" has the ${unknownProtocol(npm)}`
   const listed = Object.keys(models)
   const vendor = Catalog.vendorNamed(providerID)
   // As in OpenCode, the models listed under a vendor add to those that it is known to have.

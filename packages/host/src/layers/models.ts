@@ -9,6 +9,7 @@ import type { Config } from "../config/config.js"
 import { type Adapter, addressFor, protocolNamed } from "../config/protocols.js"
 import { offeredModels, type Provider, whyMissing } from "../config/providers.js"
 import type { ModelConfig } from "../config/provider-schema.js"
+import { packageModel } from "./package-model.js"
 
 const adapters: Readonly<Record<Adapter, (options: Adapters.ModelOptions) => Model>> = Adapters
 
@@ -84,23 +85,29 @@ const routeOf = ({ adapter, options: { baseURL } }: Provider, ref: ModelRef, mod
 
 export const makeModel = (provider: Provider, ref: ModelRef): Model => {
   const config = (Object.hasOwn(provider.models, ref.modelID) && provider.models[ref.modelID]) || {}
+  const stated = {
+    providerID: ref.providerID,
+    modelID: ref.modelID,
+    name: config.name,
+    limit: limitOf(config),
+    prices: pricesOf(config),
+    accepts: acceptsOf(config),
+  }
   const { adapter, baseURL } = routeOf(provider, ref, config)
-  const model = adapters[adapter](
-    Catalog.withFacts({
-      ...provider.options,
-      baseURL,
-      providerID: ref.providerID,
-      modelID: ref.modelID,
-      id: config.id || undefined,
-      name: config.name,
-      reasoning: config.reasoning,
-      headers: { ...provider.options.headers, ...config.headers },
-      limit: limitOf(config),
-      prices: pricesOf(config),
-      accepts: acceptsOf(config),
-      body: bodyOf(adapter, config),
-    }),
-  )
+  const model =
+    provider.installedIn && !protocolNamed(config.provider?.npm ?? "")
+      ? packageModel({ ...provider, options: { ...provider.options, baseURL } }, provider.installedIn, config, stated)
+      : adapters[adapter](
+          Catalog.withFacts({
+            ...provider.options,
+            ...stated,
+            baseURL,
+            id: config.id || undefined,
+            reasoning: config.reasoning,
+            headers: { ...provider.options.headers, ...config.headers },
+            body: bodyOf(adapter, config),
+          }),
+        )
   return config.tool_call === false
     ? { ...model, stream: (request) => model.stream({ ...request, tools: [], toolChoice: undefined }) }
     : model

@@ -1,0 +1,151 @@
+/** An AI SDK language model as a `Model`. Nothing of the SDK is loaded: its specification is plain data. */
+import type * as Sdk from "@ai-sdk/provider"
+import * as Cause from "effect/Cause"
+import * as Effect from "effect/Effect"
+import * as Queue from "effect/Queue"
+import * as Stream from "effect/Stream"
+import type { Attachment, Failure, Metadata, ModelRef } from "keelson/protocol"
+import { type Model, type ModelEvent, type ModelRequest, ProviderFault } from "../domain/model.js"
+import { faultOf, refused } from "./faults.js"
+import { makePrompt } from "./prompt.js"
+import { cut, readReply } from "./reply.js"
+
+/** What `google("gemini-2.5-flash")` and its like give. Specifications v2, v3 and v4 are spoken. */
+export interface AiSdkModel {
+  readonly specificationVersion: string
+  readonly provider: string
+  readonly modelId: string
+  doStream(options: never): PromiseLike<unknown>
+}
+
+export type AnyModel = Model | AiSdkModel
+
+export interface AiSdkOptions extends Partial<Omit<Model, "stream">> {
+  /** As in `streamText`: each provider's own settings, under its name. */
+  readonly providerOptions?: Readonly<Record<string, Metadata>> | undefined
+  /** Tools that the provider runs itself, by name, such as `{ google_search: google.tools.googleSearch({}) }`. */
+  readonly providerTools?: Readonly<Record<string, { readonly id?: string; readonly args?: unknown }>> | undefined
+  readonly headers?: Readonly<Record<string, string>> | undefined
+  /** Milliseconds to wait for the stream to open, and then between its parts. Each defaults to five minutes. */
+  readonly timeout?: number | false | undefined
+  readonly chunkTimeout?: number | false | undefined
+}
+
+const mostWarnings = 100
+const millis = (setting: number | false = 300_000): number => (setting === false ? Infinity : setting)
+
+/** A provider's name ends in the API that it uses, as in `azure.responses`. */
+export const aiSdkRef = ({ provider, modelId }: AiSdkModel): ModelRef => ({
+  providerID: provider.replace(/^google\.vertex/, "google-vertex").replace(/\..*/, ""),
+  modelID: modelId,
+})
+
+export const fromAiSdk = (given: AiSdkModel, options: AiSdkOptions = {}): Model => {
+  const { providerOptions, providerTools = {}, headers, timeout, chunkTimeout, ...facts } = options
+  const usual = aiSdkRef(given)
+  const self = { providerID: facts.providerID ?? usual.providerID, modelID: facts.modelID ?? usual.modelID }
+  const name = `${self.providerID}/${self.modelID}`
+  const version = given.specificationVersion
+  if (!/^v[234]$/.test(version)) {
+    const failure = refused(`${name} follows the AI SDK's specification ${version}. keelson takes v2, v3 and v4.`)
+    return { ...facts, ...self, stream: () => Stream.fail(failure) }
+  }
+  const model = given as unknown as Sdk.LanguageModelV4
+
+  let urls: Readonly<Record<string, ReadonlyArray<RegExp>>> | undefined
+  const takesUrl = ({ mime, url }: Attachment) =>
+    Object.entries(urls ?? {}).some(
+      ([type, forms]) =>
+        mime.startsWith(type.replace(/\*.*/, "")) && forms.some((form) => url.toLowerCase().search(form) >= 0),
+    )
+  const promptOf = makePrompt(self, version, takesUrl)
+  const type = version === "v2" ? "provider-defined" : "provider"
+  const ownTools = Object.entries(providerTools).map(([name, { id, args = {} }]) => ({ type, name, id, args }))
+
+  const open = async (request: ModelRequest, abortSignal: AbortSignal) => {
+    urls ??= await model.supportedUrls
+    const tools = [
+      ...request.tools.map(({ name, description, parameters: inputSchema }) => ({
+        type: "function",
+        name,
+        description,
+        inputSchema,
+      })),
+      ...ownTools,
+    ]
+    const { stream } = await model.doStream({
+      prompt: promptOf(request),
+      ...(tools.length > 0 && { tools, toolChoice: { type: request.toolChoice ?? "auto" } }),
+      maxOutputTokens: facts.limit?.output,
+      temperature: request.temperature,
+      topP: request.topP,
+      providerOptions,
+      headers,
+      abortSignal,
+    } as Sdk.LanguageModelV4CallOptions)
+    return stream.getReader()
+  }
+
+  const warned = new Set<string>()
+  const call = Effect.fnUntraced(function* (
+    request: ModelRequest,
+    queue: Queue.Queue<ModelEvent, ProviderFault | Failure | Cause.Done>,
+  ) {
+    const clock = yield* Effect.clockWith(Effect.succeed)
+    const fork = Effect.runForkWith(yield* Effect.context<never>())
+    const controller = new AbortController()
+    let reader: ReadableStreamDefaultReader<Sdk.LanguageModelV4StreamPart> | undefined
+    let heardAt = clock.currentTimeMillisUnsafe()
+    let ending: "finished" | "failed" | undefined
+    const stage = () => (reader ? "stream" : "request")
+    const end = (fault?: ProviderFault | Failure) => {
+      if (ending) return
+      ending = fault ? "failed" : "finished"
+      if (fault) Queue.failCauseUnsafe(queue, Cause.fail(fault))
+      else Queue.endUnsafe(queue)
+    }
+    const warn = (warning: string) => {
+      if (warned.has(warning) || warned.size >= mostWarnings) return
+      warned.add(warning)
+      fork(Effect.logWarning(`${name}: ${warning.slice(0, 500)}`))
+    }
+    const read = readReply({ emit: (event) => Queue.offerUnsafe(queue, event), end, warn })
+    const release = () => void reader?.cancel().catch(() => {})
+    // Outside the fiber, so that the parts of one network chunk reach the engine as one batch.
+    const pump = async () => {
+      reader = await open(request, controller.signal)
+      for (;;) {
+        if (ending) return
+        heardAt = clock.currentTimeMillisUnsafe()
+        const next = await reader.read()
+        if (next.done) end(cut())
+        else if (!ending) read(next.value)
+      }
+    }
+    yield* Effect.addFinalizer(() =>
+      Effect.sync(() => {
+        // The signal goes first: cancelling a stream does not reach a request that is still waiting.
+        if (ending !== "finished") controller.abort()
+        ending ??= "failed"
+        release()
+      }),
+    )
+    void pump()
+      .catch((error: unknown) => end(faultOf(error, stage())))
+      .finally(release)
+
+    for (;;) {
+      const patience = millis(reader ? chunkTimeout : timeout)
+      const left = heardAt + patience - clock.currentTimeMillisUnsafe()
+      if (left <= 0) {
+        const detail = `Nothing came for ${patience} ms`
+        return end(new ProviderFault({ stage: stage(), transport: "silence", detail }))
+      }
+      yield* Effect.sleep(Math.min(left, Math.max(1, millis(chunkTimeout))))
+    }
+  })
+
+  return { ...facts, ...self, stream: (request) => Stream.callback((queue) => call(request, queue)) }
+}
+
+export const toModel = (model: AnyModel): Model => ("doStream" in model ? fromAiSdk(model) : model)
