@@ -23,11 +23,14 @@ const start = async () => {
   return keelson
 }
 
+// Hono's Node adapter replaces the global `Request` and `Response` with ones that do not work on Bun.
+const listen = process.versions.bun ? nodeListener : getRequestListener
+
 const mounts = {
-  "Hono's mount": (make) => getRequestListener(new Hono().all("/agent/*", mount(make())).fetch),
+  "Hono's mount": (make) => listen(new Hono().all("/agent/*", mount(make())).fetch),
   "a Hono route": (make) => {
     const api = make("/agent/")
-    return getRequestListener(new Hono().all("/agent/*", ({ req }) => api(req.raw)).fetch)
+    return listen(new Hono().all("/agent/*", ({ req }) => api(req.raw)).fetch)
   },
   Express: (make) => express().use("/agent", nodeListener(make())),
   "Express after express.json()": (make) =>
