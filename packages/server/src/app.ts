@@ -14,6 +14,7 @@ import * as Scope from "effect/Scope"
 import { Agents, Limits, Models, Sessions } from "keelson/engine"
 import { Api } from "keelson/protocol/api"
 import { checkBody } from "./body.js"
+import { chatRoutes } from "./chat/routes.js"
 import { type AccessOptions, makeGuard } from "./guard.js"
 import { answerFailure, json, refuse } from "./responses.js"
 import { eventRoutes } from "./routes/event.js"
@@ -52,6 +53,7 @@ const makeRouter = (site: Site, pages: Pages, sessions: Sessions["Service"]) =>
       requestRoutes,
       tenantRoutes,
       rewindRoutes(site),
+      chatRoutes,
       eventRoutes(site),
       hostRoutes(site),
     ]),

@@ -13,6 +13,7 @@ import { Answers, Decision, DeferredCall, PermissionReply, PermissionRequest, Qu
 import { Activity, Name, Status, Todo, Usage } from "../session.js"
 import { TimelineEntry } from "../timeline.js"
 import { AgentInfo, ConfigInfo, ProviderInfo } from "./catalog.js"
+import { chat } from "./chat.js"
 import * as errors from "./errors.js"
 import { rewind } from "./rewind.js"
 import { GlobalEvent, WireNewSession, WirePrompt, WireSession, WireSessionChanges, WireSnapshot } from "./shapes.js"
@@ -225,5 +226,5 @@ const host = HttpApiGroup.make("host").add(
 )
 
 export class Api extends HttpApi.make("keelson")
-  .add(session, input, request, tenants, rewind, event, host)
+  .add(session, input, request, tenants, rewind, chat, event, host)
   .annotate(OpenApi.Title, "keelson") {}

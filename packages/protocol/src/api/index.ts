@@ -1,4 +1,5 @@
 export * from "./api.js"
 export * from "./catalog.js"
+export { chatFields, type ChatMessage, type ChatPart, type ChatRequest } from "./chat.js"
 export { Forbidden, type HttpError, InternalError, statusOf, toErrorBody, Unauthorized } from "./errors.js"
 export * from "./shapes.js"
