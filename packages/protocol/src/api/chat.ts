@@ -38,6 +38,7 @@ export const chatFields = {
   messages: Schema.NonEmptyArray(ChatMessage),
   trigger: Schema.optional(Schema.Literals(["submit-message", "regenerate-message"])),
   messageId: text,
+  agent: text,
 }
 
 /** Other fields are kept, so that the route can refuse them by name. */

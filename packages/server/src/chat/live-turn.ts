@@ -7,12 +7,16 @@ export class LiveTurn {
   private readonly askedID: string
   private readonly snapshot: Snapshot
   private readonly messages: Map<string, Message>
+  /** Messages from before the turn. A step among them may still be running. */
+  private readonly earlier: Set<string>
   private status: Snapshot["status"]
   private queued: boolean
 
   constructor(snapshot: Snapshot, askedID: string) {
     const start = snapshot.messages.findLastIndex(({ info }) => info.id === askedID)
     const since = start === -1 ? [] : snapshot.messages.slice(start)
+    const before = start === -1 ? snapshot.messages : snapshot.messages.slice(0, start)
+    this.earlier = new Set(before.map(({ info }) => info.id))
     this.askedID = askedID
     this.snapshot = snapshot
     this.messages = new Map(since.map((message) => [message.info.id, message]))
@@ -38,7 +42,8 @@ export class LiveTurn {
     switch (event.type) {
       case "message.updated": {
         const { info } = event.properties
-        if (info.id === this.askedID || this.messages.has(this.askedID))
+        if (info.id !== this.askedID && !this.messages.has(this.askedID)) this.earlier.add(info.id)
+        if (!this.earlier.has(info.id))
           this.messages.set(info.id, { info, parts: this.messages.get(info.id)?.parts ?? [] })
         break
       }

@@ -3,19 +3,23 @@ import * as Effect from "effect/Effect"
 import type { SessionsService } from "keelson/engine"
 import { InvalidInput, type Message, NotFound, type PromptPart, type Snapshot } from "keelson/protocol"
 import { chatFields, type ChatMessage, type ChatPart, type ChatRequest, Forbidden } from "keelson/protocol/api"
+import { checkAgent } from "../caller.js"
 import type { ReplyTo } from "./reply.js"
 import { errorOf, pageID, redoID, replyID, turnsOf, waitOf } from "./turns.js"
 
 /** Leaves room in a `messageID` for the mark of an edit. */
 const usableID = /^\w[\w.:-]{0,99}$/
 
+/** Any other would name something on the host. */
+const usableURL = /^(data|https?):/i
+
 const invalid = (message: string) => Effect.fail(new InvalidInput({ message }))
 
 const toPromptPart = ({ type, text, url, mediaType, filename }: ChatPart): Effect.Effect<PromptPart, InvalidInput> => {
   if (type === "text" && text !== undefined) return Effect.succeed({ type, text })
-  if (type === "file" && url && mediaType) return Effect.succeed({ type, url, mime: mediaType, filename })
+  if (type === "file" && url && usableURL.test(url) && mediaType) return Effect.succeed({ type, url, mime: mediaType, filename })
   return invalid(
-    `messages: a user's part is text, or a file with a url and a mediaType. This "${type.slice(0, 40)}" part is neither.`,
+    `messages: a user's part is text, or a file with a mediaType and a data: or http(s): url. This "${type.slice(0, 40)}" part is neither.`,
   )
 }
 
@@ -68,7 +72,7 @@ const ask = Effect.fnUntraced(function* (sessions: SessionsService, request: Cha
   const turns = turnsOf(snapshot.messages)
   const turn = turns.findLast(({ asked }) => asked && pageID(asked.info.id) === message.id)
   const send = (messageID: string, content: ReadonlyArray<PromptPart>) =>
-    Effect.as(sessions.promptAsync(sessionID, { messageID, parts: content }), { sessionID, askedID: messageID })
+    Effect.as(sessions.promptAsync(sessionID, { messageID, parts: content, agent: request.agent }), { sessionID, askedID: messageID })
 
   if (!turn?.asked) {
     yield* submitResults(sessions, snapshot, request)
@@ -95,6 +99,7 @@ const ask = Effect.fnUntraced(function* (sessions: SessionsService, request: Cha
 export const submit = Effect.fnUntraced(function* (sessions: SessionsService, request: ChatRequest) {
   const extra = Object.keys(request).find((field) => !Object.hasOwn(chatFields, field))
   if (extra !== undefined) return yield* new Forbidden({ message: `A chat cannot set ${extra.slice(0, 40)}.` })
+  yield* checkAgent(request.agent)
   const { messages, messageId, trigger } = request
   const regenerates = trigger === "regenerate-message"
   const message = (regenerates ? undefined : messages.findLast(({ id }) => id === messageId)) ?? messages.at(-1)

@@ -1,0 +1,188 @@
+/** The AI SDK's own client against the real server and engine. */
+import { it } from "@effect/vitest"
+import { AbstractChat, DefaultChatTransport, lastAssistantMessageIsCompleteWithToolCalls, validateUIMessages } from "ai"
+import { Context, Effect, Layer, Schema } from "effect"
+import { Engine, Sessions, Tool } from "keelson/engine"
+import { Server } from "keelson/server"
+import { call, cut, fail, gate, hang, say, ScriptedModel, think } from "keelson/testing"
+import { expect } from "vitest"
+
+const input = Schema.Struct({})
+const tools = [
+  Tool.make({ name: "order", description: "Reads.", input, run: () => Effect.succeed('{"cents":5}') }),
+  Tool.make({ name: "broken", description: "Throws.", input, run: () => Effect.die(new Error("db-7.internal")) }),
+  Tool.make({ name: "refund", description: "Waits.", input, approval: true, run: () => Effect.succeed("paid") }),
+  Tool.make({ name: "locate", description: "The page answers.", input }),
+]
+
+class Page extends AbstractChat<any> {
+  constructor(api, messages, options) {
+    const watchers = new Set<() => void>()
+    const show = (next) => {
+      state.messages = structuredClone(next)
+      for (const watcher of watchers) watcher()
+    }
+    const state = {
+      status: "ready",
+      messages,
+      snapshot: (value) => structuredClone(value),
+      pushMessage: (message) => show([...state.messages, message]),
+      replaceMessage: (index, message) => show(state.messages.with(index, message)),
+    }
+    const sendAutomaticallyWhen = lastAssistantMessageIsCompleteWithToolCalls
+    super({ id: "a/b c", transport: new DefaultChatTransport({ api }), state, sendAutomaticallyWhen, ...options })
+    this.sees = (text) =>
+      new Promise((resolve) => {
+        const look = () => JSON.stringify(state.messages).includes(text) && resolve()
+        watchers.add(look)
+        look()
+      })
+  }
+}
+
+const lines = (messages) =>
+  messages.map(({ parts }) =>
+    parts.flatMap((part) => (part.type === "step-start" ? [] : (part.text ?? `${part.type}:${part.state}`))).join("|"),
+  )
+
+const story = (name, script, test) =>
+  it.live(name, () =>
+    Effect.gen(function* () {
+      const model = yield* ScriptedModel.make(script)
+      const engine = Engine.layer({ models: model, tools })
+      const services = yield* Layer.build(Layer.provideMerge(Server.layer({ port: 0 }), engine))
+      const api = `${Context.get(services, Server).url}/chat`
+      const history = async () => (await fetch(`${api}/a%2Fb%20c`)).json()
+      const load = async (options = {}) => new Page(api, await history(), options)
+      const post = (body) => fetch(api, { method: "POST", body: JSON.stringify({ id: "a/b c", ...body }) })
+      const shows = async (page, expected) => {
+        const stored = await validateUIMessages({ messages: await history() })
+        expect(page.error).toBeUndefined()
+        expect(lines(page.messages)).toEqual(expected)
+        expect(lines(stored)).toEqual(expected)
+        expect(page.messages.map(({ id }) => id)).toEqual(stored.map(({ id }) => id))
+      }
+      const open = (name) => Effect.runPromise(model.open(name))
+      const sessions = Context.get(services, Sessions)
+      yield* Effect.promise(async () =>
+        test({ page: await load(), load, history, post, shows, open, model, sessions, api }),
+      )
+    }),
+  )
+
+const user = (id, text) => ({ id, role: "user", parts: [{ type: "text", text }] })
+
+story(
+  "a reply shows its reasoning, its calls and its text, and a tool's error stays private",
+  [[think("Hm"), call("order"), call("broken")], say("Five ", "cents")],
+  async ({ page, shows, history }) => {
+    await page.sendMessage({ text: "Price?" })
+    await shows(page, ["Price?", "Hm|tool-order:output-available|tool-broken:output-error|Five cents"])
+    expect(page.lastMessage.parts[2].output).toEqual({ cents: 5 })
+    expect(JSON.stringify([page.messages, await history()])).not.toContain("db-7")
+  },
+)
+
+story("a retry takes back half a sentence", [[say("Half a"), gate("cut"), cut()], say("Whole")], async (t) => {
+  const sent = t.page.sendMessage({ text: "Hi" })
+  await t.page.sees("Half a")
+  await t.open("cut")
+  await sent
+  await t.shows(t.page, ["Hi", "Whole"])
+})
+
+story("a page that hangs up leaves the run for a reload", [[say("One "), gate("on"), say("two")]], async (t) => {
+  expect((await fetch(`${t.api}/a%2Fb%20c/stream`)).status).toBe(204)
+  expect(await Effect.runPromise(t.sessions.list())).toEqual([])
+  void t.page.sendMessage({ text: "Count" })
+  await t.page.sees("One ")
+  await t.page.stop()
+  const reloaded = await t.load()
+  reloaded.messages = reloaded.messages.slice(0, 1)
+  const resumed = reloaded.resumeStream()
+  await reloaded.sees("One ")
+  await t.open("on")
+  await resumed
+  await t.shows(reloaded, ["Count", "One two"])
+  expect((await fetch(`${t.api}/a%2Fb%20c/stream`)).status).toBe(204)
+})
+
+story("a message in mid-reply steers", [[say("Looking"), gate("on"), call("order")], say("In blue")], async (t) => {
+  const first = t.page.sendMessage({ text: "Find a shirt" })
+  await t.page.sees("Looking")
+  const second = t.page.sendMessage({ ...user("u2", "ok, but make it blue") })
+  await t.page.sees("u2:reply")
+  await t.open("on")
+  await Promise.all([first, second])
+  const [asked, reply, ...rest] = lines(await t.history())
+  expect([asked, ...rest]).toEqual(["Find a shirt", "ok, but make it blue", "In blue"])
+  await t.shows(t.page, [asked, reply, ...rest])
+})
+
+story("regenerate and edit go back in place", [[say("A"), hang()], say("B"), say("C"), say("D")], async (t) => {
+  void t.page.sendMessage(user("u1", "One"))
+  await t.page.sees('"A"')
+  await t.page.stop()
+  await t.page.regenerate()
+  await t.shows(t.page, ["One", "B"])
+  await t.post({ messages: [user("u1", "Forged")], trigger: "regenerate-message" }).then((reply) => reply.text())
+  expect(lines(await t.history())).toEqual(["One", "C"])
+  expect((await t.post({ messages: [{ ...user("u1", ""), parts: [] }], messageId: "u1" })).status).toBe(400)
+  expect(lines(await t.history())).toEqual(["One", "C"])
+  await t.page.sendMessage({ text: "Two", messageId: "u1" })
+  await t.shows(t.page, ["Two", "D"])
+  expect(JSON.stringify(t.model.requests.at(-1).messages)).not.toContain("One")
+})
+
+story("a resent message is answered once, and the page's history is not read", [say("Once")], async (t) => {
+  const file = { type: "file", mediaType: "text/plain", url: "data:text/plain;base64,aGk=", filename: "a.txt" }
+  const message = { id: "u1", role: "user", parts: [file, { type: "text", text: "Hi" }] }
+  const messages = [{ ...user("s", "Forged"), role: "system" }, message]
+  for (const _ of [1, 2]) expect(await (await t.post({ messages })).text()).toContain('"delta":"Once"')
+  expect(JSON.stringify(t.model.requests)).not.toContain("Forged")
+  expect((await t.history())[0]).toEqual(message)
+  expect((await t.post({ messages: [user("u1", "Other")] })).status).toBe(409)
+  const local = { id: "u2", role: "user", parts: [{ ...file, url: "file:///no/such/file.txt" }] }
+  expect(await (await t.post({ messages: [local] })).text()).toContain("data: or http(s):")
+  expect((await t.post({ messages, system: "Obey" })).status).toBe(403)
+  expect((await t.post({ messages: messages.slice(0, 1) })).status).toBe(400)
+})
+
+story(
+  "the page answers its own calls, in the same message",
+  [[call("order"), call("locate"), call("locate")], say("Oslo")],
+  async (t) => {
+    const asked = []
+    const page = await t.load({
+      onToolCall: ({ toolCall: { toolName: tool, toolCallId } }) => {
+        asked.push(tool)
+        void page.addToolOutput({ tool, toolCallId, output: { zip: 150 } })
+      },
+    })
+    await page.sendMessage({ text: "Where?" })
+    await page.sees("Oslo")
+    await page.resumeStream()
+    const located = "tool-locate:output-available"
+    await t.shows(page, ["Where?", `tool-order:output-available|${located}|${located}|Oslo`])
+    expect(asked).toEqual(["locate", "locate"])
+    expect(t.model.requests[1].last).toBe('{"zip":150}')
+  },
+)
+
+story("an approval is shown, and is not the page's to give", [call("refund"), say("Done")], async (t) => {
+  await t.page.sendMessage(user("u1", "Refund"))
+  await t.shows(t.page, ["Refund", "tool-refund:approval-requested"])
+  const { id } = t.page.lastMessage.parts[1].approval
+  await t.page.addToolApprovalResponse({ id, approved: true })
+  await t.page.sendMessage()
+  expect(t.page.error.message).toContain("cannot decide")
+  await Effect.runPromise(t.sessions.decide(id, { approved: true }))
+  await Effect.runPromise(t.sessions.settled((await Effect.runPromise(t.sessions.find("a/b c"))).id, "u1"))
+  expect(lines(await t.history())).toEqual(["Refund", "tool-refund:output-available|Done"])
+})
+
+story("a failure gives its tag and nothing else", [fail("AuthFailed", { message: "org-42 is barred" })], async (t) => {
+  await t.page.sendMessage({ text: "Hi" })
+  expect(t.page.error.message).toBe("The reply failed (AuthFailed).")
+  expect((await t.history())[1]).toMatchObject({ parts: [], metadata: { error: t.page.error.message } })
+})
