@@ -15,7 +15,7 @@ const tools = [
   Tool.make({ name: "locate", description: "The page answers.", input }),
 ]
 
-class Page extends AbstractChat<any> {
+class Page extends AbstractChat {
   constructor(api, messages, options) {
     const watchers = new Set<() => void>()
     const show = (next) => {
