@@ -27,6 +27,7 @@ const { output } = await build({
   tsconfig: false,
   output: { minify: true },
   write: false,
+  logLevel: "silent",
 })
 const html = `<!doctype html><html lang="en"><meta charset="utf-8"><title>Support</title>
 <meta name="viewport" content="width=device-width"><link rel="icon" href="data:,">

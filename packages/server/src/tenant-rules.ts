@@ -18,7 +18,6 @@ const only =
 
 const plain = only()
 const promptFields = ["text", "parts", "messageID", "agent", "delivery", "noReply", "format", "variant"]
-const hostsFields = ["permission", "directory", "metadata", "system", "tools", "model"]
 
 const rules: Readonly<Record<string, Rule>> = {
   "GET /session": plain,
@@ -59,8 +58,7 @@ const rules: Readonly<Record<string, Rule>> = {
   "GET /call": plain,
   "POST /call/:id/result": only("value", "isError"),
 
-  // A page may add fields of its own to what `useChat` sends.
-  "POST /chat": (field) => !hostsFields.includes(field),
+  "POST /chat": only("id", "messages", "trigger", "messageId", "agent"),
   "GET /chat/:id": plain,
   "GET /chat/:id/stream": plain,
 

@@ -17,7 +17,8 @@ const invalid = (message: string) => Effect.fail(new InvalidInput({ message }))
 
 const toPromptPart = ({ type, text, url, mediaType, filename }: ChatPart): Effect.Effect<PromptPart, InvalidInput> => {
   if (type === "text" && text !== undefined) return Effect.succeed({ type, text })
-  if (type === "file" && url && usableURL.test(url) && mediaType) return Effect.succeed({ type, url, mime: mediaType, filename })
+  if (type === "file" && url && usableURL.test(url) && mediaType)
+    return Effect.succeed({ type, url, mime: mediaType, filename })
   return invalid(
     `messages: a user's part is text, or a file with a mediaType and a data: or http(s): url. This "${type.slice(0, 40)}" part is neither.`,
   )
@@ -72,7 +73,10 @@ const ask = Effect.fnUntraced(function* (sessions: SessionsService, request: Cha
   const turns = turnsOf(snapshot.messages)
   const turn = turns.findLast(({ asked }) => asked && pageID(asked.info.id) === message.id)
   const send = (messageID: string, content: ReadonlyArray<PromptPart>) =>
-    Effect.as(sessions.promptAsync(sessionID, { messageID, parts: content, agent: request.agent }), { sessionID, askedID: messageID })
+    Effect.as(sessions.promptAsync(sessionID, { messageID, parts: content, agent: request.agent }), {
+      sessionID,
+      askedID: messageID,
+    })
 
   if (!turn?.asked) {
     yield* submitResults(sessions, snapshot, request)
