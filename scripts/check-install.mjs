@@ -1,11 +1,11 @@
 // Proves that the committed package works outside its checkout, installed from a tarball and from a git URL.
-// Everything happens in a temporary folder, which is kept if a check fails.
+// Name some of tarball, light and git to check only those. Everything happens in a temporary folder, which is kept if a check fails.
 import assert from "node:assert/strict"
 import { spawn, spawnSync } from "node:child_process"
 import { once } from "node:events"
-import { cpSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
+import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
-import { join } from "node:path"
+import { dirname, join } from "node:path"
 import { fileURLToPath, pathToFileURL } from "node:url"
 
 const checkout = fileURLToPath(new URL("..", import.meta.url))
@@ -26,11 +26,11 @@ const run = (cwd, env, command, ...args) => {
   return result.stdout
 }
 
-const install = (name, source) => {
+const install = (name, ...args) => {
   const project = join(root, name)
   mkdirSync(project)
   writeFileSync(join(project, "package.json"), JSON.stringify({ private: true, type: "module" }))
-  run(project, npmEnv, "npm", "install", "--no-audit", "--no-fund", source)
+  run(project, npmEnv, "npm", "install", "--no-audit", "--no-fund", ...args)
   cpSync(join(checkout, "scripts/consumer"), project, { recursive: true })
   return project
 }
@@ -40,70 +40,158 @@ const packagesNamed = (project, name) =>
     path.endsWith(`node_modules/${name}`),
   )
 
-const answersThroughEngine = (runtime, file) => (project) =>
-  assert.equal(run(project, userEnv, runtime(project), file).trim(), "Answered")
+// On Node 20 this finds a later one, which the library's SQLite and server need.
+const node = run(checkout, npmEnv, "scripts/find-node.sh").trim()
+const installed = (project, path = "") => join(project, "node_modules/keelson", path)
+const bun = (project) => join(project, "node_modules/.bin/bun")
 
-const servesTheConsole = async (project) => {
-  const keelson = join(project, "node_modules/.bin/keelson")
-  const server = spawn(keelson, ["serve", "--port", "0"], {
-    cwd: project,
-    env: userEnv,
-    stdio: ["ignore", "pipe", "inherit"],
-  })
+const answers = (project, runtime, file) => assert.equal(run(project, userEnv, runtime, file).trim(), "Answered")
+
+/** Starts a server that prints its address, and gives that to `use`. */
+const serving = async (cwd, [command, ...args], use) => {
+  const server = spawn(command, args, { cwd, env: { ...userEnv, PORT: "0" }, stdio: ["ignore", "pipe", "inherit"] })
+  const exited = once(server, "exit")
   try {
-    const [banner] = await once(server.stdout, "data")
-    const script = await fetch(`${/http:\S+/.exec(banner)[0]}/console/main.js`)
-    assert.match(`${script.status} ${script.headers.get("content-type")}`, /^200 .*javascript/)
+    const [banner] = await Promise.race([once(server.stdout, "data"), exited])
+    const [url] = /http:\/\/[\d.:]+/.exec(banner) ?? assert.fail(`${args.join(" ")} did not start in ${cwd}`)
+    await use(url)
   } finally {
     server.kill()
-    await once(server, "exit")
+    await exited
   }
 }
 
-const isCompiled = (project) => {
-  const script = `import { bun } from "./bun.mjs"; import { isCompiled } from "./compiled.mjs"; console.log(isCompiled(bun))`
-  const answer = run(
-    join(project, "node_modules/keelson/bin"),
-    userEnv,
-    process.execPath,
-    "--input-type=module",
-    "-e",
-    script,
-  )
-  assert.equal(answer.trim(), String(process.platform === "linux" && process.arch === "x64"))
+const serves = async (url, type) => {
+  const response = await fetch(url)
+  assert.equal(response.status, 200, url)
+  assert.match(response.headers.get("content-type"), type)
+  return response.text()
 }
 
-const checks = {
-  "the command is compiled where it can be": isCompiled,
-  "keelson serve has its console": servesTheConsole,
-  "keelson run hello answers": (project) =>
-    assert.match(run(project, userEnv, join(project, "node_modules/.bin/keelson"), "run", "hello"), /demo model/),
+/** Sends what `useChat` sends. */
+const chats = async (url, headers = {}) => {
+  const messages = [{ id: "first", role: "user", parts: [{ type: "text", text: "hello" }] }]
+  const response = await fetch(url, {
+    method: "POST",
+    headers: { "content-type": "application/json", ...headers },
+    body: JSON.stringify({ id: "chat", trigger: "submit-message", messages }),
+  })
+  const stream = await response.text()
+  const chunks = [...stream.matchAll(/^data: (\{.*)$/gm)].map(([, json]) => JSON.parse(json))
+  assert.match(chunks.map((chunk) => chunk.delta ?? "").join(""), /demo model/, stream)
+}
+
+const commandWorks = (runtime) => async (project) => {
+  const launcher = join(project, "node_modules/.bin/keelson")
+  assert.match(run(project, userEnv, runtime, launcher, "run", "hello"), /demo model/)
+  await serving(project, [runtime, launcher, "serve", "--port", "0"], (url) => serves(`${url}/console/main.js`, /javascript/))
+}
+
+const compilesIntoTheCache = async (project) => {
+  if (process.platform !== "linux" || process.arch !== "x64") return
+  run(project, userEnv, join(project, "node_modules/.bin/keelson"), "compile")
+  assert.match(readdirSync(join(userEnv.HOME, ".cache/keelson/compiled")).join(), /^[^,]+\.aot$/)
+  await commandWorks(process.execPath)(project)
+}
+
+const isLight = (project) => {
+  const megabytes = (path) => (Number.parseInt(run(project, userEnv, "du", "-sk", path)) * 1024) / 1e6
+  const size = megabytes("node_modules") - megabytes("node_modules/effect")
+  assert.ok(size <= 50, `It takes ${size} MB beside effect.`)
+  console.log(`    ${size.toFixed(1)} MB beside effect`)
+}
+
+const linksOpen = (project) => {
+  const docs = readdirSync(installed(project, "docs")).filter((name) => name.endsWith(".md"))
+  const broken = ["README.md", ...docs.map((name) => `docs/${name}`)].flatMap((page) =>
+    [...readFileSync(installed(project, page), "utf8").matchAll(/\]\(([\w./-]+)(?:#[\w-]*)?\)/g)]
+      .filter(([, link]) => !existsSync(installed(project, join(dirname(page), link))))
+      .map(([, link]) => `${page}: ${link}`),
+  )
+  assert.deepEqual(broken, [])
+}
+
+/** With `skipLibCheck` off, a declaration that needs a type which the user lacks is an error, and not a silent `any`. */
+const typesCheck = (...flags) => (project) => {
+  const folders = readdirSync(installed(project, "packages")).filter((name) => existsSync(installed(project, `packages/${name}/src/index.ts`)))
+  const imports = [...folders, "postgres", "protocol/api"].map((name, index) => `export type * as m${index} from "keelson/${name}"\n`)
+  writeFileSync(join(project, "subpaths.ts"), imports.join(""))
+  const tsc = join(clone, "node_modules/.bin/tsc")
+  run(project, npmEnv, tsc, ...flags)
+  const { stdout } = spawnSync(tsc, [...flags, "--noEmit", "--skipLibCheck", "false"], { cwd: project, encoding: "utf8" })
+  assert.deepEqual(stdout.split("\n").filter((line) => line.startsWith("node_modules/keelson/")), [])
+}
+
+/** Node strips no types within node_modules, so the example is copied out, as a user would. */
+const deskRunsOnNode = async (project) => {
+  const desk = join(root, "desk")
+  cpSync(installed(project, "examples/support-desk"), desk, { recursive: true })
+  cpSync(installed(project, "examples/server.mjs"), join(desk, "readme.mjs"))
+  run(desk, npmEnv, "npm", "install", "--no-audit", "--no-fund", tarball)
+  await serving(desk, [node, "--experimental-strip-types", "server.ts"], async (url) => {
+    assert.match(await serves(url, /html/), /page\.js/)
+    assert.match(await serves(`${url}/page.js`, /javascript/), /\/agent\/chat/)
+    await chats(`${url}/agent/chat`)
+  })
+  await serving(desk, [node, "readme.mjs"], (url) => chats(`${url}/chat`, { authorization: "Bearer demo" }))
+}
+
+const everywhere = {
   "there is one copy of effect": (project) =>
     assert.deepEqual(packagesNamed(project, "effect"), ["node_modules/effect"]),
-  "keelson/engine and keelson/host have their types": (project) =>
-    run(project, npmEnv, join(clone, "node_modules/.bin/tsc")),
-  "keelson/engine runs on Bun": answersThroughEngine(
-    (project) => join(project, "node_modules/.bin/bun"),
-    "use-engine.ts",
-  ),
-  "keelson/host runs on Bun": answersThroughEngine((project) => join(project, "node_modules/.bin/bun"), "use-host.ts"),
-  [`keelson/engine runs on Node ${process.versions.node}`]: answersThroughEngine(
-    () => process.execPath,
-    "out/use-engine.js",
-  ),
+  "no compiled command is shipped": (project) => assert.ok(!existsSync(installed(project, "dist/compiled"))),
+  "the types check without Bun's": typesCheck(),
+  [`keelson/engine runs on Node ${process.versions.node}`]: (project) =>
+    answers(project, process.execPath, "out/use-engine.js"),
+}
+
+const withBun = {
+  "the command answers and serves its console": commandWorks(process.execPath),
+  "keelson/engine runs on Bun": (project) => answers(project, bun(project), "use-engine.ts"),
+  "keelson/host runs on Bun": (project) => answers(project, bun(project), "use-host.ts"),
 }
 
 mkdirSync(userEnv.HOME)
 run(root, npmEnv, "git", "clone", "--quiet", checkout, clone)
 run(clone, npmEnv, "npm", "pack", "--pack-destination", root)
-const tarball = readdirSync(root).find((name) => name.endsWith(".tgz"))
+const tarball = join(root, readdirSync(root).find((name) => name.endsWith(".tgz")))
 
-const sources = { tarball: join(root, tarball), git: `git+${pathToFileURL(clone).href}` }
-for (const [name, source] of Object.entries(sources)) {
-  const project = install(name, source)
+const installs = {
+  light: {
+    args: ["--omit=optional", tarball],
+    checks: {
+      "it takes at most 50 MB beside effect": isLight,
+      "the manual's links open": linksOpen,
+      ...everywhere,
+      "keelson/host runs on Node 22 or later": (project) => answers(project, node, "out/use-host.js"),
+      "the command answers and serves its console on Node 22 or later": commandWorks(node),
+      "the support desk and the README's server answer a chat on Node 22 or later": deskRunsOnNode,
+    },
+  },
+  tarball: {
+    args: [tarball],
+    checks: {
+      ...everywhere,
+      "the types check with Bun's": typesCheck("--types", "bun", "--typeRoots", join(clone, "node_modules/@types")),
+      ...withBun,
+      "the command compiles into the cache, and runs from there": compilesIntoTheCache,
+    },
+  },
+  git: { args: [`git+${pathToFileURL(clone).href}`], checks: { ...everywhere, ...withBun } },
+}
+
+for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(installs)) {
+  const { args, checks } = installs[name] ?? assert.fail(`${name} is none of ${Object.keys(installs).join(", ")}`)
+  const project = install(name, ...args)
   for (const [claim, check] of Object.entries(checks)) {
-    await Promise.resolve(check(project))
-    console.log(`ok  ${name}: ${claim}`)
+    try {
+      await check(project)
+      console.log(`ok  ${name}: ${claim}`)
+    } catch (error) {
+      console.log(`FAILED  ${name}: ${claim}\n${error.message}`)
+      process.exitCode = 1
+    }
   }
 }
-rmSync(root, { recursive: true })
+if (process.exitCode) console.log(`The projects are kept in ${root}`)
+else rmSync(root, { recursive: true })

@@ -1,4 +1,4 @@
-// A user's program that runs the engine which its config describes. It needs Bun.
+// A user's program that runs the engine which its config describes.
 import { Effect } from "effect"
 import { Sessions } from "keelson/engine"
 import { Host, type HostOptions } from "keelson/host"

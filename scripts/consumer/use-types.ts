@@ -1,0 +1,9 @@
+// A user's code that is only type-checked.
+import type { Effect } from "effect"
+import type { Client } from "keelson/client"
+import type { TestSession } from "keelson/testing"
+
+export const title = async (client: Client): Promise<string> => (await client.create()).title
+
+// @ts-expect-error If the types were lost, this would compile.
+export const mistaken = ({ session }: TestSession): Effect.Effect<number, unknown> => session.transcript
