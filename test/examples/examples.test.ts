@@ -5,6 +5,7 @@ import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { FakeProvider, say } from "keelson/testing"
 import { afterAll, expect, it } from "vitest"
+import { makeWorld } from "../cli/world.js"
 
 const cwd = mkdtempSync(join(tmpdir(), "keelson-examples-"))
 afterAll(() => rmSync(cwd, { recursive: true }))
@@ -53,4 +54,21 @@ it("promise asks the endpoint that the environment names", async () => {
   ])
   const env = { OPENAI_API_KEY: "test-key", OPENAI_BASE_URL: provider.baseURL, OPENAI_MODEL: "tiny" }
   expect(await run("promise", [], env)).toEqual({ code: 0, stdout: "tiny got 15 characters\n", stderr: "" })
+})
+
+// scripts/check-install.mjs runs it on Node, from the installed package.
+it("server is the README's, and answers a chat for those who are signed in", async () => {
+  const file = join(import.meta.dirname, "../../examples/server.mjs")
+  expect(readFileSync(new URL("../../README.md", import.meta.url), "utf8")).toContain(readFileSync(file, "utf8"))
+  const server = makeWorld({ PORT: "0" }).launch(process.execPath, [file])
+  const [url] = await server.shows("stdout", /http:\S+/)
+  const messages = [{ id: "first", role: "user", parts: [{ type: "text", text: "hello" }] }]
+  const send = (authorization) =>
+    fetch(url, {
+      method: "POST",
+      headers: { authorization, "content-type": "application/json" },
+      body: JSON.stringify({ id: "chat", trigger: "submit-message", messages }),
+    })
+  expect((await send("Bearer other")).status).toBe(401)
+  expect(await (await send("Bearer demo")).text()).toMatch(/"text-delta".*Hello/)
 })
