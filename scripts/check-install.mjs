@@ -112,11 +112,13 @@ const linksOpen = (project) => {
 }
 
 /** With `skipLibCheck` off, a declaration that needs a type which the user lacks is an error, and not a silent `any`. */
-const typesCheck = (...flags) => (project) => {
+const typesCheck = (types) => (project) => {
   const folders = readdirSync(installed(project, "packages")).filter((name) => existsSync(installed(project, `packages/${name}/src/index.ts`)))
   const imports = [...folders, "postgres", "protocol/api"].map((name, index) => `export type * as m${index} from "keelson/${name}"\n`)
   writeFileSync(join(project, "subpaths.ts"), imports.join(""))
   const tsc = join(clone, "node_modules/.bin/tsc")
+  run(project, npmEnv, tsc)
+  const flags = ["--types", types, "--typeRoots", join(clone, "node_modules/@types")]
   run(project, npmEnv, tsc, ...flags)
   const { stdout } = spawnSync(tsc, [...flags, "--noEmit", "--skipLibCheck", "false"], { cwd: project, encoding: "utf8" })
   assert.deepEqual(stdout.split("\n").filter((line) => line.startsWith("node_modules/keelson/")), [])
@@ -140,7 +142,7 @@ const everywhere = {
   "there is one copy of effect": (project) =>
     assert.deepEqual(packagesNamed(project, "effect"), ["node_modules/effect"]),
   "no compiled command is shipped": (project) => assert.ok(!existsSync(installed(project, "dist/compiled"))),
-  "the types check without Bun's": typesCheck(),
+  "the types check without Bun's": typesCheck("node"),
   [`keelson/engine runs on Node ${process.versions.node}`]: (project) =>
     answers(project, process.execPath, "out/use-engine.js"),
 }
@@ -172,7 +174,7 @@ const installs = {
     args: [tarball],
     checks: {
       ...everywhere,
-      "the types check with Bun's": typesCheck("--types", "bun", "--typeRoots", join(clone, "node_modules/@types")),
+      "the types check with Bun's": typesCheck("bun"),
       ...withBun,
       "the command compiles into the cache, and runs from there": compilesIntoTheCache,
     },
