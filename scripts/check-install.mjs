@@ -84,7 +84,9 @@ const chats = async (url, headers = {}) => {
 const commandWorks = (runtime) => async (project) => {
   const launcher = join(project, "node_modules/.bin/keelson")
   assert.match(run(project, userEnv, runtime, launcher, "run", "hello"), /demo model/)
-  await serving(project, [runtime, launcher, "serve", "--port", "0"], (url) => serves(`${url}/console/main.js`, /javascript/))
+  await serving(project, [runtime, launcher, "serve", "--port", "0"], (url) =>
+    serves(`${url}/console/main.js`, /javascript/),
+  )
 }
 
 const compilesIntoTheCache = async (project) => {
@@ -113,15 +115,25 @@ const linksOpen = (project) => {
 
 /** With `skipLibCheck` off, a declaration that needs a type which the user lacks is an error, and not a silent `any`. */
 const typesCheck = (types) => (project) => {
-  const folders = readdirSync(installed(project, "packages")).filter((name) => existsSync(installed(project, `packages/${name}/src/index.ts`)))
-  const imports = [...folders, "postgres", "protocol/api"].map((name, index) => `export type * as m${index} from "keelson/${name}"\n`)
+  const folders = readdirSync(installed(project, "packages")).filter((name) =>
+    existsSync(installed(project, `packages/${name}/src/index.ts`)),
+  )
+  const imports = [...folders, "postgres", "protocol/api"].map(
+    (name, index) => `export type * as m${index} from "keelson/${name}"\n`,
+  )
   writeFileSync(join(project, "subpaths.ts"), imports.join(""))
   const tsc = join(clone, "node_modules/.bin/tsc")
   run(project, npmEnv, tsc)
   const flags = ["--types", types, "--typeRoots", join(clone, "node_modules/@types")]
   run(project, npmEnv, tsc, ...flags)
-  const { stdout } = spawnSync(tsc, [...flags, "--noEmit", "--skipLibCheck", "false"], { cwd: project, encoding: "utf8" })
-  assert.deepEqual(stdout.split("\n").filter((line) => line.startsWith("node_modules/keelson/")), [])
+  const { stdout } = spawnSync(tsc, [...flags, "--noEmit", "--skipLibCheck", "false"], {
+    cwd: project,
+    encoding: "utf8",
+  })
+  assert.deepEqual(
+    stdout.split("\n").filter((line) => line.startsWith("node_modules/keelson/")),
+    [],
+  )
 }
 
 /** Node strips no types within node_modules, so the example is copied out, as a user would. */
@@ -156,7 +168,10 @@ const withBun = {
 mkdirSync(userEnv.HOME)
 run(root, npmEnv, "git", "clone", "--quiet", checkout, clone)
 run(clone, npmEnv, "npm", "pack", "--pack-destination", root)
-const tarball = join(root, readdirSync(root).find((name) => name.endsWith(".tgz")))
+const tarball = join(
+  root,
+  readdirSync(root).find((name) => name.endsWith(".tgz")),
+)
 
 const installs = {
   light: {

@@ -90,7 +90,14 @@ export * from "keelson/providers"
 export type { Authorization, Handler, HandlerOptions, TenantCaller } from "keelson/server"
 export type { Answer, Handle, Keelson } from "./keelson.js"
 export { open } from "./open.js"
-export type { ClusterOptions, CompactionOptions, Control, Options, RecoveryOptions } from "./options.js"
+export type {
+  ClusterOptions,
+  CompactionOptions,
+  Control,
+  Options,
+  RecoveryOptions,
+  Some as SomeRules,
+} from "./options.js"
 export { Closed } from "./runner.js"
 export { tool, type ToolCall, type ToolOptions } from "./tool.js"
 export { aiSdkModel } from "keelson/providers"

@@ -40,7 +40,7 @@ import {
 import { aiSdkModel } from "keelson/providers"
 import { bag, callback, check, count, duration, kind, modelRef, withMethod } from "./check.js"
 
-type Some<Rules> = { readonly [Name in keyof Rules]?: Rules[Name] | undefined }
+export type Some<Rules> = { readonly [Name in keyof Rules]?: Rules[Name] | undefined }
 
 export type Control = ControlOptions & Some<Omit<ControlRules, "judge">>
 export type RecoveryOptions = Some<Recovery["Service"]>

@@ -31,7 +31,7 @@ export interface ToolCall extends CallSite, PromisedAbilities {
 
 export interface ToolOptions<Input> extends Omit<EffectToolOptions<Input>, "access" | "reap" | "undo" | "run"> {
   /** Lets a rewind restore what its calls changed. It takes all of the steps, or throws and takes none. */
-  readonly undo?: ((steps: Parameters<Undo>[0]) => unknown) | undefined
+  readonly undo?: ((steps: Parameters<NonNullable<Tool["undo"]>>[0]) => unknown) | undefined
   /** Defaults to the tool's permission with the pattern `*`. */
   access?(this: void, input: Input, call: CallSite): ReadonlyArray<Access> | PromiseLike<ReadonlyArray<Access>>
   /** Ends whatever a call left running when its owner died. */
