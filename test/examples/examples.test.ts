@@ -28,7 +28,7 @@ it("redirect supersedes the work in flight and keeps the queue", async () => {
   const lines = [
     "Started as new_request: Run the slow job",
     "Steered as mixed_continue: ok, but use pnpm",
-    "Queued as new_request: Write the changelog",
+    "Queued as mixed_continue: Write the changelog",
     "Redirected as redirect: stop, say hello instead",
     "",
     "Superseded: Run the slow job",

@@ -51,7 +51,7 @@ export interface Hooks<R = never> {
   readonly beforeModel?: Hook<ModelRequest, Partial<ModelRequest>, R> | undefined
   /** Sees the reply before any client or the journal does, so with it no text streams. A string replaces the text. */
   readonly afterModel?: Hook<HookReply, Partial<HookReply> | string, R> | undefined
-  /** Before the permission rules and any approval. It may replace `input`, and runs again after a wait for a permission. */
+  /** Before the permission rules and any approval. It may replace `input`, and may run again after a wait for a permission. */
   readonly beforeTool?: Hook<HookCall, Partial<HookCall>, R> | undefined
   /** Sees every result before it is stored, errors and those from outside too. A string replaces the output. */
   readonly afterTool?: Hook<HookOutcome, Partial<HookOutcome> | string, R> | undefined

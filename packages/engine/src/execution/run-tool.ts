@@ -3,10 +3,10 @@ import * as Cause from "effect/Cause"
 import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
-import { Failure, FailureTag } from "keelson/protocol"
+import { Failure, FailureTag, Metadata } from "keelson/protocol"
 import { CallResult } from "../domain/events.js"
-import type { Call } from "../domain/state.js"
-import { type CallSite, siteOf, type ToolContext, ToolError } from "../domain/tool.js"
+import type { Call, SessionState } from "../domain/state.js"
+import { type CallSite, siteOf, Tool, type ToolContext, ToolError } from "../domain/tool.js"
 import { finishCall, startCall, writeTodos } from "../machine/calls.js"
 import { defer } from "../machine/deferring.js"
 import { DecisionEnv } from "../machine/env.js"
@@ -19,6 +19,8 @@ import { Job } from "./job.js"
 import { completed, errored, plainJson } from "./results.js"
 import { makeInSpan } from "./spans.js"
 import { allowedBy, Toolbox } from "./toolbox.js"
+
+const mostAsking = 256
 
 const hookTags: ReadonlyArray<FailureTag> = ["Halted", "HookFailed"]
 
@@ -55,6 +57,29 @@ export const makeRunTool = Effect.gen(function* () {
     }
   }
 
+  /** What was approved runs as it was approved, so no hook changes it afterwards. */
+  const prepare = Effect.fnUntraced(function* (
+    state: SessionState,
+    tool: Tool,
+    call: Call,
+    approved: Metadata | undefined,
+    quiet: Effect.Effect<void>,
+  ) {
+    const input =
+      approved ??
+      (yield* hooks.beforeTool(state, { tool: tool.name, input: readArguments(call.input, tool.parameters) }))
+    const prepared = yield* tool.prepare(input, siteOf(state.info, call.id))
+    // A command that was cancelled must be dead before the next one looks at the files.
+    yield* quiet
+    return { input, prepared, access: yield* prepared.access }
+  })
+
+  /**
+   * A run sleeps while a person is asked. The newest such calls wake as they were prepared, so a tool can tell what
+   * changed meanwhile. Any other is prepared again, and asks again if it would now do something else.
+   */
+  const asking = new Map<string, Effect.Success<ReturnType<typeof prepare>>>()
+
   const perform = Effect.fnUntraced(function* (job: Job, call: Call, quiet: Effect.Effect<void>) {
     const { id: sessionID, state } = job.session
     // A steer may have withheld more since the call was made.
@@ -65,15 +90,16 @@ export const makeRunTool = Effect.gen(function* () {
       return yield* new ToolError({ message: `There is no tool named ${call.tool}. The tools are: ${known}.` })
     }
     const site = siteOf(state.info, call.id)
-    // What was approved runs as it was approved, so no hook changes it afterwards.
     const approved = state.deferrals.find(({ partID }) => partID === call.id)?.call.input
-    const input =
-      approved ??
-      (yield* hooks.beforeTool(state, { tool: tool.name, input: readArguments(call.input, tool.parameters) }))
-    const prepared = yield* tool.prepare(input, site)
-    // A command that was cancelled must be dead before the next one looks at the files.
-    yield* quiet
-    yield* authorize(job, call.id, yield* prepared.access)
+    const ready = (approved ? undefined : asking.get(call.id)) ?? (yield* prepare(state, tool, call, approved, quiet))
+    const { input, prepared, access } = ready
+    asking.set(call.id, ready)
+    for (const oldest of asking.keys()) {
+      if (asking.size <= mostAsking) break
+      asking.delete(oldest)
+    }
+    yield* authorize(job, call.id, access)
+    asking.delete(call.id)
     const { approval } = prepared
     const needsApproval = !approved && approval && (yield* hooks.call("approval", () => approval))
     if (needsApproval || tool.answeredOutside) {

@@ -129,7 +129,7 @@ export const makeCopying = Effect.gen(function* () {
     while (!stored) stored = yield* storeAs(env.nextID("ses"), copy)
 
     const notes: ReadonlyArray<readonly [applies: boolean, warning: string]> = [
-      [stored.id !== info.id, `Its id is malformed or cannot be used here, so it is now ${stored.id}.`],
+      [stored.id !== info.id, `Its id is malformed, taken or a deleted session's, so it is now ${stored.id}.`],
       [info.key !== undefined, "Its key was not kept."],
       [stored.parentID !== info.parentID, "Its parent session is not here, so it has none."],
       [
