@@ -97,6 +97,9 @@ export type {
   Options,
   RecoveryOptions,
   Some as SomeRules,
+  AgentOptions,
+  Named as NamedModel,
+  Retry,
 } from "./options.js"
 export { Closed } from "./runner.js"
 export { tool, type ToolCall, type ToolOptions } from "./tool.js"

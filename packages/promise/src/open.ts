@@ -3,17 +3,13 @@ import * as Effect from "effect/Effect"
 import type * as Layer from "effect/Layer"
 import * as ManagedRuntime from "effect/ManagedRuntime"
 import { Engine, type EngineServices, Sessions } from "keelson/engine"
-import { StorageUnavailable } from "keelson/protocol"
 import { makeHandler } from "./handler.js"
 import { type Keelson, makeKeelson } from "./keelson.js"
 import { isPostgres, type Options, toEngineOptions } from "./options.js"
 import { makeRunner } from "./runner.js"
 
-/** Loaded on demand, because the store imports Bun's SQLite and everything else also runs on Node. */
+/** Loaded on demand, so that a program without SQLite never pays for it. */
 const sqlite = async (path: string) => {
-  if (process.versions.bun === undefined) {
-    throw new StorageUnavailable({ message: "A SQLite database needs Bun. On Node, use PostgreSQL, or leave it out." })
-  }
   const { Sqlite } = await import("keelson/store")
   return Sqlite.layer({ path })
 }

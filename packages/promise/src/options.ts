@@ -49,9 +49,9 @@ export type CompactionOptions = Some<CompactionRules & { readonly auto: boolean 
 export type ClusterOptions = Omit<NodeSettings, "database">
 
 /** An AI SDK model that stands for a model's name need not be listed in `model`. */
-type Named = ModelRef | AiSdkModel
-type AgentOptions = Omit<Agent, "model"> & { readonly model?: Named | undefined }
-type Retry = Omit<RetryOptions, "fallbacks"> & { readonly fallbacks?: ReadonlyArray<Named> | undefined }
+export type Named = ModelRef | AiSdkModel
+export type AgentOptions = Omit<Agent, "model"> & { readonly model?: Named | undefined }
+export type Retry = Omit<RetryOptions, "fallbacks"> & { readonly fallbacks?: ReadonlyArray<Named> | undefined }
 
 /** The engine's options that take another form here. Any other is inherited, and must then be checked below. */
 type Reshaped = "models" | "tools" | "agents" | "control" | "retryPolicy" | "recovery" | "compactor"

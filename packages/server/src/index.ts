@@ -3,4 +3,4 @@ export { type AccessOptions, type Caller, isLoopback, makeGuard } from "./guard.
 export { CannotListen, PasswordRequired, Server, type ServerOptions } from "./server.js"
 export type { TenantCaller } from "./caller.js"
 export { type Authorization, handler, type Handler, type HandlerOptions } from "./handler.js"
-export { nodeListener } from "./node-listener.js"
+export { type Incoming as NodeRequest, nodeListener } from "./node-listener.js"

@@ -4,7 +4,7 @@ import { pipeline } from "node:stream/promises"
 import type { Handler } from "./handler.js"
 
 /** A body parser that ran earlier has drained the stream, and left what it read in `body`. */
-type Incoming = IncomingMessage & { readonly body?: unknown }
+export type Incoming = IncomingMessage & { readonly body?: unknown }
 
 const bodyOf = (incoming: Incoming) => {
   if (incoming.method === "GET" || incoming.method === "HEAD") return undefined
