@@ -56,5 +56,5 @@ export const startPostgres = async () => {
 
   await run("initdb", "-D", data, "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
   await start()
-  return { url, client, createDatabase, stop, start, dispose }
+  return { url, port, folder, data, user, client, createDatabase, stop, start, dispose }
 }

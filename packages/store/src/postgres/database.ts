@@ -2,23 +2,18 @@
 import * as PgConnection from "@effect/sql-pg/PgConnection"
 import * as PgPool from "@effect/sql-pg/PgPool"
 import * as Effect from "effect/Effect"
-import * as Redacted from "effect/Redacted"
 import type { SqlError } from "effect/sql/SqlError"
 import { StorageUnavailable } from "keelson/protocol"
 import { inRealTime } from "../background.js"
 import { DatabaseError, describeCause } from "../database-error.js"
 import { withoutPassword } from "../postgres-url.js"
+import { resolveTarget } from "./libpq/target.js"
+import { sharesSessions } from "./pooler.js"
 
 /** A call that is slow goes on, up to `longest`, for as long as the server still takes new connections. */
 const patience = { probeEvery: "1 second", connect: "2500 millis", longest: "30 seconds" } as const
 
-export const connectionConfig = (url: string) => ({
-  url: Redacted.make(url),
-  applicationName: "keelson",
-  connectTimeout: patience.connect,
-  keepAlive: "5 seconds" as const,
-  maxMessageSize: 2 ** 30,
-})
+export const connectionDefaults = { connectTimeout: patience.connect, maxMessageSize: 2 ** 30 }
 
 const sessionSettings = (readonly: boolean) => ({
   // A writer must see what was committed while it waited for its turn.
@@ -57,12 +52,20 @@ export type Database = Effect.Success<ReturnType<typeof makeDatabase>>
 
 export const makeDatabase = Effect.fnUntraced(function* (url: string, readonly: boolean) {
   const name = withoutPassword(url)
-  const config = { ...connectionConfig(url), startupParameters: sessionSettings(readonly) }
   const refuse = (reason: DatabaseError["reason"], detail: string) => new DatabaseError({ path: name, reason, detail })
   const cannotOpen = (error: unknown) =>
     error instanceof DatabaseError ? error : refuse("Unavailable", explain(error))
   const unavailable = (error: unknown) =>
     new StorageUnavailable({ message: `The database ${name} is unavailable: ${explain(error)}` })
+
+  const configWith = yield* Effect.mapError(resolveTarget(url), cannotOpen)
+  // Asked before any setting is made, which such a pooler would hand on to other programs.
+  if (yield* Effect.mapError(sharesSessions({ ...connectionDefaults, ...configWith({}) }), cannotOpen))
+    return yield* refuse(
+      "Unavailable",
+      "its pooler shares sessions between clients. Use pool_mode=session, or no pooler",
+    )
+  const config = { ...connectionDefaults, ...configWith(sessionSettings(readonly)) }
 
   // Reads that are sent together share a round trip. Writes go apart, since they wait for a lock and a sync.
   const readers = yield* Effect.mapError(PgPool.make({ ...config, maxConnections: 3, multiplex: true }), cannotOpen)
