@@ -1,6 +1,6 @@
 /** Names that a host chose, in the form that every SQL journal indexes. Neither database holds all of Unicode as it is. */
 import { hash } from "node:crypto"
-import { toKey } from "./postgres/text.js"
+import { toKey } from "./sql-text.js"
 
 /** As JSON, which escapes what cannot be stored, and gives the sessions without a tenant a key of their own. */
 export const tenantKey = (tenant: string | null | undefined): string => JSON.stringify(tenant ?? null)

@@ -1,6 +1,6 @@
 /** A SQLite database's contents, as the rows that PostgreSQL's tables should hold. */
 import { tenantKey } from "../names.js"
-import { searchable, toKey } from "../postgres/text.js"
+import { searchable, toKey } from "../sql-text.js"
 import type { Connection } from "../sqlite/connection.js"
 import { versionOf } from "../sqlite/open.js"
 import { wholeText } from "../sqlite/pieces.js"

@@ -7,9 +7,9 @@ import { type Append, type Commit, Conflict, type Head } from "keelson/engine"
 import type { StorageUnavailable } from "keelson/protocol"
 import { inputKey, tenantKey } from "../names.js"
 import { EventsText } from "../rows.js"
+import { searchable, toKey } from "../sql-text.js"
 import type { Database } from "./database.js"
 import { Doubts } from "./doubts.js"
-import { searchable, toKey } from "./text.js"
 
 const batchLength = 4 * 1024 * 1024
 const conflicts: Readonly<Record<number, Conflict["on"]>> = { [-1]: "seq", [-2]: "input" }

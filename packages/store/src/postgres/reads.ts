@@ -6,8 +6,8 @@ import type { Usage } from "keelson/protocol"
 import { nothingUsed } from "../format-1.js"
 import { inputKey, tenantKey } from "../names.js"
 import { type CommitRow, decodeHead, decodeOrEmpty, decodeSpan, HeadText, narrow } from "../rows.js"
+import { fromKey, searchable, toKey } from "../sql-text.js"
 import type { Database } from "./database.js"
-import { fromKey, searchable, toKey } from "./text.js"
 
 const commitColumns = `c.position::float8, c.session AS "sessionID", c.seq, c.at, c.events`
 
