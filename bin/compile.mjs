@@ -30,7 +30,8 @@ const isWanted = (path) =>
 const build = async () => {
   const outfile = join(draft, basename(program))
   mkdirSync(draft, { recursive: true })
-  process.chdir(draft)
+  // The compiler checks types, by the options in tsconfig.json.
+  process.chdir(root)
   await Bun.build({
     entrypoints: [join(root, "packages/cli/src/compiled/main.ts")],
     define: { "import.meta.resolve": "globalThis.resolveInPackage" },
