@@ -1,31 +1,12 @@
-/** Stories that the simulator found. Each is played under several interleavings. */
+/** Stories that the simulator found. Each file in `stories` is played under each of its seeds. */
+import { readdirSync, readFileSync } from "node:fs"
 import { it } from "@effect/vitest"
 import { Effect } from "effect"
 import { playStory } from "keelson/testing"
-import reminderAfterRedirect from "./stories/reminder-after-redirect.json"
 
-const prompt = { do: "prompt", intent: "new_request" }
+const folder = new URL("stories/", import.meta.url)
 
-const stories = {
-  "a request is not mended for a model that a newer prompt has left": [
-    prompt,
-    { do: "prompt", intent: "pure_continue", otherModel: true },
-    { do: "model-fails", fault: "role-order" },
-  ],
-  "a caller hears of a settlement that another process stored while its own storage was failing": [
-    prompt,
-    { do: "freeze" },
-    { do: "start" },
-    { do: "abort", node: 1 },
-    { do: "storage-fails", times: 8 },
-    { do: "thaw" },
-  ],
+for (const file of readdirSync(folder)) {
+  const { name, seeds, story } = JSON.parse(readFileSync(new URL(file, folder), "utf8"))
+  it.effect(name, () => Effect.forEach(seeds, (seed) => playStory(story, { seed })))
 }
-
-for (const [name, story] of Object.entries(stories)) {
-  it.effect(name, () => Effect.forEach([1, 2, 3, 4, 5, 6, 7, 8], (seed) => playStory(story, { seed })))
-}
-
-it.effect("a cancelled step cannot pair its reminder with the redirect that cancelled it", () =>
-  playStory(reminderAfterRedirect, { seed: 29_816 }),
-)

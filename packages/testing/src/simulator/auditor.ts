@@ -2,6 +2,7 @@
 import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
 import { type Commit, type ModelRequest, replaySession, SessionEvent, type StateView } from "keelson/engine"
+import type { Calls } from "./calls.js"
 import { Deferrals } from "./deferrals.js"
 import { Doubts } from "./doubts.js"
 import { Ledger } from "./ledger.js"
@@ -16,6 +17,7 @@ interface Books {
   readonly deferrals: Deferrals
   readonly timers: Timers
   readonly tenant: string | undefined
+  readonly agent: string | undefined
   /** The ids of the inputs that the person meant as objections. */
   readonly objections: Set<string>
   readonly replay: (commit: Commit) => StateView
@@ -40,9 +42,11 @@ export class Auditor {
   readonly sessions = new Map<string, Books>()
   readonly suspected = new Set<string>()
   readonly redirects = new Set<string>()
+  readonly calls: Calls
   private readonly hasHook: boolean
 
-  constructor(hasHook: boolean) {
+  constructor(hasHook: boolean, calls: Calls) {
+    this.calls = calls
     this.hasHook = hasHook
   }
 
@@ -60,6 +64,7 @@ export class Auditor {
     books.doubts.record(commit)
     books.deferrals.record(commit)
     books.timers.record(commit)
+    this.calls.record(commit, books.tenant)
     const stored = decodeEvents(JSON.stringify(commit.events))
     this.check(stored._tag === "Some", "replay-equals-live", `commit ${seq} of ${sessionID} cannot be read back`)
     if (stored._tag === "Some") books.views.set(seq, books.replay({ ...commit, events: stored.value }))
@@ -94,11 +99,12 @@ export class Auditor {
   }
 
   private openBooks({ sessionID, events }: Commit): Books {
-    const { tenant, parentID } = events.find((event) => event._tag === "Created") ?? {}
+    const { tenant, parentID, agent } = events.find((event) => event._tag === "Created") ?? {}
     if (parentID) this.shownTo(tenant, parentID, "a subagent")
     const objections = new Set<string>()
     return {
       tenant,
+      agent,
       objections,
       ledger: new Ledger(this.check, this.suspected),
       objectives: new Objectives(this.check, this.redirects),

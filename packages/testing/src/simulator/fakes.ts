@@ -1,4 +1,5 @@
 /** The simulated model and tools. Each call waits until the story says what becomes of it. */
+import * as Arr from "effect/Array"
 import * as Cause from "effect/Cause"
 import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
@@ -16,13 +17,9 @@ import {
 } from "keelson/engine"
 import { type Metadata, noTokens, Todo } from "keelson/protocol"
 import type { Auditor } from "./auditor.js"
+import type { Product } from "./product.js"
+import type { SeededRandom } from "./random.js"
 import type { ModelFault } from "./story.js"
-
-/** One of the host's own tools, and the arguments that the simulated model calls it with. */
-export interface HostTool {
-  readonly tool: Tool
-  readonly input: Metadata
-}
 
 export interface ModelCall {
   readonly request: ModelRequest
@@ -55,18 +52,25 @@ export class Fakes {
   readonly runs = new Set<ToolRun>()
   /** Model streams and tool calls that have begun and not been cleaned up. */
   open = 0
-  hostToolsRunning = 0
-  readonly tools: ReadonlyArray<Tool>
+  private readonly own: ReadonlyArray<Tool>
   private readonly started = new Set<string>()
   private readonly auditor: Auditor
-  private readonly hostTools: ReadonlyArray<HostTool>
+  private readonly product: Product
+  private readonly random: SeededRandom
   private marks = 0
 
-  constructor(auditor: Auditor, hostTools: ReadonlyArray<HostTool>) {
+  constructor(auditor: Auditor, product: Product, random: SeededRandom) {
     this.auditor = auditor
-    this.hostTools = hostTools
-    const own = this.ownTools().filter(({ name }) => !hostTools.some(({ tool }) => tool.name === name))
-    this.tools = [...own.map((tool) => this.watched(tool, 0)), ...hostTools.map(({ tool }) => this.watched(tool, 1))]
+    this.product = product
+    this.random = random
+    this.own = this.ownTools()
+      .filter(({ name }) => !auditor.calls.tools.has(name))
+      .map((tool) => this.watched(tool))
+  }
+
+  /** `ran` is called when one of the host's tools has had its effect, before the engine hears of it. */
+  tools(ran: (id: string) => void): ReadonlyArray<Tool> {
+    return [...this.own, ...this.product.tools.map(({ tool }) => this.watched(tool, ran))]
   }
 
   model(modelID: string, waiting = this.calls): Model {
@@ -125,8 +129,9 @@ export class Fakes {
   }
 
   private toolCall(alias: string, request: ModelRequest): readonly [string, Metadata] {
-    const hosts = this.hostTools.find(({ tool }) => tool.name === alias)
-    if (hosts) return [alias, hosts.input]
+    const hosts = this.product.tools.find(({ tool }) => tool.name === alias)
+    const inputs = Arr.ensure<Metadata>(hosts?.input ?? [])
+    if (Arr.isArrayNonEmpty(inputs)) return [alias, this.random.pick(inputs)]
     if (alias === "todowrite") {
       return [alias, { todos: [{ content: `[todo ${++this.marks}]`, status: "pending", priority: "high" }] }]
     }
@@ -144,7 +149,7 @@ export class Fakes {
       {
         description: "look",
         prompt: `Look around. [task ${++this.marks}]`,
-        subagent_type: "general",
+        subagent_type: this.product.subagent,
         background,
         task_id,
       },
@@ -203,7 +208,7 @@ export class Fakes {
     ]
   }
 
-  private watched(tool: Tool, hosts: 0 | 1): Tool {
+  private watched(tool: Tool, ran?: (id: string) => void): Tool {
     const begin = ({ id, sessionID, tenant }: CallSite) =>
       Effect.sync(() => {
         this.auditor.shownTo(tenant, sessionID, "a tool call")
@@ -214,12 +219,8 @@ export class Fakes {
         )
         this.started.add(id)
         this.open++
-        this.hostToolsRunning += hosts
+        this.auditor.calls.count(id, "starts")
       })
-    const end = Effect.sync(() => {
-      this.open--
-      this.hostToolsRunning -= hosts
-    })
     return {
       ...tool,
       prepare: (input, site) =>
@@ -229,7 +230,11 @@ export class Fakes {
             Effect.acquireUseRelease(
               begin(site),
               () => call.run(context),
-              () => end,
+              (_, exit) =>
+                Effect.sync(() => {
+                  this.open--
+                  if (exit._tag === "Success") ran?.(site.id)
+                }),
             ),
         })),
     }

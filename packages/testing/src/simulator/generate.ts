@@ -127,9 +127,37 @@ const ownTools = [
   "missing",
 ] as const
 
+/** A call that gets whatever it waits for. */
+const served = (tool: string): Story => [
+  { do: "model-calls", tools: [tool] },
+  { do: "answer", reply: "once" },
+  { do: "resolve" },
+]
+
+/** Nothing goes wrong, and each tool is called in turn. */
+export const calmStory = (hostTools: ReadonlyArray<string>): Story => [
+  { do: "prompt", intent: "new_request" },
+  ...hostTools.flatMap(served),
+]
+
+/** Chance alone seldom crashes a node just after an effect, so every other seed opens with that, for each tool in turn. */
+const opening = (seed: number, hostTools: ReadonlyArray<string>): Story => {
+  const tool = hostTools[Math.abs(seed >> 1) % hostTools.length]
+  return tool === undefined || seed % 2 === 0 ? [] : [{ do: "crash", at: "effect" }, ...served(tool)]
+}
+
+const forHostTools: ReadonlyArray<Row> = [
+  [3, () => ({ do: "crash", at: "effect" })],
+  [5, (random) => ({ do: "resolve", ...(random.chance(0.25) && { refuses: true }) })],
+]
+
 export const generateStory = (seed: number, hostTools: ReadonlyArray<string>): Story => {
   const random = new SeededRandom(seed)
-  const rows = [...everyday, ...troubles.filter(() => random.chance(0.5)).flat()]
+  const rows = [
+    ...everyday,
+    ...troubles.filter(() => random.chance(0.5)).flat(),
+    ...(hostTools.length > 0 ? forHostTools : []),
+  ]
   const total = rows.reduce((sum, [weight]) => sum + weight, 0)
   const tool = () => random.pick<string>([...ownTools, ...hostTools, ...hostTools])
   const haste = random.pick([0, 0.2, 0.6])
@@ -145,6 +173,7 @@ export const generateStory = (seed: number, hostTools: ReadonlyArray<string>): S
   }
   const story: Story = [
     { do: "prompt", intent: "new_request" },
+    ...opening(seed, hostTools),
     ...Array.from({ length: 10 + random.below(40) }, action),
   ]
   if (!random.chance(0.2)) return story

@@ -5,6 +5,7 @@ import type { Hooks, SessionsService } from "keelson/engine"
 import type { DeferredCall } from "keelson/protocol"
 import type { Auditor } from "./auditor.js"
 import { nth } from "./person.js"
+import type { Product } from "./product.js"
 import type { Action } from "./story.js"
 
 export const tenants = ["acme", "globex"] as const
@@ -17,16 +18,23 @@ export class Host {
   hookFailures = 0
   private marks = 0
   private readonly auditor: Auditor
+  private readonly product: Product
 
-  constructor(auditor: Auditor) {
+  constructor(auditor: Auditor, product: Product) {
+    this.product = product
     this.auditor = auditor
   }
 
-  readonly onNotice: Hooks["onNotice"] = ({ id }, { sessionID, tenant }) =>
+  /** It fails after the host's own hook has run, which therefore hears some notices twice. */
+  readonly onNotice: Hooks["onNotice"] = (notice, context) =>
     Effect.suspend(() => {
+      const { sessionID, tenant } = context
       this.auditor.shownTo(tenant, sessionID, "a notice")
-      if (this.hookFailures-- > 0) return Effect.fail("The webhook is down.")
-      return Effect.sync(() => this.auditor.sessions.get(sessionID)?.timers.heard(id))
+      const acknowledge = () =>
+        this.hookFailures-- > 0
+          ? Effect.fail("The webhook is down.")
+          : Effect.sync(() => this.auditor.sessions.get(sessionID)?.timers.heard(notice.id))
+      return this.product.onNotice ? Effect.andThen(this.product.onNotice(notice, context), acknowledge) : acknowledge()
     })
 
   /** With `again`, a call that may already have its outcome. */
@@ -39,12 +47,12 @@ export class Host {
 
   resolve(
     sessions: SessionsService,
-    { id, kind, sessionID }: DeferredCall,
+    { id, kind, sessionID, tool }: DeferredCall,
     { refuses, edits }: Omit<Extract<Action, { do: "resolve" }>, "do"> = {},
   ) {
     const mark = ++this.marks
     if (kind === "result") return sessions.submitResult(id, `[outside ${mark}]`, { isError: refuses })
-    const input = edits && !refuses ? { cents: -mark } : undefined
+    const input = edits && !refuses && !this.auditor.calls.tools.has(tool) ? { cents: -mark } : undefined
     const decision = { approved: !refuses, by: `manager ${mark}`, input }
     this.auditor.sessions.get(sessionID)?.deferrals.decisions.set(decision.by, decision)
     return sessions.decide(id, decision)
@@ -69,7 +77,7 @@ export class Host {
   /** Opens the tenant's conversation by its key, and reads all its lists. */
   readonly browse = Effect.fnUntraced(function* (this: Host, all: SessionsService, tenant: string) {
     const sessions = all.tenant(tenant)
-    const opened = yield* sessions.create({ key })
+    const opened = yield* sessions.create({ ...this.product.newSession(), key })
     const { permissions, questions, approvals, calls } = yield* sessions.requests()
     const shown = [
       opened.id,

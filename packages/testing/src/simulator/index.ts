@@ -1,15 +1,22 @@
 /** Deterministic simulation of the real engine: random stories from seeds, and a crash at every commit of a given one. */
 import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
-import { generateStory } from "./generate.js"
-import type { Setup } from "./nodes.js"
+import * as Record from "effect/Record"
+import { type HostCall, reportOn, type ToolReport } from "./calls.js"
+import { calmStory, generateStory } from "./generate.js"
+import { checkOptions, freshSetup, type Setup } from "./options.js"
 import { type CrashPoint, play } from "./play.js"
 import { formatStory, shrink, type Story } from "./story.js"
 import type { Violation } from "./violation.js"
 
-export type { HostTool as SimulationTool } from "./fakes.js"
+export type { HostCall as SimulationCall, ToolReport as SimulationToolReport } from "./calls.js"
 export type { Action as SimulationAction, ModelFault as SimulationFault, Story as SimulationStory } from "./story.js"
-export type { Setup as SimulationSetup } from "./nodes.js"
+export type {
+  HostCode as SimulationHost,
+  HostTool as SimulationTool,
+  Seen as SimulationSeen,
+  Setup as SimulationSetup,
+} from "./options.js"
 export type { CrashPoint } from "./play.js"
 export type { Invariant, Violation as SimulationViolation } from "./violation.js"
 
@@ -23,7 +30,34 @@ export interface SimulationOptions extends Setup {
 export interface SimulationReport {
   readonly runs: number
   readonly commits: number
+  /** What was exercised, for each of the host's tools. */
+  readonly tools: Readonly<Record<string, ToolReport>>
 }
+
+/** Checks the options, and gives a report with nothing in it yet. */
+const begin = (of: "simulation" | "story", options: Setup) =>
+  Effect.promise(async (): Promise<SimulationReport> => {
+    checkOptions(of, options)
+    const { tools = [] } = await freshSetup(options)
+    return { runs: 0, commits: 0, tools: Object.fromEntries(tools.map(({ tool }) => [tool.name, reportOn([])])) }
+  })
+
+const add = (
+  { runs, commits, tools }: SimulationReport,
+  played: { readonly commits: number; readonly calls: ReadonlyArray<HostCall> },
+): SimulationReport => ({
+  runs: runs + 1,
+  commits: commits + played.commits,
+  tools: Record.map(tools, (before, name) =>
+    reportOn(
+      played.calls.filter(({ tool }) => tool === name),
+      before,
+    ),
+  ),
+})
+
+/** Enough for each of a few agents and inputs to have its turn. */
+const calmSeeds = 8
 
 export class SimulationFailed extends Data.TaggedError("SimulationFailed")<
   Violation & { readonly seed: number; readonly story: Story; readonly crashes: ReadonlyArray<CrashPoint> }
@@ -54,14 +88,29 @@ const shrunk = (failure: SimulationFailed, setup: Setup) => {
 export const simulate = Effect.fnUntraced(function* (
   options: SimulationOptions = {},
 ): Effect.fn.Return<SimulationReport, SimulationFailed> {
-  const { seed: first = 1, runs = 1, tools = [] } = options
-  const names = tools.map(({ tool }) => tool.name)
-  let commits = 0
-  for (let seed = first; seed < first + runs; seed++) {
-    const played = perform(generateStory(seed, names), seed, options)
-    commits += (yield* Effect.catch(played, (failure) => shrunk(failure, options))).commits
+  let report = yield* begin("simulation", options)
+  const { seed: first = 1, runs = 1 } = options
+  const names = Object.keys(report.tools)
+  const playing = (story: Story, seed: number) =>
+    Effect.catch(perform(story, seed, options), (failure) => shrunk(failure, options))
+  for (let seed = first; seed < first + runs; seed++)
+    report = add(report, yield* playing(generateStory(seed, names), seed))
+  // The faults may be all that kept a tool from succeeding, so it is blamed only if it fails without them too.
+  const story = calmStory(names)
+  for (let tried = 0; ; tried++) {
+    const failing = Object.entries(report.tools).filter(([, { succeeded }]) => succeeded === 0)
+    if (failing.length === 0) return { ...report, runs }
+    if (tried === calmSeeds) {
+      const detail = failing
+        .map(
+          ([name, { calls, lastError = "none" }]) =>
+            `${name} never succeeded in ${calls} calls. Its last error: ${lastError}`,
+        )
+        .join("\n")
+      return yield* new SimulationFailed({ invariant: "tools-succeed", detail, seed: first, story, crashes: [] })
+    }
+    report = add(report, yield* playing(story, first + tried))
   }
-  return { runs, commits }
 })
 
 /** Plays one story, such as a failure printed. The seed decides how its fibers interleave. */
@@ -69,7 +118,9 @@ export const playStory = (
   story: Story,
   options: Omit<SimulationOptions, "runs"> = {},
 ): Effect.Effect<SimulationReport, SimulationFailed> =>
-  Effect.map(perform(story, options.seed ?? 1, options), ({ commits }) => ({ runs: 1, commits }))
+  Effect.flatMap(begin("story", options), (report) =>
+    Effect.map(perform(story, options.seed ?? 1, options), (played) => add(report, played)),
+  )
 
 const sides = ["before", "after"] as const
 const pointsUpTo = (commits: number): ReadonlyArray<CrashPoint> =>
@@ -81,14 +132,14 @@ export const crashEverywhere = Effect.fnUntraced(function* (
   options: Omit<SimulationOptions, "runs"> = {},
 ): Effect.fn.Return<SimulationReport & { readonly crashes: number }, SimulationFailed> {
   const { seed = 1 } = options
-  const total = { runs: 0, commits: 0, crashes: 0 }
+  let report = yield* begin("story", options)
+  let crashes = 0
   for (const first of pointsUpTo((yield* perform(story, seed, options)).commits)) {
     for (const points of [[first], ...pointsUpTo(2).map((second) => [first, second])]) {
-      const { commits, crashes } = yield* perform(story, seed, options, points)
-      total.runs++
-      total.commits += commits
-      total.crashes += crashes
+      const played = yield* perform(story, seed, options, points)
+      report = add(report, played)
+      crashes += played.crashes
     }
   }
-  return total
+  return { ...report, crashes }
 })

@@ -6,7 +6,6 @@ import * as Layer from "effect/Layer"
 import * as Scope from "effect/Scope"
 import {
   Engine,
-  type EngineOptions,
   Journal,
   MemoryJournal,
   Presence,
@@ -16,20 +15,13 @@ import {
 } from "keelson/engine"
 import type { Auditor } from "./auditor.js"
 import { Disk } from "./disk.js"
-import type { Fakes, HostTool } from "./fakes.js"
+import type { Fakes } from "./fakes.js"
 import { type Host, tenants } from "./host.js"
+import type { Setup } from "./options.js"
+import type { Product } from "./product.js"
 import type { SeededRandom } from "./random.js"
 import type { SimulatedScheduler } from "./scheduler.js"
 import type { Features } from "./story.js"
-
-export interface Setup {
-  /** The host's own layers, agents, rules and limits. The layers are built again for every start of a node. */
-  readonly engine?: Omit<EngineOptions<unknown>, "models" | "tools" | "storage"> | undefined
-  /** The host's own tools. A seed replays exactly only if they use nothing but Effect's clock and randomness. */
-  readonly tools?: ReadonlyArray<HostTool> | undefined
-  /** Stands between each engine and the simulated disk. */
-  readonly journal?: ((disk: Journal["Service"]) => Journal["Service"]) | undefined
-}
 
 export interface Node {
   readonly owner: string
@@ -37,7 +29,7 @@ export interface Node {
   readonly scope: Scope.Closeable
   /** Absent until the engine has started. */
   sessions?: SessionsService
-  crashAt?: "before" | "after" | undefined
+  crashAt?: "before" | "after" | "effect" | undefined
 }
 
 interface Environment {
@@ -46,6 +38,7 @@ interface Environment {
   readonly auditor: Auditor
   readonly fakes: Fakes
   readonly host: Host
+  readonly product: Product
   readonly features: Features
 }
 
@@ -151,8 +144,18 @@ export class Nodes {
     }
   }
 
-  private layerOf({ owner, disk }: Node) {
-    const { fakes, host, features } = this.environment
+  /** The node is started again at once, so that recovery meets the call before the story can cancel it. */
+  private ran(node: Node, id: string): void {
+    const slot = this.slots.indexOf(node)
+    if (node.crashAt !== "effect" || slot === -1) return
+    this.environment.auditor.calls.count(id, "crashes")
+    this.crash(node)
+    this.start(slot)
+  }
+
+  private layerOf(node: Node) {
+    const { owner, disk } = node
+    const { fakes, host, product, features } = this.environment
     const { engine, journal = (plain) => plain } = this.setup
     const check = (other: string) =>
       Effect.sync(() => (this.dead.has(other) ? { alive: false, lastSeen: this.dead.get(other) } : { alive: true }))
@@ -161,9 +164,11 @@ export class Nodes {
       control:
         engine?.control ??
         SessionControl.layerWith({ judge: features.judge && fakes.model("judge", fakes.judgeCalls) }),
-      hooks: features.hook ? { ...engine?.hooks, onNotice: host.onNotice } : engine?.hooks,
+      agents: product.engineAgents,
+      budget: product.budget,
+      hooks: { ...product.hooks, onNotice: features.hook ? host.onNotice : undefined },
       models: [fakes.model("main"), fakes.model("other")],
-      tools: fakes.tools,
+      tools: fakes.tools((id) => this.ran(node, id)),
       permission: [{ permission: "deploy", pattern: "*", action: "ask" }, ...(engine?.permission ?? [])],
       storage: Layer.merge(
         Layer.succeed(Journal, journal(disk.journal)),

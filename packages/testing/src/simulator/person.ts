@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect"
 import type { SessionsService } from "keelson/engine"
 import type { Intent, PermissionReply, Prompt } from "keelson/protocol"
 import type { Auditor } from "./auditor.js"
+import type { Product } from "./product.js"
 import type { Action } from "./story.js"
 
 const words: Record<Intent, string> = {
@@ -24,18 +25,21 @@ export class Person {
   waiting = 0
   private readonly sent: Array<{ readonly sessionID: string; readonly prompt: Prompt; readonly at?: number }> = []
   private readonly auditor: Auditor
+  private readonly product: Product
 
-  constructor(auditor: Auditor) {
+  constructor(auditor: Auditor, product: Product) {
+    this.product = product
     this.auditor = auditor
   }
 
   prompt(sessions: SessionsService, sessionID: string, action: Extract<Action, { do: "prompt" }>) {
     const { intent, delivery, noReply, otherModel, doubt } = action
     const messageID = this.nextID(sessionID)
-    if (doubt === "objection") this.auditor.sessions.get(sessionID)?.objections.add(messageID)
+    const books = this.auditor.sessions.get(sessionID)
+    const meant = delivery ?? this.product.deliveryOf(books?.agent) ?? "auto"
+    if (doubt === "objection" && meant === "auto") books?.objections.add(messageID)
     const mark = `[prompt ${this.sent.length + 1}]`
-    if (intent === "redirect" && !noReply && delivery !== "steer" && delivery !== "queue")
-      this.auditor.redirects.add(mark)
+    if (intent === "redirect" && !noReply && meant !== "steer" && meant !== "queue") this.auditor.redirects.add(mark)
     const prompt: Prompt = {
       messageID,
       text: doubt ? doubtful[doubt] : words[intent],

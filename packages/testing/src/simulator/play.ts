@@ -2,11 +2,15 @@
 import * as Effect from "effect/Effect"
 import type { SessionsService } from "keelson/engine"
 import { Auditor, isAtRest } from "./auditor.js"
+import { Calls, type HostCall } from "./calls.js"
 import { Fakes } from "./fakes.js"
 import { Host, key, tenants } from "./host.js"
 import { SimulatedScheduler } from "./scheduler.js"
 import { SeededRandom } from "./random.js"
-import { type Node, Nodes, type Setup } from "./nodes.js"
+import { type Node, Nodes } from "./nodes.js"
+import { freshSetup, type Setup } from "./options.js"
+import { Product } from "./product.js"
+import { patienceMs } from "./real-work.js"
 import { nth, Person } from "./person.js"
 import { type Action, type Features, featuresOf, type Story } from "./story.js"
 import type { Violation } from "./violation.js"
@@ -22,11 +26,10 @@ export interface StoryResult {
   readonly commits: number
   /** How many of the crash points were reached. */
   readonly crashes: number
+  readonly calls: ReadonlyArray<HostCall>
 }
 
 const mostRounds = 300
-/** Real time for a host's tool that waits on real I/O, in steps of a few milliseconds. */
-const mostRealPauses = 2_000
 
 class Simulation {
   readonly auditor: Auditor
@@ -36,17 +39,33 @@ class Simulation {
   private readonly person: Person
   private readonly host: Host
   private readonly features: Features
+  private readonly product: Product
 
-  constructor(seed: number, setup: Setup, features: Features) {
+  constructor(seed: number, setup: Setup, used: Features) {
+    const product = new Product(setup, seed)
+    const features = {
+      ...used,
+      hook: used.hook || product.onNotice !== undefined,
+      tenants: used.tenants || product.hasCode,
+    }
+    this.product = product
     this.features = features
-    this.auditor = new Auditor(features.hook)
-    this.person = new Person(this.auditor)
-    this.host = new Host(this.auditor)
+    this.auditor = new Auditor(features.hook, new Calls(product.tools.map(({ tool }) => tool.name)))
+    this.person = new Person(this.auditor, product)
+    this.host = new Host(this.auditor, product)
     const random = new SeededRandom(~seed)
     this.scheduler = new SimulatedScheduler(random)
-    this.fakes = new Fakes(this.auditor, setup.tools ?? [])
+    this.fakes = new Fakes(this.auditor, product, random)
     this.nodes = new Nodes(
-      { scheduler: this.scheduler, random, auditor: this.auditor, fakes: this.fakes, host: this.host, features },
+      {
+        scheduler: this.scheduler,
+        random,
+        auditor: this.auditor,
+        fakes: this.fakes,
+        host: this.host,
+        product,
+        features,
+      },
       setup,
     )
   }
@@ -55,8 +74,12 @@ class Simulation {
     this.nodes.start(0)
     this.run()
     for (const node of this.nodes.up) {
-      for (const tenant of tenants)
-        this.nodes.use(node, (all) => (this.features.tenants ? all.tenant(tenant).create({ key }) : all.create()))
+      for (const tenant of tenants) {
+        const session = this.product.newSession()
+        this.nodes.use(node, (all) =>
+          this.features.tenants ? all.tenant(tenant).create({ ...session, key }) : all.create(session),
+        )
+      }
     }
     this.run()
   }
@@ -66,6 +89,24 @@ class Simulation {
     this.auditor.check(quiet || tasks !== undefined, "everything-settles", "the engine never stops working")
     const [error] = this.scheduler.errorsLogged
     this.auditor.check(!error, "no-defect", error ?? "")
+  }
+
+  /** Runs until the engines and the host's promises are all still, or only `tasks` tasks, and checks the host's invariants. */
+  async proceed(tasks?: number): Promise<void> {
+    this.run(tasks)
+    if (tasks === undefined) await this.drain()
+    await this.checkHost(false)
+  }
+
+  async checkHost(ended: boolean): Promise<void> {
+    const { auditor } = this
+    if (auditor.violation) return
+    const broken = await this.product.brokenInvariant(() => ({ calls: auditor.calls.all, ended }))
+    auditor.violation ??= broken
+  }
+
+  private async drain(): Promise<void> {
+    while (!this.auditor.violation && (await this.product.work.pause())) this.run()
   }
 
   act(action: Action): void {
@@ -105,27 +146,25 @@ class Simulation {
   /** The faults stop, and the model, the tools and the person all answer. */
   async settle(): Promise<void> {
     const { nodes, fakes, auditor, person } = this
-    let pauses = 0
     this.host.hookFailures = 0
     for (let round = 0; round < mostRounds && !auditor.violation; round++) {
       for (const node of nodes.up) {
         nodes.thaw(node)
-        node.crashAt = undefined
+        // It stays for a call that still waits for its approval.
+        if (node.crashAt !== "effect") node.crashAt = undefined
         node.disk.failures.times = 0
       }
       if (nodes.up.length === 0) nodes.start(0)
-      this.run()
+      await this.proceed()
       if (auditor.atRest && auditor.noticesHeard && person.waiting === 0 && fakes.open === 0) return
       const commits = auditor.commits
       this.answerEverything()
+      await this.drain()
       if (auditor.commits === commits) this.scheduler.advance(1_000 * 1.2 ** Math.min(round, 60))
-      while (fakes.hostToolsRunning > 0 && auditor.commits === commits && pauses++ < mostRealPauses) {
-        await new Promise((resolve) => setTimeout(resolve, 2))
-        this.scheduler.advance(1_000)
-        this.run()
-      }
     }
     const stuck = [...auditor.sessions].filter(([, books]) => !isAtRest(books)).map(([id]) => id)
+    const slow = `the host's code still waits, and a real wait may last ${patienceMs} ms`
+    auditor.check(this.product.work.unfinished === 0, "everything-settles", slow)
     auditor.check(!auditor.atRest || auditor.noticesHeard, "notices-arrive", "a notice never reached the hook")
     auditor.check(
       false,
@@ -233,7 +272,7 @@ export const play = async (
   setup: Setup,
   crashPoints: ReadonlyArray<CrashPoint> = [],
 ): Promise<StoryResult> => {
-  const simulation = new Simulation(seed, setup, featuresOf(story))
+  const simulation = new Simulation(seed, await freshSetup(setup), featuresOf(story))
   const { auditor, nodes } = simulation
   simulation.open()
   const opening = auditor.commits
@@ -247,10 +286,11 @@ export const play = async (
   for (const action of story) {
     if (auditor.violation) break
     simulation.act(action)
-    simulation.run(action.tasks)
+    await simulation.proceed(action.tasks)
   }
   await simulation.settle()
+  await simulation.checkHost(true)
   const commits = auditor.commits - opening
   simulation.close()
-  return { violation: auditor.violation, commits, crashes }
+  return { violation: auditor.violation, commits, crashes, calls: auditor.calls.all }
 }

@@ -36,8 +36,8 @@ export type Action = { readonly which?: number; readonly node?: number; readonly
   | { readonly do: "wait"; readonly ms: number }
   /** With `stored`, an append takes effect and is then reported as failed. */
   | { readonly do: "storage-fails"; readonly times: number; readonly stored?: boolean }
-  /** Now, or just before or after the node's next commit. */
-  | { readonly do: "crash"; readonly at?: "before" | "after" }
+  /** Now, or just before or after the node's next commit, or when a host's tool next has run and its result is not stored. */
+  | { readonly do: "crash"; readonly at?: "before" | "after" | "effect" }
   | { readonly do: "shut-down" | "start" | "freeze" | "thaw" }
 )
 

@@ -23,9 +23,11 @@ export type Invariant =
   | "no-defect"
   | "nothing-left"
   | "everything-settles"
+  | "tools-succeed"
 
 export interface Violation {
-  readonly invariant: Invariant
+  /** One of the simulator's own, or the name of one of the host's. */
+  readonly invariant: Invariant | (string & {})
   readonly detail: string
 }
 

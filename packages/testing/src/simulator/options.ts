@@ -1,0 +1,140 @@
+/** What a simulation is given, and the checks that refuse anything else. */
+import * as Predicate from "effect/Predicate"
+import * as Schema from "effect/Schema"
+import type { Agent, Budget, EngineOptions, Hooks, Journal, Tool } from "keelson/engine"
+import { InvalidInput, type Metadata } from "keelson/protocol"
+import type { HostCall } from "./calls.js"
+
+/** One of the host's own tools, and the arguments that the simulated model calls it with. Of several, the seed picks. */
+export interface HostTool {
+  readonly tool: Tool
+  readonly input: Metadata | ReadonlyArray<Metadata>
+}
+
+/** What an invariant sees. */
+export interface Seen {
+  /** The calls of the host's tools, oldest first. */
+  readonly calls: ReadonlyArray<HostCall>
+  /** The story is over, and everything has settled. */
+  readonly ended: boolean
+}
+
+/** The host's own code. */
+export interface HostCode {
+  readonly tools?: ReadonlyArray<HostTool> | undefined
+  /** The simulated model stands in for any that they name. */
+  readonly agents?: ReadonlyArray<Omit<Agent, "model" | "backend"> & { readonly model?: unknown }> | undefined
+  readonly hooks?: Hooks | undefined
+  readonly budget?: Budget | undefined
+  /** What the sessions are created with. */
+  readonly metadata?: Metadata | undefined
+  /** By name. Each is checked after every action and at the end, and is broken if it throws or gives `false`. */
+  readonly invariants?: Readonly<Record<string, (seen: Seen) => unknown>> | undefined
+}
+
+export interface Setup extends HostCode {
+  /** Makes the host's code afresh for every story that is played, so that none sees the state of another. */
+  readonly host?: (() => HostCode | PromiseLike<HostCode>) | undefined
+  /** The host's own layers, rules and limits. The layers are built again for every start of a node. */
+  readonly engine?: Omit<EngineOptions<unknown>, "models" | "tools" | "storage"> | undefined
+  /** Stands between each engine and the simulated disk. */
+  readonly journal?: ((disk: Journal["Service"]) => Journal["Service"]) | undefined
+}
+
+type Shape = Schema.Decoder<unknown>
+
+const kind = (expected: string, test: (value: unknown) => boolean): Shape =>
+  Schema.declare((value): value is unknown => test(value), { expected })
+
+/** It compiles only with a shape for each field of `Bag`. */
+const bag = <Bag>(shapes: NoInfer<Record<keyof Bag, Shape>>): Shape =>
+  Schema.Struct(
+    Object.fromEntries(Object.entries<Shape>(shapes).map(([name, shape]) => [name, Schema.optional(shape)])),
+  )
+
+const { Unknown: any } = Schema
+const callback = kind("a function", Predicate.isFunction)
+const object = kind("an object", Predicate.isObject)
+
+const code = {
+  tools: Schema.Array(
+    Schema.Struct({
+      tool: kind("a tool, made by tool()", (value) => Predicate.hasProperty(value, "prepare")),
+      input: Schema.Union([Schema.NonEmptyArray(object), object]),
+    }),
+  ),
+  agents: Schema.NonEmptyArray(
+    bag<Omit<Agent, "backend">>({
+      name: Schema.NonEmptyString,
+      description: any,
+      mode: any,
+      prompt: any,
+      instructions: any,
+      model: any,
+      permission: any,
+      steps: any,
+      delivery: any,
+      temperature: any,
+      topP: any,
+    }),
+  ),
+  hooks: bag<Hooks>({
+    beforeModel: callback,
+    afterModel: callback,
+    beforeTool: callback,
+    afterTool: callback,
+    onNotice: callback,
+  }),
+  budget: callback,
+  metadata: object,
+  invariants: Schema.Record(Schema.String, callback),
+}
+
+const ofStory = {
+  ...code,
+  seed: Schema.Int,
+  host: callback,
+  journal: callback,
+  engine: bag<NonNullable<Setup["engine"]>>({
+    workspace: any,
+    autoRecover: any,
+    hooks: any,
+    budget: any,
+    agents: any,
+    permission: any,
+    limits: any,
+    secrets: any,
+    control: any,
+    runState: any,
+    retryPolicy: any,
+    recovery: any,
+    compactor: any,
+    permissions: any,
+  }),
+}
+
+const shapes = {
+  "host()": bag<HostCode>(code),
+  story: bag<Setup & { seed: number }>(ofStory),
+  simulation: bag<Setup & { seed: number; runs: number }>({
+    ...ofStory,
+    runs: Schema.Int.check(Schema.isGreaterThan(0)),
+  }),
+}
+
+/** Throws `InvalidInput`, with the path of the first option that is unknown or ill-typed. */
+export const checkOptions = (of: keyof typeof shapes, options: unknown): void => {
+  const result = Schema.decodeUnknownResult(shapes[of])(options, { onExcessProperty: "error" })
+  if (result._tag === "Failure")
+    throw new InvalidInput({ message: `Bad option of the ${of}: ${result.failure.message}`.slice(0, 1000) })
+}
+
+/** The setup of one story, with what `host` makes for it. */
+export const freshSetup = async ({ host, ...setup }: Setup): Promise<Setup> => {
+  const made = host ? await host() : {}
+  checkOptions("host()", made)
+  const places = [setup, made, setup.engine ?? {}]
+  const twice = Object.keys(code).find((name) => places.filter((place) => Reflect.get(place, name)).length > 1)
+  if (twice) throw new InvalidInput({ message: `${twice} is given twice. Give it in one place.` })
+  return { ...setup, ...Object.fromEntries(Object.entries(made).filter(([, value]) => value !== undefined)) }
+}
