@@ -25,8 +25,8 @@ const engineFor = async (options: Options): Promise<Layer.Layer<EngineServices, 
   return Engine.layer<unknown, unknown>({ ...engine, storage: await storageAt(database) })
 }
 
-export const open = async (options: Options): Promise<Keelson> => {
-  const runtime = ManagedRuntime.make(await engineFor(options))
+export const openOn = async (engine: Layer.Layer<EngineServices, unknown>): Promise<Keelson> => {
+  const runtime = ManagedRuntime.make(engine)
   try {
     const handler = makeHandler(await runtime.context(), runtime.scope)
     return makeKeelson(await runtime.runPromise(Effect.service(Sessions)), makeRunner(runtime), handler)
@@ -35,3 +35,9 @@ export const open = async (options: Options): Promise<Keelson> => {
     throw error
   }
 }
+
+/** Set by the test host, which opens the engine of the app that it is starting. */
+export const interception: { opener?: () => ((options: Options) => Promise<Keelson>) | undefined } = {}
+
+export const open = async (options: Options): Promise<Keelson> =>
+  interception.opener?.()?.(options) ?? openOn(await engineFor(options))

@@ -75,7 +75,7 @@ export interface Options extends Omit<EngineOptions<unknown, unknown>, Reshaped>
 
 const { Array: List, Boolean: Flag, Finite, NonEmptyString: Name, String: Text } = Schema
 
-const isAiSdk = (value: unknown): value is AiSdkModel => Predicate.hasProperty(value, "doStream")
+export const isAiSdk = (value: unknown): value is AiSdkModel => Predicate.hasProperty(value, "doStream")
 const model = kind(
   "a model, such as chatCompletions({ modelID }) or demoModel()",
   (value) => isAiSdk(value) || (Predicate.hasProperty(value, "stream") && Predicate.isFunction(value.stream)),
@@ -164,9 +164,9 @@ const shape = bag<Options>(
 )
 
 const refOf = (model: Named): ModelRef => (isAiSdk(model) ? aiSdkRef(model) : model)
-const toModel = (model: AnyModel): Model => (isAiSdk(model) ? aiSdkModel(model) : model)
+export const toModel = (model: AnyModel): Model => (isAiSdk(model) ? aiSdkModel(model) : model)
 
-const modelsOf = ({ model, agents, retry }: Options): Arr.NonEmptyReadonlyArray<Model> => {
+export const modelsOf = ({ model, agents, retry }: Options): Arr.NonEmptyReadonlyArray<Model> => {
   const listed = Arr.map("length" in model ? model : Arr.of(model), toModel)
   const others = [...(agents ?? []).map((agent) => agent.model), ...(retry?.fallbacks ?? [])].filter(isAiSdk)
   return Arr.dedupeWith(Arr.appendAll(listed, others.map(toModel)), sameModel)

@@ -1,3 +1,7 @@
+import { awaitable } from "./awaitable.js"
+import * as Simulator from "./simulator/index.js"
+
+export { crashableStorage } from "./crashable.js"
 export {
   FakeProvider,
   type FakeProviderOptions,
@@ -36,3 +40,7 @@ export {
 export { type SessionUnderTest, TestSession, type TestSessionOptions } from "./script/test-session.js"
 export * from "./journal/suite.js"
 export * from "./simulator/index.js"
+
+export const simulate = awaitable(Simulator.simulate)
+export const playStory = awaitable(Simulator.playStory)
+export const crashEverywhere = awaitable(Simulator.crashEverywhere)

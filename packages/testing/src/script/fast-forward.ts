@@ -2,6 +2,7 @@
 import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as TestClock from "effect/testing/TestClock"
+import { effectOnly, theTestHost } from "../awaitable.js"
 import { violation } from "./player.js"
 
 const runClock = Effect.fnUntraced(function* (clock: TestClock.TestClock, limit: Duration.Duration) {
@@ -20,8 +21,12 @@ export const fastForward = <A, E, R>(
   effect: Effect.Effect<A, E, R>,
   limit: Duration.Input = "3 hours",
 ): Effect.Effect<A, E, R> =>
-  TestClock.testClockWith((clock) =>
-    typeof clock.stateUnsafe === "function"
-      ? Effect.raceFirst(effect, runClock(clock, Duration.fromInputUnsafe(limit)))
-      : violation("fastForward needs the test clock. Use it.effect, or provide TestClock.layer()."),
+  effectOnly(
+    "fastForward",
+    theTestHost,
+    TestClock.testClockWith((clock) =>
+      typeof clock.stateUnsafe === "function"
+        ? Effect.raceFirst(effect, runClock(clock, Duration.fromInputUnsafe(limit)))
+        : violation("fastForward needs the test clock. Use it.effect, or provide TestClock.layer()."),
+    ),
   )

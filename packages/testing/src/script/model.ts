@@ -4,6 +4,7 @@ import type * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
 import { type Model, type ModelEvent, type ModelMessage, type ModelRequest, ProviderFault } from "keelson/engine"
 import type { Failure } from "keelson/protocol"
+import { effectOnly, theTestHost } from "../awaitable.js"
 import { manualStream } from "./manual.js"
 import { Player, type ScriptControls } from "./player.js"
 import type { ScriptedMessage, ScriptedRequest } from "./request.js"
@@ -99,10 +100,14 @@ const make = (
   script: Script<ModelCall>,
   options?: ScriptedModelOptions,
 ): Effect.Effect<ScriptedModel, never, Scope.Scope> =>
-  Effect.suspend(() => {
-    const player = new Player<ModelCall>(script, "respond")
-    return Effect.as(player.supervise(true), modelOf(player, options))
-  })
+  effectOnly(
+    "ScriptedModel.make",
+    theTestHost,
+    Effect.suspend(() => {
+      const player = new Player<ModelCall>(script, "respond")
+      return Effect.as(player.supervise(true), modelOf(player, options))
+    }),
+  )
 
 /** With no scope, nothing fails the test: it is for the caller to read `problems()`. */
 const makeUnsafe = (script: Script<ModelCall>, options?: ScriptedModelOptions): ScriptedModel =>

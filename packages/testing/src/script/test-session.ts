@@ -4,9 +4,11 @@ import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Layer from "effect/Layer"
 import * as Scope from "effect/Scope"
-import { Engine, type EngineOptions, Journal, MemoryJournal, Presence, Sessions } from "keelson/engine"
+import { Engine, type EngineOptions, Journal, MemoryJournal, Sessions } from "keelson/engine"
 import type { SessionsService } from "keelson/engine"
-import { type Message, type NewSession, type Prompt, StorageUnavailable, textOf } from "keelson/protocol"
+import { type Message, type NewSession, type Prompt, type StorageUnavailable, textOf } from "keelson/protocol"
+import { effectOnly, theTestHost } from "../awaitable.js"
+import { crashableStorage } from "../crashable.js"
 import { type ModelCall, modelOf, type ScriptedModel, type ScriptedModelOptions } from "./model.js"
 import { Player } from "./player.js"
 import type { Script } from "./script.js"
@@ -52,22 +54,12 @@ const startEngine = Effect.fnUntraced(function* <E>(
   journal: Journal["Service"],
   self: string,
 ) {
-  let crashed = false
-  const cutOff = Effect.fail(new StorageUnavailable({ message: "The engine has crashed." }))
-  const storage = Layer.merge(
-    Layer.succeed(Journal, {
-      ...journal,
-      append: (append) => Effect.suspend(() => (crashed ? cutOff : journal.append(append))),
-      remove: (tombstone) => Effect.suspend(() => (crashed ? cutOff : journal.remove(tombstone))),
-    }),
-    Layer.succeed(Presence, { self, check: (owner) => Effect.succeed({ alive: owner === self }) }),
-  )
+  const { storage, cutOff } = crashableStorage(journal, self)
   const scope = yield* Scope.fork(yield* Effect.scope)
   const services = yield* Layer.buildWithScope(Layer.fresh(Engine.layer({ ...options, storage })), scope)
   const stop = Scope.close(scope, Exit.void)
-  // The journal is cut off first, so that no finalizer can tidy up.
   const crash = Effect.suspend(() => {
-    crashed = true
+    cutOff()
     return stop
   })
   return { sessions: Context.get(services, Sessions), stop, crash }
@@ -132,4 +124,6 @@ const make = Effect.fnUntraced(function* <E = never>(script: Script<ModelCall>, 
   return test
 })
 
-export const TestSession = { make }
+export const TestSession: { readonly make: typeof make } = {
+  make: (script, options) => effectOnly("TestSession.make", theTestHost, make(script, options)),
+}

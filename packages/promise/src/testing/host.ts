@@ -1,0 +1,234 @@
+/** An app on a real engine, with a script for its model, memory for its database, and a clock that the test moves. */
+import { AsyncLocalStorage } from "node:async_hooks"
+import { setTimeout as pause } from "node:timers/promises"
+import * as Duration from "effect/Duration"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import * as Option from "effect/Option"
+import * as Schema from "effect/Schema"
+import { type AnyModel, Journal, MemoryJournal, type Model } from "keelson/engine"
+import { type AllRequests, type Event, InvalidInput } from "keelson/protocol"
+import { type ModelCall, type Script, ScriptedModel, ScriptViolation } from "keelson/testing"
+import { bag, check, duration } from "../check.js"
+import type { Keelson } from "../keelson.js"
+import { interception, open } from "../open.js"
+import { isAiSdk, type Options, toModel } from "../options.js"
+import { LeapingClock } from "./clock.js"
+import { type Life, startLife, type World } from "./life.js"
+
+export interface TestHostOptions {
+  /** The real time after which a wait fails. The default is 4 seconds, which is within vitest's own limit. */
+  readonly timeout?: Duration.Input | undefined
+  /** With `false`, a retry waits for `advance`, or for its time. */
+  readonly skipRetryWaits?: boolean | undefined
+}
+
+type EventOf<Type> = Extract<Event, { readonly type: Type }>
+
+export interface TestHost<App = Keelson> extends AsyncDisposable {
+  /** What the app's function gave at the latest start. */
+  readonly app: App
+  /** The engine that the app opened at the latest start. */
+  readonly keelson: Keelson
+  /** The script's calls so far. */
+  readonly calls: ReadonlyArray<ModelCall>
+  /** The engine's time, in epoch milliseconds. */
+  readonly now: () => number
+  /** Ends the engine as a killed process ends: nothing more is stored. */
+  readonly crash: () => Promise<void>
+  /** Shuts the engine down, unless it has crashed, and starts the app again on the same journal. */
+  readonly restart: () => Promise<void>
+  /** Moves the clock, and resolves once all that became due has run, in order. */
+  readonly advance: (duration: Duration.Input) => Promise<void>
+  /** Waits until nothing more happens without the test or the clock. */
+  readonly idle: () => Promise<void>
+  /** Waits for a request of this kind to be open, and gives the first. */
+  readonly request: <Kind extends keyof AllRequests>(kind: Kind) => Promise<AllRequests[Kind][number]>
+  /** Gives the first such event that it has not given before, whether it is past or still to come. */
+  readonly event: <Type extends Event["type"]>(
+    type: Type,
+    where?: (event: EventOf<Type>) => boolean,
+  ) => Promise<EventOf<Type>>
+  /** Waits for the script's nth call, counted from 1, and gives it. */
+  readonly called: (n: number) => Promise<ModelCall>
+  /** Waits until the engine has given up on the nth call. */
+  readonly cancelled: (n: number) => Promise<void>
+  readonly openGate: (name: string) => Promise<void>
+  /** Rejects if the script was broken, or has steps left. */
+  readonly close: () => Promise<void>
+}
+
+type Replies = Script<ModelCall> | AnyModel
+type AppOptions = Omit<Options, "model"> & Partial<Pick<Options, "model">>
+
+const shape = bag<TestHostOptions>({ timeout: duration, skipRetryWaits: Schema.Boolean })
+
+/** By async context, so that tests which run at the same time each get their own app's `open`. */
+const opener = new AsyncLocalStorage<typeof open>()
+
+const isModel = (replies: Replies): replies is AnyModel => isAiSdk(replies) || "stream" in replies
+const isScripted = (model: Model): model is ScriptedModel => "called" in model
+
+const millisOf = (given: Duration.Input): number => {
+  const millis = Option.match(Duration.fromInput(given), { onNone: () => NaN, onSome: Duration.toMillis })
+  if (millis >= 0 && millis < Infinity) return millis
+  throw new InvalidInput({ message: `advance: expected milliseconds, or a duration such as "3 days".` })
+}
+
+/** `app` is the options of `open`, or a function that calls `open` itself. It is used again at each restart. */
+export function testHost<App>(
+  replies: Replies,
+  app: (model: Model) => App | Promise<App>,
+  options?: TestHostOptions,
+): Promise<TestHost<App>>
+export function testHost(replies: Replies, app?: AppOptions, options?: TestHostOptions): Promise<TestHost>
+export async function testHost(
+  replies: Replies,
+  app: AppOptions | ((model: Model) => unknown) = {},
+  options: TestHostOptions = {},
+): Promise<TestHost<unknown>> {
+  check("options", shape, options)
+  const timeout = Duration.fromInputUnsafe(options.timeout ?? "4 seconds")
+  const model = isModel(replies) ? toModel(replies) : ScriptedModel.makeUnsafe(replies)
+  const script = isScripted(model) ? model : undefined
+  const journal = await Effect.runPromise(Effect.provide(Effect.service(Journal), Layer.fresh(MemoryJournal.layer)))
+  const [clock, events, given] = [new LeapingClock(), new Array<Event>(), new Set<Event>()]
+  const world: World = {
+    model,
+    scripted: !!script,
+    journal,
+    clock,
+    events,
+    skipRetryWaits: options.skipRetryWaits ?? true,
+  }
+  let starts = 0
+  let crashed = false
+  let waitFailed = false
+
+  const start = async () => {
+    const lives: Array<Promise<Life>> = []
+    const openHere: typeof open = async (own) => {
+      if (lives.length > 0) throw new Error("The app called open twice, and a test host runs one engine.")
+      const life = opener.exit(() => startLife(world, own, `test-${++starts}`))
+      lives.push(life)
+      return (await life).keelson
+    }
+    interception.opener = () => opener.getStore()
+    try {
+      const made = await opener.run(openHere, () => (typeof app === "function" ? app(model) : open({ model, ...app })))
+      if (!lives[0]) throw new Error(`The app's function ended without calling open from "keelson/promise".`)
+      return { ...(await lives[0]), app: made }
+    } catch (error) {
+      await Promise.allSettled(lives.map(async (life) => (await life).crash()))
+      throw error
+    }
+  }
+  let life = await start()
+
+  const state = async () => {
+    const heads = await Effect.runPromise(journal.list({}))
+    const failures = events.flatMap((event) => (event.type === "session.error" ? [event.properties.error] : []))
+    const facts = {
+      "Still running": life.activity.running,
+      Sessions: heads.map(({ status }) => JSON.stringify(status)),
+      "Latest error": failures.slice(-1).map((error) => JSON.stringify(error)),
+      "Latest events": events.slice(-5).map(({ type }) => type),
+      "The model last read": script?.requests.slice(-1).map(({ last }) => JSON.stringify(last.slice(0, 200))) ?? [],
+      Script: script?.problems() ?? [],
+    }
+    return Object.entries(facts).flatMap(([name, all]) => (all.length > 0 ? [`${name}: ${all.join(", ")}`] : []))
+  }
+
+  const within = async <A>(what: string, wait: (signal: AbortSignal) => Promise<A>): Promise<A> => {
+    const limit = new AbortController()
+    const timer = setTimeout(() => limit.abort(), Duration.toMillis(timeout))
+    try {
+      return await wait(limit.signal)
+    } catch (error) {
+      waitFailed = true
+      if (!limit.signal.aborted) throw error
+      const why = crashed ? ["The host has crashed. Call restart() first."] : await state()
+      throw new Error([`Waited ${Duration.format(timeout)} for ${what}.`, ...why].join("\n  "))
+    } finally {
+      clearTimeout(timer)
+    }
+  }
+
+  const until = <A>(what: string, find: () => A | undefined | Promise<A | undefined>) =>
+    within(what, async (signal) => {
+      for (;;) {
+        const found = await find()
+        if (found !== undefined) return found
+        await pause(1, undefined, { signal })
+      }
+    })
+
+  const onScript = <A>(what: string, use: (script: ScriptedModel) => Effect.Effect<A>) =>
+    within(what, async (signal) => {
+      if (!script) throw new Error(`Only a script has ${what}, and this host was given a model.`)
+      return Effect.runPromise(use(script), { signal })
+    })
+
+  const advance = (span: Duration.Input) =>
+    within("the work that became due to end", async (signal) => {
+      const millis = millisOf(span)
+      await life.activity.quiet(signal)
+      const end = clock.now() + millis
+      for (let time = clock.now(); ;) {
+        clock.leapTo(time)
+        await life.activity.quiet(signal)
+        if (time >= end) return
+        const heads = await Effect.runPromise(journal.list({ dueBy: end }))
+        const timers = heads.map(({ wakeAt = Infinity }) => wakeAt).filter((wakeAt) => wakeAt > time)
+        time = Math.min(end, clock.nextAlarm, ...timers)
+      }
+    })
+
+  const close = async () => {
+    // Lets a step that is already on its way be taken.
+    await life.activity.quiet(AbortSignal.timeout(Duration.toMillis(timeout)), "none").finally(life.keelson.close)
+    // A failed wait has listed them, and to throw again would hide it.
+    const problems = waitFailed ? [] : (script?.problems() ?? [])
+    if (problems.length > 0) throw new ScriptViolation({ problems })
+  }
+
+  return {
+    get app() {
+      return life.app
+    },
+    get keelson() {
+      return life.keelson
+    },
+    calls: script?.requests ?? [],
+    now: clock.now,
+    crash: () => {
+      crashed = true
+      return life.crash()
+    },
+    restart: async () => {
+      await life.keelson.close()
+      life = await start()
+      crashed = false
+    },
+    advance,
+    idle: () => advance(0),
+    request: (kind) =>
+      until(`a request among the ${kind}`, async () => {
+        const all = await life.keelson.requests()
+        if (kind in all) return all[kind][0]
+        throw new InvalidInput({ message: `request: expected one of ${Object.keys(all).join(", ")}.` })
+      }),
+    event: <Type extends Event["type"]>(type: Type, where: (event: EventOf<Type>) => boolean = () => true) =>
+      until(`the event ${type}`, () => {
+        const isNew = (event: Event): event is EventOf<Type> => event.type === type && !given.has(event)
+        const found = events.filter(isNew).find(where)
+        if (found) given.add(found)
+        return found
+      }),
+    called: (n) => onScript(`call ${n}`, (script) => script.called(n)),
+    cancelled: (n) => onScript(`call ${n} to be cancelled`, (script) => script.cancelled(n)),
+    openGate: (name) => onScript("gates", (script) => script.open(name)),
+    close,
+    [Symbol.asyncDispose]: close,
+  }
+}
