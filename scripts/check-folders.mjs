@@ -4,7 +4,7 @@ import { dirname, join, sep } from "node:path"
 
 const root = "packages/engine/src"
 const order = `domain ai-sdk ports machine transcript request control retry permissions compaction
-  feed store execution run-state recovery timers subagents sessions`.split(/\s+/)
+  feed store execution run-state recovery timers subagents sessions report`.split(/\s+/)
 
 /** The files at the top put the folders together, and come last. */
 const rank = (path) => (path.includes(sep) ? order.indexOf(path.split(sep)[0]) : order.length)

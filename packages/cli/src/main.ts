@@ -9,12 +9,14 @@ import * as Layer from "effect/Layer"
 import * as Logger from "effect/Logger"
 import { chat } from "./commands/chat.js"
 import { acp, codex } from "./commands/agents.js"
+import { compile } from "./commands/compile.js"
 import { config } from "./commands/config.js"
 import { fakeProvider } from "./commands/fake-provider.js"
 import { inspect } from "./commands/inspect.js"
 import { intents } from "./commands/intents.js"
 import { migrate } from "./commands/migrate.js"
 import { exportSession, fork, importSession, remove } from "./commands/portable.js"
+import { replay, report } from "./commands/report.js"
 import { run } from "./commands/run.js"
 import { serve } from "./commands/serve.js"
 import { sessions } from "./commands/sessions.js"
@@ -30,6 +32,8 @@ const keelson = Command.make("keelson").pipe(
     run,
     sessions,
     inspect,
+    report,
+    replay,
     fork,
     remove,
     exportSession,
@@ -40,6 +44,7 @@ const keelson = Command.make("keelson").pipe(
     acp,
     codex,
     fakeProvider,
+    compile,
   ]),
 )
 

@@ -44,3 +44,4 @@ export * from "./simulator/index.js"
 export const simulate = awaitable(Simulator.simulate)
 export const playStory = awaitable(Simulator.playStory)
 export const crashEverywhere = awaitable(Simulator.crashEverywhere)
+export { assertReplays, type AssertReplaysOptions, ReplayFailed } from "./report/assert-replays.js"

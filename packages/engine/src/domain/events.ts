@@ -93,6 +93,18 @@ export type Answer = typeof Answer.Type
 /** What a reply that was of no use cost. */
 const spent = optional(Schema.Struct({ tokens: P.Tokens, cost: Finite }))
 
+/** What the retry rules read of a failed call, screened. Only a report shows it. `at` is when it was read. */
+export const KeptFault = Schema.Struct({
+  at: Finite,
+  stage: Schema.Literals(["request", "response", "stream"]),
+  transport: optional(Schema.Literals(["unreachable", "certificate", "reset", "silence", "truncated", "malformed"])),
+  status: optional(Finite),
+  code: optional(String),
+  headers: Schema.Record(String, String),
+  body: Schema.Unknown,
+})
+export type KeptFault = typeof KeptFault.Type
+
 const place = Schema.Struct({ seq: Finite, index: Finite })
 
 /** A point in a history. No message from `from` on stands, but the step that was open there goes on until `end`. */
@@ -208,6 +220,7 @@ export const SessionEvent = Schema.Union([
     model: optional(P.ModelRef),
     /** How the next attempt's request differs. It is kept for good once a reply has come. */
     mend: optional(P.Mend),
+    evidence: optional(KeptFault),
     spent,
   }),
   event("AttemptStarted", {}),
@@ -219,6 +232,7 @@ export const SessionEvent = Schema.Union([
   event("StepEnded", {
     error: optional(P.SavedError),
     partial: optional(Schema.Array(ReplyText)),
+    evidence: optional(KeptFault),
     spent,
     discarded: optional(Schema.Array(String)),
   }),

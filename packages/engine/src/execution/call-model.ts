@@ -10,6 +10,7 @@ import type { Run, Step } from "../domain/state.js"
 import { type Attempt, attemptFailed, replied, type Reply } from "../machine/attempts.js"
 import { DecisionEnv } from "../machine/env.js"
 import { type Need, whyIncomplete } from "../retry/incomplete.js"
+import { keepFault } from "../retry/kept-fault.js"
 import type { Sent } from "../retry/mends.js"
 import { RetryPolicy } from "../retry/retry-policy.js"
 import { makeVerdicts } from "../retry/verdict.js"
@@ -30,11 +31,17 @@ export const makeCallModel = Effect.gen(function* () {
   const hooks = yield* makeHookRunner
   const verdictOn = makeVerdicts(retryPolicy)
 
-  const failureOf = (cause: Cause.Cause<ProviderFault | Failure>): Failure => {
+  const failureOf = (cause: Cause.Cause<ProviderFault | Failure>): Attempt => {
     const found = Cause.findError(cause)
-    if (Result.isFailure(found)) return undiagnosed("request", describeDefect(cause))
+    if (Result.isFailure(found)) return { failure: undiagnosed("request", describeDefect(cause)) }
     const error = found.success
-    return error._tag === "ProviderFault" ? retryPolicy.classify(error, env.now(), env.secrets) : error
+    if (error._tag !== "ProviderFault") return { failure: error }
+    const now = env.now()
+    const failure = retryPolicy.classify(error, now, env.secrets)
+    const kept = keepFault(error, now, env.secrets)
+    // Screening may take away what a rule went by, and such evidence would mislead a replay.
+    const isFaithful = retryPolicy.classify(new ProviderFault(kept), now, env.secrets)._tag === failure._tag
+    return { failure, evidence: isFaithful ? kept : undefined }
   }
 
   const streamReply = Effect.fnUntraced(function* (job: Job, { request, tools }: Built, model: Model) {
@@ -47,9 +54,9 @@ export const makeCallModel = Effect.gen(function* () {
 
   const attempt = (job: Job, built: Built, model: Model, need: Need) =>
     inSpan(job.session.id, ["chat", model.modelID], modelAttributes(model), (annotate) => {
-      const failed = (failure: Failure, spent?: Attempt["spent"]): Ended => {
+      const failed = ({ failure, evidence }: Attempt, spent?: Attempt["spent"]): Ended => {
         annotate(failureAttributes(failure))
-        return { failure, spent }
+        return { failure, spent, evidence }
       }
       let spent: Attempt["spent"]
       const guarded = hooks.guarded(
@@ -63,7 +70,7 @@ export const makeCallModel = Effect.gen(function* () {
           const { finish, tokens, cost } = reply.event
           annotate(replyAttributes(finish, tokens, cost))
           const incomplete = whyIncomplete(reply.event, need)
-          return incomplete ? failed(incomplete, { tokens, cost }) : { reply }
+          return incomplete ? failed({ failure: incomplete }, { tokens, cost }) : { reply }
         },
       })
     })
@@ -78,7 +85,7 @@ export const makeCallModel = Effect.gen(function* () {
     const model = env.models.find(step.model)
     if (!model) return yield* conclude({ failure: noLongerConfigured(`The model ${formatModelRef(step.model)}`) })
     const building = yield* Effect.exit(buildRequest(session, run, step, model))
-    if (Exit.isFailure(building)) return yield* conclude({ failure: failureOf(building.cause) })
+    if (Exit.isFailure(building)) return yield* conclude(failureOf(building.cause))
     const built = building.value
     const ended = yield* attempt(job, built, model, {
       isSummary: step.kept !== undefined,

@@ -47,7 +47,7 @@ interface Retry {
 export type Verdict = { readonly _tag: "Stop" } | ({ readonly _tag: "Retry" } & Retry)
 
 /** A failed attempt, with what its reply cost if it had one. */
-export type Attempt = Pick<EventOf<"AttemptFailed">, "failure" | "spent">
+export type Attempt = Pick<EventOf<"AttemptFailed">, "failure" | "spent" | "evidence">
 
 const recordFailure = (draft: Draft, attempt: Attempt, { delayMs, parked, model, mend }: Retry): void => {
   const discarded = draft.streamed.length > 0 ? draft.streamed.map(({ id }) => id) : undefined
@@ -67,7 +67,7 @@ const overflowed = (draft: Draft, attempt: Attempt): void => {
   const { kept, agent, model } = run.step
   const due = kept ? undefined : dueCompaction(draft, "overflow")
   if (kept ? countFailures(run, "ContextOverflow") >= mostSummaryOverflows : !due)
-    return failRun(draft, attempt.failure)
+    return failRun(draft, attempt.failure, { evidence: attempt.evidence })
   recordFailure(draft, attempt, { delayMs: 0 })
   draft.emit({ _tag: "StepDropped" })
   if (due) startCompaction(draft, due, agent, model)
@@ -75,9 +75,9 @@ const overflowed = (draft: Draft, attempt: Attempt): void => {
 }
 
 export const attemptFailed = (draft: Draft, attempt: Attempt, verdict: Verdict): void => {
-  const { failure, spent } = attempt
+  const { failure } = attempt
   if (verdict._tag === "Stop")
-    return failure._tag === "ContextOverflow" ? overflowed(draft, attempt) : failRun(draft, failure, spent)
+    return failure._tag === "ContextOverflow" ? overflowed(draft, attempt) : failRun(draft, failure, attempt)
   const { run } = draft.state
   // A model that a person has just named outranks a fallback.
   const renamed = run?.turn && run.step && !sameModel(run.turn.model, run.step.model)

@@ -15,7 +15,7 @@ export interface Claim {
   readonly childWaits: boolean
 }
 
-const outcomeUnknown =
+export const outcomeUnknown =
   "Outcome unknown: the server stopped while this call was running. It was not run again. " +
   "Check what it did before you repeat it."
 

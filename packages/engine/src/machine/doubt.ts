@@ -9,13 +9,13 @@ import { applyObjective, cancelDelegations } from "./objectives.js"
 import { couldBeHeld } from "./owed.js"
 import { beginStep, failCall, finishStepIfDone, supersede } from "./steps.js"
 
-const notRun =
+export const heldCallResult =
   "Not run. The user has sent a message that may object to this. Read it, and make the call again only if it is still wanted."
 
 /** Gives each call that a hold covers its result. */
 export const closeHeldCalls = (draft: Draft): void => {
   const step = draft.state.run?.step
-  if (step?.held) for (const { id } of step.calls.filter(couldBeHeld)) failCall(draft, id, notRun)
+  if (step?.held) for (const { id } of step.calls.filter(couldBeHeld)) failCall(draft, id, heldCallResult)
 }
 
 const isUnread = ({ run }: SessionState, messageID: string): boolean =>

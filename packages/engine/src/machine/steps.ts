@@ -119,10 +119,11 @@ export const closeRequestsOf = (draft: Draft, callID: string): void => {
   }
 }
 
-type Spent = EventOf<"StepEnded">["spent"]
+/** What a failed attempt leaves besides its failure. */
+type Remains = Pick<EventOf<"StepEnded">, "spent" | "evidence">
 
 /** Ends the open step where it stands. Every call gets its one result. A failed attempt's text is not kept. */
-export const cutStep = (draft: Draft, error: SavedError, spent?: Spent): void => {
+export const cutStep = (draft: Draft, error: SavedError, { spent, evidence }: Remains = {}): void => {
   const step = draft.state.run?.step
   if (!step) return
   for (const { id, status } of step.calls) {
@@ -130,9 +131,9 @@ export const cutStep = (draft: Draft, error: SavedError, spent?: Spent): void =>
     if (status === "running") failCall(draft, id, `Stopped before it finished. ${error.data.message}`)
   }
   const streamed = step.phase._tag === "Calling" ? draft.streamed : []
-  if (streamed.length === 0) draft.emit({ _tag: "StepEnded", error, spent })
+  if (streamed.length === 0) draft.emit({ _tag: "StepEnded", error, spent, evidence })
   else if (error.name === "MessageAbortedError") draft.emit({ _tag: "StepEnded", error, partial: streamed })
-  else draft.emit({ _tag: "StepEnded", error, spent, discarded: streamed.map(({ id }) => id) })
+  else draft.emit({ _tag: "StepEnded", error, spent, evidence, discarded: streamed.map(({ id }) => id) })
 }
 
 export const stopped = (tag: "Aborted" | "Superseded", message: string): SavedError => ({
@@ -183,14 +184,14 @@ export const cutOff: Failure = {
   advice: 'Send "continue", or raise the model\'s output limit.',
 }
 
-export const failRun = (draft: Draft, cause: Failure, spent?: Spent): void => {
+export const failRun = (draft: Draft, cause: Failure, remains?: Remains): void => {
   const { run } = draft.state
   if (!run?.step) return
   const attempts = run.failures.map(({ failure: { _tag, message, status, code }, at }) => {
     return { tag: _tag, message, at, status, code }
   })
   const failure = attempts.length > 0 ? { ...cause, attempts } : cause
-  cutStep(draft, toSavedError(failure), spent)
+  cutStep(draft, toSavedError(failure), remains)
   const settlement = { _tag: "Failed", failure, replyID: run.step.id } as const
   // One model's failure says nothing about another that a newer input has named.
   const hasUntriedModel =

@@ -36,12 +36,12 @@ const requestIDHeaders = [
 const otherIDHeaders = { "cf-ray": "cfray", "x-github-request-id": "xgithubrequestid", "trace-id": "traceid" }
 
 /** A long quotation in an error is the request, echoed. */
-const longQuotation = /(?<![\p{L}\d])(["'`])(?=\S)(?:(?!\1).){160,}(?:\1|$)/gu
+export const longQuotation = /(?<![\p{L}\d])(["'`])(?=\S)(?:(?!\1).){160,}(?:\1|$)/gu
 
 /** One line with no control characters, which could drive a terminal. */
 const oneLine = (text: string): string => text.replace(/[\s\p{Cc}\p{Bidi_Control}]+/gu, " ").trim()
 
-const shorten = (text: string, length: number): string =>
+export const shorten = (text: string, length: number): string =>
   text.length <= length ? text : `${text.slice(0, length - 1).replace(/[\ud800-\udbff]$/, "")}…`
 
 const describe = ({ fault, messages, codes }: Evidence, secrets: Secrets): string => {

@@ -1,0 +1,25 @@
+/** A user's report as a test. */
+import { readFile } from "node:fs/promises"
+import * as Data from "effect/Data"
+import * as Effect from "effect/Effect"
+import { decodeReport, judgeReplay, type Replayed, type ReplayOptions, replayReport } from "keelson/engine"
+
+export interface AssertReplaysOptions extends ReplayOptions<unknown> {
+  /** Words of the decision that should now be made in place of the recorded one. */
+  readonly expect?: string | undefined
+}
+
+export class ReplayFailed extends Data.TaggedError("ReplayFailed")<Replayed & { readonly message: string }> {}
+
+/** Takes a report or its file. Rejects if a decision differs from the record or, with `expect`, unless that one does. */
+export const assertReplays = async (
+  report: string | URL | object,
+  options: AssertReplaysOptions = {},
+): Promise<Replayed> => {
+  const isFile = typeof report === "string" || report instanceof URL
+  const json: unknown = isFile ? JSON.parse(new TextDecoder().decode(await readFile(report))) : report
+  const replayed = await Effect.runPromise(Effect.flatMap(decodeReport(json), (read) => replayReport(read, options)))
+  const { passed, lines } = judgeReplay(replayed, options.expect)
+  if (!passed) throw new ReplayFailed({ ...replayed, message: lines.join("\n") })
+  return replayed
+}
