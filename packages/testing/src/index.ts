@@ -45,3 +45,5 @@ export const simulate = awaitable(Simulator.simulate)
 export const playStory = awaitable(Simulator.playStory)
 export const crashEverywhere = awaitable(Simulator.crashEverywhere)
 export { assertReplays, type AssertReplaysOptions, ReplayFailed } from "./report/assert-replays.js"
+export { RecordingError } from "./recording/file.js"
+export { recorded, type RecordedModel, type RecordingOptions } from "./recording/recording.js"
