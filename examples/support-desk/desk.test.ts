@@ -1,10 +1,14 @@
-import { type Model, textOf } from "keelson/promise"
-import { call, fail, hang, say, type Script, testHost } from "keelson/promise/testing"
+import { join } from "node:path"
+import { chatCompletions, type Model, textOf } from "keelson/promise"
+import { call, fail, hang, recorded, say, type Script, simulate, testHost } from "keelson/promise/testing"
 import { expect, onTestFinished, test, vi } from "vitest"
-import { openDesk, type Services } from "./desk.js"
+import { openDesk, refundTool, type Services } from "./desk.js"
 
-vi.stubGlobal("fetch", async () => new Response())
 const services = { database: "desk.db", policyOf: async () => "Be kind.", webhook: "http://localhost/notices" }
+const realFetch = fetch
+vi.stubGlobal("fetch", async (url: string, init?: RequestInit) =>
+  url === services.webhook ? new Response() : realFetch(url, init),
+)
 
 const start = async (replies: Script | Model) => {
   const refund = vi.fn<Services["payments"]["refund"]>(async () => "Refund sent.")
@@ -48,4 +52,25 @@ test("an approval expires after three days", async () => {
   await host.advance("1 hour")
   expect((await acme().history("ada")).map(textOf)).toContain("Nobody answered.")
   expect(refund).not.toHaveBeenCalled()
+})
+
+// The file holds the replies of `keelson fake-provider`. To record a model of your own, set KEELSON_RECORD=1 and MODEL_URL.
+test("a recorded refund replays offline", async () => {
+  const live = chatCompletions({ modelID: "support", baseURL: process.env.MODEL_URL ?? "http://localhost:11434/v1" })
+  using model = recorded(join(import.meta.dirname, "refund.recording.json"), live)
+  const { refund, acme } = await start(model)
+  await acme().ask("ada", "Refund the $5 of order A1.")
+  expect(refund).toHaveBeenCalledExactlyOnceWith("acme", "A1", 500, expect.anything())
+})
+
+test("no fault makes a refund pay twice", async () => {
+  const host = () => {
+    const paid: Array<string> = []
+    const tool = refundTool({
+      refund: async (_shop, _order, _cents, key) => `Refund ${paid.push(key.idempotencyKey)} sent.`,
+    })
+    const input = [500, 25_000].map((cents) => ({ order: "A1", cents }))
+    return { tools: [{ tool, input }], invariants: { "pays once": () => new Set(paid).size === paid.length } }
+  }
+  expect((await simulate({ runs: 10, host })).tools.refund?.crashed).toBeGreaterThan(0)
 })

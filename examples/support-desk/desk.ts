@@ -23,8 +23,8 @@ const shopOf = (tenant: string | undefined): string => {
   return tenant
 }
 
-export const openDesk = async ({ model, database, payments, policyOf, webhook }: Services) => {
-  const refund = tool({
+export const refundTool = (payments: Services["payments"]) =>
+  tool({
     name: "refund",
     description: "Refunds an order.",
     input: z.object({ order: z.string(), cents: z.number().int().positive() }),
@@ -33,10 +33,11 @@ export const openDesk = async ({ model, database, payments, policyOf, webhook }:
     run: ({ order, cents }, { tenant, id }) => payments.refund(shopOf(tenant), order, cents, { idempotencyKey: id }),
   })
 
+export const openDesk = async ({ model, database, payments, policyOf, webhook }: Services) => {
   const keelson = await open({
     model,
     database,
-    tools: [refund],
+    tools: [refundTool(payments)],
     agents: [
       {
         name: "support",

@@ -16,7 +16,10 @@ it("replays failures and this run's values, keeps no secret, and shows what diff
   onTestFinished(() => rmSync(directory, { recursive: true }))
   const file = join(directory, "model.json")
   const headers = { "retry-after": "2", "set-cookie": "a=hunter" }
-  const real = ScriptedModel.makeUnsafe([failWith({ status: 429, headers, body: "hunter-two" }), say("On 2026-", "01-02")])
+  const real = ScriptedModel.makeUnsafe([
+    failWith({ status: 429, headers, body: "hunter-two" }),
+    say("On 2026-", "01-02"),
+  ])
   expect(() => recorded(file, real, { record: false })).toThrow("KEELSON_RECORD=1")
   const first = recorded(file, real, { record: true, secrets: ["hunter-two"] })
   await ask(first, "hi")

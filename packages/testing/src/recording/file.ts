@@ -48,7 +48,9 @@ export const read = (path: string): ReadonlyArray<Exchange> => {
     const json: unknown = JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(path)))
     return S.decodeUnknownSync(File)(json).exchanges
   } catch (error) {
-    throw new RecordingError({ message: `The recording ${path} is missing or damaged: ${String(error)}\n${recordAgain}` })
+    throw new RecordingError({
+      message: `The recording ${path} is missing or damaged: ${String(error)}\n${recordAgain}`,
+    })
   }
 }
 

@@ -4,7 +4,15 @@ import { isDeepStrictEqual } from "node:util"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import * as Stream from "effect/Stream"
-import { type AnyModel, fromAiSdk, makeSecrets, type Model, type ModelEvent, type ModelRequest, ProviderFault } from "keelson/engine"
+import {
+  type AnyModel,
+  fromAiSdk,
+  makeSecrets,
+  type Model,
+  type ModelEvent,
+  type ModelRequest,
+  ProviderFault,
+} from "keelson/engine"
 import type { Failure } from "keelson/protocol"
 import { Exchange, read, recordAgain, RecordingError, write } from "./file.js"
 import { compare, joinSplit, mapText, stabilize } from "./stable.js"
@@ -34,7 +42,8 @@ const decode = Schema.decodeUnknownSync(Exchange)
 const endingOf = (error: ProviderFault | Failure) => {
   if (error._tag !== "ProviderFault") return { failure: error }
   const { stage, transport, status, body, code, detail } = error
-  const headers = error.headers && Object.fromEntries(Object.entries(error.headers).filter(([name]) => keptHeader.test(name)))
+  const headers =
+    error.headers && Object.fromEntries(Object.entries(error.headers).filter(([name]) => keptHeader.test(name)))
   return { fault: { stage, transport, status, headers, body, code, detail } }
 }
 
@@ -61,8 +70,12 @@ const recorder = (path: string, model: Model, stable: Stabilize): Deck => {
         )
       }),
     close: () => {
-      if (sessions.size === 0) throw new RecordingError({ message: `The model was never called, so ${path} was not written.` })
-      write(path, [...sessions.values()].flatMap((calls, index) => calls.map((exchange) => exchange(index + 1))))
+      if (sessions.size === 0)
+        throw new RecordingError({ message: `The model was never called, so ${path} was not written.` })
+      write(
+        path,
+        [...sessions.values()].flatMap((calls, index) => calls.map((exchange) => exchange(index + 1))),
+      )
     },
   }
 }
@@ -98,7 +111,8 @@ const replayer = (path: string, stable: Stabilize): Deck => {
     stream: (given) => Stream.suspend(() => play(given)),
     close: () => {
       if (problems.length > 0) throw new RecordingError({ message: problems.join("\n\n") })
-      if (left.size > 0) throw new RecordingError({ message: `${path} has unused exchanges: ${left.size}. ${recordAgain}` })
+      if (left.size > 0)
+        throw new RecordingError({ message: `${path} has unused exchanges: ${left.size}. ${recordAgain}` })
     },
   }
 }

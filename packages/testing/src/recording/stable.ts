@@ -45,7 +45,10 @@ export const stabilize = (given: ModelRequest, secrets: Secrets, ignore: Readonl
     return label
   }
   const request = mapText(essentials(given), (text) =>
-    rules.reduce((rest, [kind, form]) => rest.replace(form, (value) => value && name(kind, value)), secrets.screen(text)),
+    rules.reduce(
+      (rest, [kind, form]) => rest.replace(form, (value) => value && name(kind, value)),
+      secrets.screen(text),
+    ),
   )
   const longestFirst = [...values].toSorted(([, a], [, b]) => b.length - a.length)
   return {
