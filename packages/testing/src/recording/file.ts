@@ -1,5 +1,5 @@
 /** A recording on disk. */
-import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs"
+import { mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs"
 import { dirname } from "node:path"
 import * as Data from "effect/Data"
 import * as S from "effect/Schema"
@@ -43,8 +43,11 @@ export type Exchange = typeof Exchange.Type
 
 const File = S.Struct({ recording: S.Literal(1), exchanges: S.Array(Exchange) })
 
+const maxBytes = 256 * 1024 * 1024
+
 export const read = (path: string): ReadonlyArray<Exchange> => {
   try {
+    if (statSync(path).size > maxBytes) throw new RangeError("it is larger than 256 MiB")
     const json: unknown = JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(path)))
     return S.decodeUnknownSync(File)(json).exchanges
   } catch (error) {
