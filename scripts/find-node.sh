@@ -1,7 +1,8 @@
 #!/bin/sh
 # Prints the path of a Node that runs all of keelson: KEELSON_NODE, the one on the PATH, or one from conda-forge.
 set -eu
-suits() { "$1" -e 'process.exit("isTransaction" in new (require("node:sqlite").DatabaseSync)(":memory:") ? 0 : 1)' 2>/dev/null; }
+# Under `bun --bun`, the `node` on the PATH is Bun.
+suits() { "$1" -e 'process.exit(!process.versions.bun && "isTransaction" in new (require("node:sqlite").DatabaseSync)(":memory:") ? 0 : 1)' 2>/dev/null; }
 
 if [ -n "${KEELSON_NODE:-}" ]; then
   suits "$KEELSON_NODE" || { echo "KEELSON_NODE is not Node 22.16, or 24 or later: $KEELSON_NODE" >&2; exit 1; }
