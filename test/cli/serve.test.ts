@@ -49,6 +49,19 @@ describe("keelson serve", () => {
     expect(await client.done).toMatchObject({ code: 0, stdout: "recovered\n" })
   })
 
+  it("leaves an unfinished run alone when its port is taken, as acp serve does", async () => {
+    const world = await worldWith(hang, say("recovered"))
+    const server = await world.serve()
+    const client = world.start(["run", "--attach", server.url, "go"])
+    await world.called(1)
+    for (const { child, done } of [client, server]) await (child.kill("SIGKILL"), done)
+    const before = await world.timeline()
+    const { port } = new URL((await makeWorld().serve()).url)
+    expect((await world.keelson("serve", "--port", port)).code).toBe(1)
+    expect((await world.keelson("acp", "serve", "--listen", port)).code).toBe(1)
+    expect(await world.timeline()).toEqual(before)
+  })
+
   it("says on one line that its port is taken, or that its config is bad", async () => {
     const world = makeWorld()
     const { port } = new URL((await world.serve()).url)

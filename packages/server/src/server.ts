@@ -1,6 +1,7 @@
 /** The HTTP server: it listens while its layer lives. */
 import * as Context from "effect/Context"
 import * as Data from "effect/Data"
+import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import * as HttpEffect from "effect/http/HttpEffect"
 import * as HttpServer from "effect/http/HttpServer"
@@ -8,7 +9,7 @@ import type { HttpServerRequest } from "effect/http/HttpServerRequest"
 import type { HttpServerResponse } from "effect/http/HttpServerResponse"
 import * as Layer from "effect/Layer"
 import * as Predicate from "effect/Predicate"
-import type * as Scope from "effect/Scope"
+import * as Scope from "effect/Scope"
 import type { Agents, Models, Sessions } from "keelson/engine"
 import { listen } from "keelson/runtime"
 import { makeApp, type Pages } from "./app.js"
@@ -46,6 +47,12 @@ const cannotListen = (hostname: string, port: number, cause: unknown): CannotLis
 
 type App = Effect.Effect<HttpServerResponse, never, HttpServerRequest | Scope.Scope>
 
+interface Bound {
+  readonly url: string
+  /** Answers with this app from now on, in the caller's context. */
+  readonly replaceApp: (app: App) => Effect.Effect<void, never, Scope.Scope>
+}
+
 /** Effect's server for Bun makes no web streams of its own, which is faster than a fetch handler. */
 const serveOnBun = Effect.fnUntraced(function* (hostname: string, port: number, app: App) {
   const BunHttpServer = yield* Effect.promise(() => import("@effect/platform-bun/BunHttpServer"))
@@ -66,40 +73,59 @@ const serveOnBun = Effect.fnUntraced(function* (hostname: string, port: number, 
     Effect.catchDefect((defect) => Effect.fail(cannotListen(hostname, port, defect))),
   )
   yield* server.serve(app)
-  return HttpServer.formatAddress(server.address)
+  return { url: HttpServer.formatAddress(server.address), replaceApp: (next: App) => server.serve(next) }
 })
 
 const serveOnNode = Effect.fnUntraced(function* (hostname: string, port: number, app: App) {
-  const handler = HttpEffect.toWebHandlerWith<never, HttpServerRequest | Scope.Scope>(yield* Effect.context())(app)
+  const handlerOf = (next: App) =>
+    Effect.map(Effect.context<never>(), (context) =>
+      HttpEffect.toWebHandlerWith<never, HttpServerRequest | Scope.Scope>(context)(next),
+    )
+  let handler = yield* handlerOf(app)
   const server = yield* Effect.acquireRelease(
     Effect.tryPromise({
-      try: () => listen({ hostname, port }, handler),
+      try: () => listen({ hostname, port }, (request) => handler(request)),
       catch: (cause) => cannotListen(hostname, port, cause),
     }),
     ({ stop }) => Effect.promise(stop),
   )
-  return server.origin
+  return { url: server.origin, replaceApp: (next: App) => Effect.map(handlerOf(next), (made) => void (handler = made)) }
 })
 
-const serve = process.versions.bun === undefined ? serveOnNode : serveOnBun
+const serve: (hostname: string, port: number, app: App) => Effect.Effect<Bound, CannotListen, Scope.Scope> = process.versions.bun === undefined ? serveOnNode : serveOnBun
 
-const make = Effect.fnUntraced(function* (options: ServerOptions) {
+const make = Effect.fnUntraced(function* <A, E, R>(options: ServerOptions, engine: Layer.Layer<A, E, R>) {
   const { hostname = "127.0.0.1", port = 4096, directory, version } = options
   if (!passwordOf(options) && !isLoopback(hostname)) {
     return yield* new PasswordRequired({
       message: `Listening on ${hostname} would let the network run commands here. Set a password, or use 127.0.0.1`,
     })
   }
-  const app = yield* makeApp({ directory, version }, options, options.pages)
   if (!Number.isInteger(port) || port < 0 || port > 65535) {
     return yield* cannotListen(hostname, port, "a port is a whole number from 0 to 65535")
   }
-  return { url: yield* serve(hostname, port, app) }
+  // Made before the listener, so that the engine outlives it.
+  const engineScope = yield* Scope.fork(yield* Effect.scope)
+  const started = yield* Deferred.make<App>()
+  const { url, replaceApp } = yield* serve(hostname, port, Effect.flatten(Deferred.await(started)))
+  const services = yield* Layer.buildWithScope(engine, engineScope)
+  const app = yield* Effect.provideContext(makeApp({ directory, version }, options, options.pages), services)
+  yield* Effect.provideContext(replaceApp(app), services)
+  yield* Deferred.succeed(started, Effect.provideContext(app, services))
+  return Context.add(services, Server, { url })
 })
 
 export class Server extends Context.Service<Server, { readonly url: string }>()("keelson/Server") {
+  /** Binds the port and only then starts `engine`, so a start that cannot listen touches no run. Early requests wait. */
+  static readonly layerWith = <A, E, R>(
+    options: ServerOptions,
+    engine: Layer.Layer<A, E, R>,
+  ): Layer.Layer<Server | A, E | CannotListen | PasswordRequired, R | Exclude<Sessions | Models | Agents, A>> =>
+    Layer.effectContext(make(options, engine))
+
+  /** Over an engine that is running already. */
   static readonly layer = (
     options: ServerOptions,
   ): Layer.Layer<Server, CannotListen | PasswordRequired, Sessions | Models | Agents> =>
-    Layer.effect(Server, make(options))
+    Server.layerWith(options, Layer.empty)
 }

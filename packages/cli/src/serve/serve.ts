@@ -1,6 +1,5 @@
 /** Hosts sessions over HTTP until a signal comes. Runs that are cut short by it are recovered at the next start. */
 import * as Effect from "effect/Effect"
-import * as Layer from "effect/Layer"
 import { Models } from "keelson/engine"
 import { isLoopback, PasswordRequired, Server } from "keelson/server"
 import { loadAndWarn } from "../load-host.js"
@@ -24,7 +23,7 @@ export const serve = Effect.fnUntraced(function* (options: ServeOptions) {
   const { env } = process
   const directory = process.cwd()
   const password = env.KEELSON_SERVER_PASSWORD || undefined
-  // Refused here, before the engine starts and recovers anything.
+  // Refused here, to name the variable that mends it.
   if (password === undefined && !isLoopback(hostname)) {
     return yield* new PasswordRequired({
       message: `Listening on ${hostname} would let the network run commands here. Set KEELSON_SERVER_PASSWORD, or use 127.0.0.1`,
@@ -33,7 +32,7 @@ export const serve = Effect.fnUntraced(function* (options: ServeOptions) {
   const host = yield* loadAndWarn({ database })
   const listen = options.clusterListen ?? (env.KEELSON_CLUSTER_LISTEN || undefined)
   const engine = listen === undefined ? host.layer : host.layerCluster(listen)
-  const server = Server.layer({
+  const server = Server.layerWith({
     hostname,
     port,
     directory,
@@ -41,7 +40,7 @@ export const serve = Effect.fnUntraced(function* (options: ServeOptions) {
     password,
     pages: yield* consolePages,
     ...host.config.server,
-  }).pipe(Layer.provideMerge(engine))
+  }, engine)
 
   const announce = Effect.gen(function* () {
     const { url } = yield* Server
