@@ -90,8 +90,8 @@ const serve = Effect.fnUntraced(function* <E>(engine: Layer.Layer<Sessions | Mod
   return { url, send, listen, client }
 })
 
-export const withEngine = Effect.fnUntraced(function* () {
-  const server = yield* serve(Engine.layer({ models: echo, tools }), {})
+export const withEngine = Effect.fnUntraced(function* (limits = {}) {
+  const server = yield* serve(Engine.layer({ models: echo, tools, limits }), {})
   const sessionID: string = (yield* server.send("POST", "/session")).body.id
   return { ...server, sessionID, at: `/session/${sessionID}` }
 })

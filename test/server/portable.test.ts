@@ -22,6 +22,22 @@ describe("copies and upkeep over HTTP", () => {
     }),
   )
 
+  it.live("an export that is larger than any request is taken back, up to the import's own limit", () =>
+    Effect.gen(function* () {
+      const { send, at } = yield* withEngine({ requestBytes: 2000 })
+      for (const letter of "abc") yield* send("POST", `${at}/message`, { text: letter.repeat(1500) })
+      const exported = JSON.stringify((yield* send("GET", `${at}/export`)).body)
+      for (const body of [exported, new Blob([exported]).stream()]) {
+        yield* send("DELETE", at)
+        assert.strictEqual((yield* send("POST", "/session/import?directory=/new", body)).status, 200)
+      }
+      assert.strictEqual((yield* send("POST", "/session", exported)).status, 413)
+      const strict = yield* withEngine({ importBytes: 3000 })
+      const { status, body } = yield* strict.send("POST", "/session/import", exported)
+      expect([status, body.data.message]).toEqual([413, expect.stringContaining("3000 bytes")])
+    }),
+  )
+
   it.live("a session is summarised and deleted", () =>
     Effect.gen(function* () {
       const { send, at } = yield* withEngine()

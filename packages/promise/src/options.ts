@@ -125,6 +125,7 @@ const shape = bag<Options>(
     }),
     limits: bag<Limits>({
       requestBytes: limit,
+      importBytes: limit,
       jsonDepth: limit,
       waitingInputs: limit,
       toolOutputBytes: limit,

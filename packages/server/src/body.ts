@@ -27,8 +27,15 @@ export const nestsDeeperThan = (limit: number, text: string): boolean => {
   return false
 }
 
-const tooLarge = (limits: Limits) =>
-  new TooLarge({ message: `The request is larger than the limit of ${limits.requestBytes} bytes` })
+const defaultImportBytes = 256 * 1024 * 1024
+
+/** An export holds all that many requests and tools have added to a session. */
+const mostBytes = ({ method, url }: HttpServerRequest, { requestBytes, importBytes }: Limits): number =>
+  method === "POST" && /^\/session\/import\/?(?:\?|$)/.test(url)
+    ? (importBytes ?? Math.max(defaultImportBytes, requestBytes))
+    : requestBytes
+
+const tooLarge = (limit: number) => new TooLarge({ message: `The request is larger than the limit of ${limit} bytes` })
 
 const pause = Effect.sleep("40 millis")
 const largeBody = 1024 * 1024
@@ -37,24 +44,24 @@ const largeBody = 1024 * 1024
 export const giveWayIfLarge = (request: HttpServerRequest): Effect.Effect<void> =>
   Number(request.headers["content-length"]) > largeBody ? pause : Effect.void
 
-const readText = (request: HttpServerRequest, limits: Limits): Effect.Effect<string, TooLarge | InvalidInput> => {
+const readText = (request: HttpServerRequest, limit: number): Effect.Effect<string, TooLarge | InvalidInput> => {
   const declared = request.headers["content-length"]
-  if (Number(declared) > limits.requestBytes) return Effect.fail(tooLarge(limits))
+  if (Number(declared) > limit) return Effect.fail(tooLarge(limit))
   // Only a chunked body has to be counted as it arrives.
   const text =
     declared === undefined
-      ? Effect.provideService(request.text, MaxBodySize, ByteSize.bytes(limits.requestBytes))
+      ? Effect.provideService(request.text, MaxBodySize, ByteSize.bytes(limit))
       : request.text
   return Effect.mapError(text, ({ reason }) =>
     reason._tag === "RequestParseError" && reason.reason === "BodyTooLarge"
-      ? tooLarge(limits)
+      ? tooLarge(limit)
       : new InvalidInput({ message: "The request's body could not be read to its end" }),
   )
 }
 
 /** The request keeps the bytes, so its route does not read them again. */
 export const checkBody = (request: HttpServerRequest, limits: Limits): Effect.Effect<void, TooLarge | InvalidInput> =>
-  Effect.flatMap(readText(request, limits), (text) =>
+  Effect.flatMap(readText(request, mostBytes(request, limits)), (text) =>
     nestsDeeperThan(limits.jsonDepth, text)
       ? Effect.fail(new InvalidInput({ message: `The JSON nests deeper than the limit of ${limits.jsonDepth} levels` }))
       : text.length > largeBody

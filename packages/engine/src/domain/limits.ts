@@ -3,6 +3,8 @@ import * as Context from "effect/Context"
 
 export type Limits = {
   readonly requestBytes: number
+  /** In place of `requestBytes` for an import over HTTP, which carries a whole session. */
+  readonly importBytes?: number
   readonly jsonDepth: number
   /** Inputs of one session that have not settled. */
   readonly waitingInputs: number

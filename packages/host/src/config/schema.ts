@@ -67,6 +67,7 @@ export type McpConfig = typeof McpConfig.Type
 
 const LimitsConfig = Schema.Struct({
   requestBytes: Count,
+  importBytes: Count,
   jsonDepth: Count,
   waitingInputs: Count,
   toolOutputBytes: Count,
