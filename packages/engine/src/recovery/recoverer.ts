@@ -2,13 +2,13 @@
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import { OwnedElsewhere, StorageUnavailable } from "keelson/protocol"
+import { OwnedElsewhere, SessionNotFound, StorageUnavailable } from "keelson/protocol"
 import type { Run } from "../domain/state.js"
 import { Toolbox } from "../execution/toolbox.js"
 import { claim } from "../machine/claim.js"
 import { Draft } from "../machine/draft.js"
 import { DecisionEnv } from "../machine/env.js"
-import { Journal } from "../ports/journal.js"
+import { type Conflict, Journal } from "../ports/journal.js"
 import { type Ownership, RunState } from "../run-state/run-state.js"
 import { SessionStore } from "../store/session-store.js"
 import type { Session } from "../store/session.js"
@@ -72,9 +72,17 @@ const make = Effect.gen(function* () {
     })
   })
 
+  /** One entry for each removal that is under way here. */
+  const removals = new Set<{ readonly sessionID: string }>()
+  const isBeingRemoved = ({ id, state }: Session) =>
+    removals.size > 0 && Array.from(removals).some(({ sessionID }) => sessionID === id || state.ancestors.includes(sessionID))
+
   const commitAsOwner = <A>(session: Session, decide: (draft: Draft) => A, purpose: Purpose = "resume") =>
-    Effect.suspend(() => {
+    Effect.suspend((): Effect.Effect<A, Conflict | OwnedElsewhere | SessionNotFound | StorageUnavailable> => {
       const { run } = session.state
+      if (purpose === "resume" && isBeingRemoved(session)) {
+        return Effect.fail(new SessionNotFound({ message: `Session ${session.id} is being deleted.` }))
+      }
       return !run || session.owned ? session.commit(decide) : claimAndCommit(session, run, decide, purpose)
     })
 
@@ -93,6 +101,16 @@ const make = Effect.gen(function* () {
     command,
     /** Takes over the session's run if its owner is gone. Gives whether it did. */
     recover,
+    /** Until the scope closes, the session and those below it take no command but an abort. */
+    closeToCommands: (sessionID: string) =>
+      Effect.acquireRelease(
+        Effect.sync(() => {
+          const removal = { sessionID }
+          removals.add(removal)
+          return removal
+        }),
+        (removal) => Effect.sync(() => removals.delete(removal)),
+      ),
     ...(yield* makeSweep(recover)),
   }
 })

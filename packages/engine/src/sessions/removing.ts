@@ -5,6 +5,7 @@ import type { EventOf } from "../domain/events.js"
 import { EventFeed } from "../feed/event-feed.js"
 import { DecisionEnv } from "../machine/env.js"
 import { Journal } from "../ports/journal.js"
+import { Recoverer } from "../recovery/recoverer.js"
 import { SessionStore } from "../store/session-store.js"
 import { Subagents } from "../subagents/subagents.js"
 import type { SessionsService } from "./sessions.js"
@@ -30,6 +31,7 @@ export const makeRemoving = Effect.gen(function* () {
   const journal = yield* Journal
   const feed = yield* EventFeed
   const store = yield* SessionStore
+  const { closeToCommands } = yield* Recoverer
   const { abortTree } = yield* Subagents
 
   /** A damaged session cannot be loaded, so its tombstone is made from whatever can still be read. */
@@ -44,18 +46,32 @@ export const makeRemoving = Effect.gen(function* () {
     yield* feed.catchUp
   })
 
-  /** Children go first, so that a crash in between leaves none without a parent. */
-  const remove: SessionsService["remove"] = Effect.fnUntraced(function* (sessionID: string) {
-    yield* Effect.catchTag(abortTree(sessionID), "SessionDamaged", () => Effect.void)
-    for (const childID of yield* journal.children(sessionID)) {
-      yield* Effect.catchTag(remove(childID), "SessionNotFound", () => Effect.void)
-    }
-    yield* store
+  /** Gives false if a run or a child has come since they were cleared, as another process can bring about. */
+  const removeIfBare = (sessionID: string) =>
+    store
       .transact(sessionID, (session) =>
-        session.commit((draft) => draft.emit(tombstone(sessionID, draft.moment.at, draft.state.info))),
+        Effect.flatMap(journal.children(sessionID), (children) =>
+          session.commit((draft) => {
+            const bare = children.length === 0 && !draft.state.run
+            if (bare) draft.emit(tombstone(sessionID, draft.moment.at, draft.state.info))
+            return bare
+          }),
+        ),
       )
-      .pipe(Effect.catchTag("SessionDamaged", () => removeDamaged(sessionID)))
+      .pipe(Effect.catchTag("SessionDamaged", () => Effect.as(removeDamaged(sessionID), true)))
+
+  /** Children go first, so that a crash in between leaves none without a parent. */
+  const removeTree: SessionsService["remove"] = Effect.fnUntraced(function* (sessionID: string) {
+    do {
+      yield* Effect.catchTag(abortTree(sessionID), "SessionDamaged", () => Effect.void)
+      for (const childID of yield* journal.children(sessionID)) {
+        yield* Effect.catchTag(removeTree(childID), "SessionNotFound", () => Effect.void)
+      }
+    } while (!(yield* removeIfBare(sessionID)))
   })
+
+  const remove: SessionsService["remove"] = (sessionID) =>
+    Effect.scoped(Effect.andThen(closeToCommands(sessionID), removeTree(sessionID)))
 
   return { remove }
 })
