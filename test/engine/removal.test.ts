@@ -10,7 +10,7 @@ const midRemoval = Effect.gen(function* () {
   const child = yield* w.sessions.create({ parentID: w.id })
   const grandchild = yield* w.sessions.create({ parentID: child.id })
   const [reached, released] = [yield* Deferred.make(), yield* Deferred.make()]
-  const { remove } = w.journal
+  const remove = w.journal.remove.bind(w.journal)
   const held = Effect.andThen(Deferred.succeed(reached, undefined), Deferred.await(released))
   Object.assign(w.journal, {
     remove: (commit) => (commit.sessionID === grandchild.id ? Effect.andThen(held, remove(commit)) : remove(commit)),

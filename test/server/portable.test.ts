@@ -22,9 +22,9 @@ describe("copies and upkeep over HTTP", () => {
     }),
   )
 
-  it.live("an export that is larger than any request is taken back, up to the import's own limit", () =>
+  it.live("an export that is larger and deeper than any request is taken back, up to the import's own limit", () =>
     Effect.gen(function* () {
-      const { send, at } = yield* withEngine({ requestBytes: 2000 })
+      const { send, at } = yield* withEngine({ requestBytes: 2000, jsonDepth: 3 })
       for (const letter of "abc") yield* send("POST", `${at}/message`, { text: letter.repeat(1500) })
       const exported = JSON.stringify((yield* send("GET", `${at}/export`)).body)
       for (const body of [exported, new Blob([exported]).stream()]) {

@@ -29,11 +29,14 @@ export const nestsDeeperThan = (limit: number, text: string): boolean => {
 
 const defaultImportBytes = 256 * 1024 * 1024
 
+/** An export wraps values that were themselves within the limit. The engine checks those exactly. */
+const exportWrapping = 16
+
 /** An export holds all that many requests and tools have added to a session. */
-const mostBytes = ({ method, url }: HttpServerRequest, { requestBytes, importBytes }: Limits): number =>
+const boundsOf = ({ method, url }: HttpServerRequest, { requestBytes, importBytes, jsonDepth }: Limits) =>
   method === "POST" && /^\/session\/import\/?(?:\?|$)/.test(url)
-    ? (importBytes ?? Math.max(defaultImportBytes, requestBytes))
-    : requestBytes
+    ? { bytes: importBytes ?? Math.max(defaultImportBytes, requestBytes), depth: jsonDepth + exportWrapping }
+    : { bytes: requestBytes, depth: jsonDepth }
 
 const tooLarge = (limit: number) => new TooLarge({ message: `The request is larger than the limit of ${limit} bytes` })
 
@@ -49,9 +52,7 @@ const readText = (request: HttpServerRequest, limit: number): Effect.Effect<stri
   if (Number(declared) > limit) return Effect.fail(tooLarge(limit))
   // Only a chunked body has to be counted as it arrives.
   const text =
-    declared === undefined
-      ? Effect.provideService(request.text, MaxBodySize, ByteSize.bytes(limit))
-      : request.text
+    declared === undefined ? Effect.provideService(request.text, MaxBodySize, ByteSize.bytes(limit)) : request.text
   return Effect.mapError(text, ({ reason }) =>
     reason._tag === "RequestParseError" && reason.reason === "BodyTooLarge"
       ? tooLarge(limit)
@@ -60,11 +61,13 @@ const readText = (request: HttpServerRequest, limit: number): Effect.Effect<stri
 }
 
 /** The request keeps the bytes, so its route does not read them again. */
-export const checkBody = (request: HttpServerRequest, limits: Limits): Effect.Effect<void, TooLarge | InvalidInput> =>
-  Effect.flatMap(readText(request, mostBytes(request, limits)), (text) =>
-    nestsDeeperThan(limits.jsonDepth, text)
+export const checkBody = (request: HttpServerRequest, limits: Limits): Effect.Effect<void, TooLarge | InvalidInput> => {
+  const { bytes, depth } = boundsOf(request, limits)
+  return Effect.flatMap(readText(request, bytes), (text) =>
+    nestsDeeperThan(depth, text)
       ? Effect.fail(new InvalidInput({ message: `The JSON nests deeper than the limit of ${limits.jsonDepth} levels` }))
       : text.length > largeBody
         ? pause
         : Effect.void,
   )
+}

@@ -92,7 +92,8 @@ const serveOnNode = Effect.fnUntraced(function* (hostname: string, port: number,
   return { url: server.origin, replaceApp: (next: App) => Effect.map(handlerOf(next), (made) => void (handler = made)) }
 })
 
-const serve: (hostname: string, port: number, app: App) => Effect.Effect<Bound, CannotListen, Scope.Scope> = process.versions.bun === undefined ? serveOnNode : serveOnBun
+const serve: (hostname: string, port: number, app: App) => Effect.Effect<Bound, CannotListen, Scope.Scope> =
+  process.versions.bun === undefined ? serveOnNode : serveOnBun
 
 const make = Effect.fnUntraced(function* <A, E, R>(options: ServerOptions, engine: Layer.Layer<A, E, R>) {
   const { hostname = "127.0.0.1", port = 4096, directory, version } = options

@@ -32,15 +32,18 @@ export const serve = Effect.fnUntraced(function* (options: ServeOptions) {
   const host = yield* loadAndWarn({ database })
   const listen = options.clusterListen ?? (env.KEELSON_CLUSTER_LISTEN || undefined)
   const engine = listen === undefined ? host.layer : host.layerCluster(listen)
-  const server = Server.layerWith({
-    hostname,
-    port,
-    directory,
-    version,
-    password,
-    pages: yield* consolePages,
-    ...host.config.server,
-  }, engine)
+  const server = Server.layerWith(
+    {
+      hostname,
+      port,
+      directory,
+      version,
+      password,
+      pages: yield* consolePages,
+      ...host.config.server,
+    },
+    engine,
+  )
 
   const announce = Effect.gen(function* () {
     const { url } = yield* Server

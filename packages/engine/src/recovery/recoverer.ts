@@ -75,7 +75,8 @@ const make = Effect.gen(function* () {
   /** One entry for each removal that is under way here. */
   const removals = new Set<{ readonly sessionID: string }>()
   const isBeingRemoved = ({ id, state }: Session) =>
-    removals.size > 0 && Array.from(removals).some(({ sessionID }) => sessionID === id || state.ancestors.includes(sessionID))
+    removals.size > 0 &&
+    Array.from(removals).some(({ sessionID }) => sessionID === id || state.ancestors.includes(sessionID))
 
   const commitAsOwner = <A>(session: Session, decide: (draft: Draft) => A, purpose: Purpose = "resume") =>
     Effect.suspend((): Effect.Effect<A, Conflict | OwnedElsewhere | SessionNotFound | StorageUnavailable> => {
