@@ -26,6 +26,7 @@ export {
   SessionEvent,
 } from "./domain/events.js"
 export { defaultLimits, Limits } from "./domain/limits.js"
+export { ReplyMeter } from "./domain/reply-meter.js"
 export {
   type Accepts,
   type AssistantContent,

@@ -133,6 +133,10 @@ const shape = bag<Options>(
       stepsPerTurn: limit,
       subscriberBytes: limit,
       hookMs: limit,
+      replyCharacters: limit,
+      replyParts: limit,
+      parallelCalls: limit,
+      modelCalls: limit,
     }),
     control: bag<Control>({
       phrases: List(bag<Phrase>({ phrase: Name, intent: Intent }, ["phrase", "intent"])),

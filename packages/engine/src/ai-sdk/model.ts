@@ -5,7 +5,9 @@ import * as Effect from "effect/Effect"
 import * as Queue from "effect/Queue"
 import * as Stream from "effect/Stream"
 import type { Attachment, Failure, Metadata, ModelRef } from "keelson/protocol"
+import { Limits } from "../domain/limits.js"
 import { type Model, type ModelEvent, type ModelRequest, ProviderFault } from "../domain/model.js"
+import { ReplyMeter } from "../domain/reply-meter.js"
 import { faultOf, refused } from "./faults.js"
 import { makePrompt } from "./prompt.js"
 import { cut, readReply } from "./reply.js"
@@ -109,7 +111,21 @@ export const fromAiSdk = (given: AiSdkModel, options: AiSdkOptions = {}): Model 
       warned.add(warning)
       fork(Effect.logWarning(`${name}: ${warning.slice(0, 500)}`))
     }
-    const read = readReply({ emit: (event) => Queue.offerUnsafe(queue, event), end, warn })
+    // The pump may outrun the engine, and a package holds a call's arguments until they are whole, so both count here.
+    const limits = yield* Limits
+    const [emitted, withheld] = [new ReplyMeter(limits), new ReplyMeter(limits)]
+    const emit = (event: ModelEvent) => {
+      emitted.addEvent(event)
+      Queue.offerUnsafe(queue, event)
+    }
+    const readPart = readReply({ emit, end, warn })
+    const read = (part: Sdk.LanguageModelV4StreamPart) => {
+      if (part.type === "tool-input-start") withheld.addPart()
+      withheld.add(part.type === "tool-input-delta" ? part.delta.length : 0)
+      readPart(part)
+      const fault = emitted.fault ?? withheld.fault
+      if (fault) end(fault)
+    }
     const release = () => void reader?.cancel().catch(() => {})
     // Outside the fiber, so that the parts of one network chunk reach the engine as one batch.
     const pump = async () => {

@@ -17,6 +17,14 @@ export type Limits = {
   readonly subscriberBytes: number
   /** How long a hook, a budget, an agent's `instructions` or a tool's `approval` may take. */
   readonly hookMs?: number
+  /** The text, reasoning and tool arguments of one reply. */
+  readonly replyCharacters?: number
+  /** The calls, and the stretches of text or reasoning, in one reply. */
+  readonly replyParts?: number
+  /** Calls of one reply that are at work at once. One that waits for a person or a subagent is not counted. */
+  readonly parallelCalls?: number
+  /** Calls to one model that are in flight at once, over all sessions. By default there is no bound. */
+  readonly modelCalls?: number
 }
 
 export const defaultLimits: Limits = {
@@ -30,6 +38,9 @@ export const defaultLimits: Limits = {
 }
 
 export const defaultHookMs = 30_000
+export const defaultReplyCharacters = 16 * 1024 * 1024
+export const defaultReplyParts = 10_000
+export const defaultParallelCalls = 32
 
 /** Of a session's `metadata`, which is stored again with every commit. */
 export const metadataBytes = 16 * 1024

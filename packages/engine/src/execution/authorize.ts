@@ -8,6 +8,7 @@ import { ask, type Asking } from "../machine/requests.js"
 import { Permissions } from "../permissions/permissions.js"
 import { SessionStore } from "../store/session-store.js"
 import { authorityOf } from "./authority.js"
+import { outOfPlace } from "./call-places.js"
 import { Job } from "./job.js"
 import { plainJson } from "./results.js"
 
@@ -15,10 +16,12 @@ import { plainJson } from "./results.js"
 export const askPerson = Effect.fnUntraced(function* (job: Job, partID: string, asking: Asking) {
   let key = ""
   yield* job.tryCommit((draft) => void (key = ask(draft, partID, asking)))
-  return yield* job.session.watch((state): Answer | undefined => {
-    const call = findCall(state, partID)
-    return job.isOwed && call && call.status !== "finished" ? call.answers[key] : { _tag: "Refused" }
+  const answered = job.session.watch((state): Answer | undefined => {
+    const { work } = job
+    const call = work?._tag === "RunTool" ? work.call : findCall(state, partID)
+    return work && call && call.status !== "finished" ? call.answers[key] : { _tag: "Refused" }
   })
+  return yield* outOfPlace(job.session, partID, answered)
 })
 
 export const makeAuthorizer = Effect.gen(function* () {

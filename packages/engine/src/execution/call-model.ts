@@ -18,6 +18,7 @@ import { type Built, makeBuildRequest, mendsFor } from "./build-request.js"
 import { describeDefect, noLongerConfigured, undiagnosed } from "./failures.js"
 import { makeHookRunner } from "./hooks.js"
 import { Job } from "./job.js"
+import { makeModelGates } from "./model-gates.js"
 import { checkOutput } from "./output.js"
 import { failureAttributes, makeInSpan, modelAttributes, replyAttributes } from "./spans.js"
 
@@ -29,6 +30,7 @@ export const makeCallModel = Effect.gen(function* () {
   const buildRequest = yield* makeBuildRequest
   const inSpan = yield* makeInSpan
   const hooks = yield* makeHookRunner
+  const throughGate = yield* makeModelGates
   const verdictOn = makeVerdicts(retryPolicy)
 
   const failureOf = (cause: Cause.Cause<ProviderFault | Failure>): Attempt => {
@@ -87,10 +89,12 @@ export const makeCallModel = Effect.gen(function* () {
     const building = yield* Effect.exit(buildRequest(session, run, step, model))
     if (Exit.isFailure(building)) return yield* conclude(failureOf(building.cause))
     const built = building.value
-    const ended = yield* attempt(job, built, model, {
-      isSummary: step.kept !== undefined,
-      turnHasSpoken: run.turn?.spoke === true,
-    })
+    const need = { isSummary: step.kept !== undefined, turnHasSpoken: run.turn?.spoke === true }
+    const ended = yield* throughGate(
+      model,
+      session.state.info,
+      Effect.suspend(() => attempt(job, built, model, need)),
+    )
     if ("reply" in ended) {
       const format = step.kept ? undefined : run.turn?.input.format
       const output = format && (yield* checkOutput(session, format, ended.reply, env.limits))

@@ -12,6 +12,7 @@ import { RetryPolicy } from "../retry/retry-policy.js"
 import { SessionStore } from "../store/session-store.js"
 import { makeCallJudge } from "./call-judge.js"
 import { makeCallModel } from "./call-model.js"
+import { inPlace } from "./call-places.js"
 import { Job } from "./job.js"
 import { makeRunBackend } from "./run-backend.js"
 import { makeRunTool } from "./run-tool.js"
@@ -21,7 +22,7 @@ import { Toolbox } from "./toolbox.js"
 const longestSleepMs = 60_000
 
 const make = Effect.gen(function* () {
-  const { now } = yield* DecisionEnv
+  const { now, limits } = yield* DecisionEnv
   const callModel = yield* makeCallModel
   const callJudge = yield* makeCallJudge
   const runTool = yield* makeRunTool
@@ -48,7 +49,7 @@ const make = Effect.gen(function* () {
         case "Wait":
           return Effect.andThen(sleepUntil(work.until), job.commit(waitEnded))
         case "RunTool":
-          return runTool(job, work.call, quiet)
+          return inPlace(job.session, work.call.id, limits, runTool(job, work.call, quiet))
       }
     },
   }

@@ -7,6 +7,7 @@ import { CallResult } from "../domain/events.js"
 import { contextOfHook, Halt, type HookCall, type HookReply, type HookResult, toEffect } from "../domain/hooks.js"
 import { defaultHookMs } from "../domain/limits.js"
 import type { Model, ModelEvent, ModelRequest } from "../domain/model.js"
+import { metered } from "../domain/reply-meter.js"
 import type { SessionState } from "../domain/state.js"
 import { DecisionEnv } from "../machine/env.js"
 import { HostHooks } from "../ports/host-hooks.js"
@@ -52,7 +53,8 @@ const replaced = (
 export const makeHookRunner = Effect.gen(function* () {
   const { beforeModel, afterModel, beforeTool, afterTool, budget } = yield* HostHooks
   const { usage } = yield* Journal
-  const { hookMs = defaultHookMs } = (yield* DecisionEnv).limits
+  const { limits } = yield* DecisionEnv
+  const { hookMs = defaultHookMs } = limits
 
   const call = <A>(name: string, hook: () => HookResult<A>): Effect.Effect<A, Failure> =>
     Effect.suspend(() => toEffect<A, never>(hook())).pipe(
@@ -91,11 +93,12 @@ export const makeHookRunner = Effect.gen(function* () {
 
   /** `used` hears of a reply's tokens before `afterModel` can refuse it. Without `used`, that hook is not asked. */
   const guarded = (model: Model, state: SessionState, used?: (tokens: Tokens) => void): Model => {
-    if (!budget && !beforeModel && !afterModel) return model
+    if (!budget && !beforeModel && !afterModel)
+      return { ...model, stream: (request) => metered(model.stream(request), limits) }
     const stream = Effect.fnUntraced(function* (given: ModelRequest) {
       yield* checkBudget(state)
       const change = beforeModel && (yield* call("beforeModel", () => beforeModel(given, contextOfHook(state))))
-      const reply = model.stream(change ? { ...given, ...change } : given)
+      const reply = metered(model.stream(change ? { ...given, ...change } : given), limits)
       if (!afterModel || !used) return reply
       const events = yield* Stream.runCollect(Stream.takeUntil(reply, ({ type }) => type === "finish"))
       const last = events.at(-1)

@@ -2,7 +2,7 @@
 import * as Effect from "effect/Effect"
 import type { ModelEvent } from "../domain/model.js"
 import type { Draft } from "../machine/draft.js"
-import { callKey, owed } from "../machine/owed.js"
+import { callKey, owed, type Work } from "../machine/owed.js"
 import { whileStorageIsAway } from "../ports/storage-away.js"
 import type { Session } from "../store/session.js"
 
@@ -19,9 +19,14 @@ export class Job {
     return new Job(session, callKey(session.state.run?.epoch ?? 0, partID))
   }
 
-  get isOwed(): boolean {
+  /** The work as it stands now, while it is owed. */
+  get work(): Work | undefined {
     const { state, owned } = this.session
-    return owned && owed(state, state.run?.owner ?? "").some(({ key }) => key === this.key)
+    return owned ? owed(state, state.run?.owner ?? "").get(this.key) : undefined
+  }
+
+  get isOwed(): boolean {
+    return this.work !== undefined
   }
 
   /** Commits only while this work is still owed under the same epoch, and gives whether it was. */

@@ -18,9 +18,24 @@ export const readyCalls = (calls: ReadonlyArray<Call>): ReadonlyArray<Call> => {
 
 export const callKey = (epoch: number, partID: string): string => `tool/${epoch}/${partID}`
 
-export const owed = ({ run }: SessionState, owner: string): ReadonlyArray<Work> => {
-  if (!run?.step || run.owner !== owner) return []
-  const work = stepWork(run, run.step)
+export const nothingOwed: ReadonlyMap<string, Work> = new Map()
+
+/** Every piece of work asks after every commit whether it is still owed, so each state of a run is worked out once. */
+const known = new WeakMap<Run, ReadonlyMap<string, Work>>()
+
+/** By key, in the order in which to start. */
+export const owed = ({ run }: SessionState, owner: string): ReadonlyMap<string, Work> => {
+  if (!run?.step || run.owner !== owner) return nothingOwed
+  const found = known.get(run)
+  if (found) return found
+  const byKey = new Map<string, Work>()
+  for (const work of runWork(run, run.step)) byKey.set(work.key, work)
+  known.set(run, byKey)
+  return byKey
+}
+
+const runWork = (run: Run, step: Step): ReadonlyArray<Work> => {
+  const work = stepWork(run, step)
   if (!run.judging) return work
   const mayGoOn = (item: Work) => item._tag !== "RunTool" || !couldBeHeld(item.call)
   return [...work.filter(mayGoOn), { _tag: "AskJudge", key: `judge/${run.epoch}/${run.judging.input.id}` }]

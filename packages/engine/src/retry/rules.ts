@@ -1,6 +1,7 @@
 /** The one table that names a failure. The first rule that fits wins: a named cause, then a generic code, then the status. */
 import type { FailureTag } from "keelson/protocol"
 import type { ProviderFault } from "../domain/model.js"
+import { ReplyMeter } from "../domain/reply-meter.js"
 import { fieldName } from "./envelope.js"
 import type { Evidence } from "./evidence.js"
 import * as Wording from "./wording.js"
@@ -89,6 +90,8 @@ const alibabaThrottle = all(
 const certificateAdvice =
   "Check the provider's address. Behind a proxy with its own certificate, set NODE_EXTRA_CA_CERTS."
 export const fewerToolsAdvice = "Turn off an MCP server, or deny some of its tools, so that fewer are offered."
+export const endlessReply = "endless-reply"
+const endlessAdvice = "Set an output limit for the model, or choose another model."
 const notFoundAdvice = "Check the model's name and the provider's base URL."
 
 // Four-digit codes are Zhipu's (11xx to 13xx) and MiniMax's (10xx, 20xx).
@@ -98,6 +101,7 @@ export const failureRules: ReadonlyArray<FailureRule> = [
   { name: "bad-certificate", when: transport("certificate"), is: "InvalidRequest", advice: certificateAdvice },
   { name: "unreachable", when: transport("unreachable"), is: "NetworkError" },
   { name: "reset-before-reply", when: all(transport("reset"), beforeReply), is: "NetworkError" },
+  { name: endlessReply, when: ({ fault }) => fault.code === ReplyMeter.endless.code, is: "IncompleteReply", advice: endlessAdvice },
   { name: "broken-stream", when: transport("reset", "silence", "truncated", "malformed"), is: "StreamInterrupted" },
 
   // Limits that are dressed as something else.

@@ -3,7 +3,7 @@ import * as Duration from "effect/Duration"
 import * as Effect from "effect/Effect"
 import * as Schedule from "effect/Schedule"
 import type { Failure, FailureTag } from "keelson/protocol"
-import { longestPauseMs } from "./rules.js"
+import { endlessReply, longestPauseMs } from "./rules.js"
 
 export interface ScheduleOptions {
   /** Attempts in all, the first included. The default is 8. */
@@ -51,6 +51,8 @@ const withinAllowance = Schedule.fromStep(
   }),
 ).pipe(
   Schedule.while(({ input, output }) => output <= allowance[input._tag] && (input.retryAfterMs ?? 0) <= longestPauseMs),
+  // Another try could cost as much again.
+  Schedule.while(({ input }) => input.rule !== endlessReply),
 )
 
 export const makeSchedule = (options: ScheduleOptions): Schedule.Schedule<unknown, Failure> => {

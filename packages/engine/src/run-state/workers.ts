@@ -2,7 +2,7 @@
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Fiber from "effect/Fiber"
-import { owed, type Work } from "../machine/owed.js"
+import { nothingOwed, owed, type Work } from "../machine/owed.js"
 import type { Session } from "../store/session.js"
 
 type Worker = Fiber.Fiber<void>
@@ -35,12 +35,12 @@ export class Workers {
   }
 
   /** Interrupts the work that is no longer owed, and gives the work that is. */
-  cancel(session: Session): ReadonlyArray<Work> {
-    const wanted = this.closed ? [] : owed(session.state, this.owner)
+  cancel(session: Session): ReadonlyMap<string, Work> {
+    const wanted = this.closed ? nothingOwed : owed(session.state, this.owner)
     const crew = this.crews.get(session)
     if (!crew) return wanted
     for (const [key, worker] of crew.working) {
-      if (wanted.some((work) => work.key === key)) continue
+      if (wanted.has(key)) continue
       crew.working.delete(key)
       if (worker) this.stop(session, crew, worker)
     }
@@ -51,7 +51,7 @@ export class Workers {
     const wanted = this.cancel(session)
     const crew = this.crews.get(session) ?? { working: new Map(), stopping: new Set() }
     this.crews.set(session, crew)
-    for (const work of wanted) {
+    for (const work of wanted.values()) {
       if (crew.working.has(work.key)) continue
       crew.working.set(work.key, undefined)
       const worker = this.start.work(session, work)

@@ -8,6 +8,7 @@ import type { Agent } from "../domain/agent.js"
 import { inputName } from "../domain/names.js"
 import { type Delegation, isUnsettled, type SessionState } from "../domain/state.js"
 import { Tool, type ToolContext, ToolError } from "../domain/tool.js"
+import { outOfPlace } from "../execution/call-places.js"
 import { Job } from "../execution/job.js"
 import { accept } from "../machine/accept.js"
 import { DecisionEnv } from "../machine/env.js"
@@ -123,7 +124,9 @@ export const makeTaskTool = Effect.gen(function* () {
     const delegation = yield* delegate(parent, input, context.id)
     const running = { state: "running", text: "It runs in the background. Its report will come as a message." } as const
     const outcome = yield* whileStorageIsAway(startChild(parent.state, delegation, input, agent)).pipe(
-      Effect.andThen(delegation.background ? Effect.succeed(running) : awaitChild(delegation)),
+      Effect.andThen(
+        delegation.background ? Effect.succeed(running) : outOfPlace(parent, context.id, awaitChild(delegation)),
+      ),
       Effect.catch(({ message }) => Effect.succeed({ state: "failed", text: message } as const)),
     )
     const output = describeTask(delegation.sessionID, outcome)

@@ -74,6 +74,10 @@ const LimitsConfig = Schema.Struct({
   subagentDepth: Whole,
   stepsPerTurn: Count,
   subscriberBytes: Count,
+  replyCharacters: Count,
+  replyParts: Count,
+  parallelCalls: Count,
+  modelCalls: Count,
 } satisfies Record<Exclude<keyof Limits, "hookMs">, Schema.Top>)
 
 const ControlConfig = Schema.Struct({

@@ -121,6 +121,7 @@ export class MessageDecoder implements Decoder {
     else if (open !== undefined) this.#stopBlock(index)
     this.#releaseCall(false)
     this.#open.set(index, { start, json: new CallArguments(), signature: "" })
+    this.#reply.withheld.addPart()
     this.#extendBlock(index, start)
   }
 
@@ -129,7 +130,9 @@ export class MessageDecoder implements Decoder {
     if (thinking) this.#reply.delta("reasoning", stringOf(thinking))
     const block = this.#open.get(index) ?? [...this.#open.values()].at(-1)
     if (block === undefined) return
-    block.json.add(argumentText(partial_json))
+    const piece = argumentText(partial_json)
+    this.#reply.withheld.add(piece.length + stringOf(signature).length)
+    block.json.add(piece)
     block.signature += stringOf(signature)
   }
 

@@ -38,7 +38,7 @@ export class ChatDecoder implements Decoder {
   #statesReasons: boolean | undefined
 
   constructor(reply: Reply, tools: ReadonlyArray<ToolDefinition>) {
-    this.#calls = new ToolCalls(tools)
+    this.#calls = new ToolCalls(tools, reply.withheld)
     this.#reply = reply
     this.#reasoning = new Reasoning(reply)
   }

@@ -1,5 +1,5 @@
 /** Puts tool calls together from their fragments, however a server numbers them. */
-import type { ModelEvent, ToolDefinition } from "keelson/engine"
+import type { ModelEvent, ReplyMeter, ToolDefinition } from "keelson/engine"
 import { type Fields, fieldsOf, stringOf } from "../json.js"
 import { argumentText, CallArguments, isBlank, opensObject, sameArguments } from "../transport/call-arguments.js"
 
@@ -46,11 +46,13 @@ const freshID = () => `call_${crypto.randomUUID().replaceAll("-", "")}`
 
 export class ToolCalls {
   readonly #offered: ReadonlyArray<ToolDefinition>
+  readonly #meter: ReplyMeter
   readonly #calls: Array<Call> = []
   /** The call that each index last stood for. */
   readonly #slots = new Map<unknown, Call>()
 
-  constructor(offered: ReadonlyArray<ToolDefinition>) {
+  constructor(offered: ReadonlyArray<ToolDefinition>, meter: ReplyMeter) {
+    this.#meter = meter
     this.#offered = offered
   }
 
@@ -66,6 +68,7 @@ export class ToolCalls {
       name: stringOf(name),
       text: argumentText(value),
     }
+    this.#meter.add(fragment.name.length + fragment.text.length)
     let call = this.#find(fragment)
     if (call !== undefined && this.#continuesName(call, fragment)) {
       call.name = fragment.name.startsWith(call.name) ? fragment.name : call.name + fragment.name
@@ -73,6 +76,7 @@ export class ToolCalls {
       if (fragment.id === "" && fragment.name === "" && fragment.text === "") return
       call = { index: fragment.index, id: "", name: "", arguments: new CallArguments(), fragments: 0, extra: undefined }
       this.#calls.push(call)
+      this.#meter.addPart()
     }
     this.#slots.set(fragment.index, call)
     call.id ||= fragment.id

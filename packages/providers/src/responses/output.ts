@@ -57,10 +57,13 @@ export class Output {
 
   argumentsDelta({ output_index, item_id }: Fields, piece: unknown): void {
     const call = this.#openCall(output_index, { id: item_id }) ?? [...this.#openCalls].at(-1)
-    call?.arguments.add(argumentText(piece))
+    const text = argumentText(piece)
+    this.#reply.withheld.add(text.length)
+    call?.arguments.add(text)
   }
 
   added(index: unknown, item: Fields): void {
+    this.#reply.withheld.addPart()
     if (item.type === "function_call") this.#openCalls.add({ index, item, arguments: new CallArguments() })
   }
 

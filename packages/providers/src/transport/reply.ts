@@ -1,5 +1,5 @@
 /** What a protocol's decoder and the transport say to each other. */
-import type { ModelEvent } from "keelson/engine"
+import { type Limits, type ModelEvent, ReplyMeter } from "keelson/engine"
 import type { Facts } from "./faults.js"
 import { ThinkBlock } from "./think-block.js"
 
@@ -8,6 +8,13 @@ export class Reply {
   #events: Array<ModelEvent> = []
   /** Once set, later frames are not read. */
   ending: "finished" | Facts | undefined
+
+  /** The engine counts what is emitted. A decoder counts here what it holds back, such as a call that is not whole yet. */
+  readonly withheld: ReplyMeter
+
+  constructor(limits: Limits) {
+    this.withheld = new ReplyMeter(limits)
+  }
 
   readonly #think = new ThinkBlock({
     write: (type, text) => this.#write(type, text),

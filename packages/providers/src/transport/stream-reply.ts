@@ -5,7 +5,7 @@ import * as Effect from "effect/Effect"
 import * as Sse from "effect/encoding/Sse"
 import type * as Pull from "effect/Pull"
 import * as Stream from "effect/Stream"
-import type { ModelEvent, ProviderFault } from "keelson/engine"
+import { Limits, type ModelEvent, type ProviderFault, ReplyMeter } from "keelson/engine"
 import { parseJson } from "../json.js"
 import { connect, type Connection } from "./connection.js"
 import type { Endpoint } from "./endpoint.js"
@@ -14,11 +14,13 @@ import { type Decoder, Reply } from "./reply.js"
 
 /** The most characters in one frame, or in a reply that is not streamed. */
 const frameLimit = 32 * 1024 * 1024
+/** The most in a whole response, keep-alives included. A frame is many times the size of the token that it carries. */
+const responseLimit = ({ replyCharacters = 0 }: Limits) => Math.max(128 * 1024 * 1024, 8 * replyCharacters)
 /** How long a complete reply waits for its usage, and an error status for its body. */
 const trailerMillis = 2000
 
 const truncated: Facts = { transport: "truncated", detail: "The stream ended before the reply was complete" }
-const tooLarge: Facts = { transport: "malformed", detail: `A frame has over ${frameLimit} characters` }
+const tooLarge: Facts = { ...ReplyMeter.endless, detail: `A frame has over ${frameLimit} characters` }
 
 interface Framing {
   feed(text: string): void
@@ -67,9 +69,12 @@ const framingFor = (start: string) => (/^\s*[{[<]/.test(start) ? wholeFraming : 
 const pullEvents = (
   connection: Connection,
   makeDecoder: (reply: Reply) => Decoder,
+  limits: Limits,
 ): Pull.Pull<Arr.NonEmptyReadonlyArray<ModelEvent>, ProviderFault> => {
-  const reply = new Reply()
+  const reply = new Reply(limits)
   const decoder = makeDecoder(reply)
+  const most = responseLimit(limits)
+  let received = 0
   let framing: Framing | undefined
 
   const stop = (facts: Facts) => {
@@ -85,6 +90,9 @@ const pullEvents = (
     if (framing === undefined && text.trim() !== "") framing = framingFor(text)(decoder, reply)
     framing?.feed(text)
     if (reply.ending === "finished") connection.keepAlive()
+    received += text.length
+    const detail = received > most ? `The response has over ${most} characters` : reply.withheld.fault?.detail
+    if (detail) stop({ ...ReplyMeter.endless, detail })
   }
   const step = Effect.match(connection.read, { onSuccess: feed, onFailure: stop })
   const trailers = Effect.timeoutOrElse(Effect.repeat(step, { until: () => reply.ending !== undefined }), {
@@ -120,7 +128,7 @@ export const streamReply = (
   Stream.unwrap(
     Effect.flatMap(connect(endpoint, body), (connection) =>
       connection.response.ok
-        ? Effect.succeed(Stream.fromPull(Effect.succeed(pullEvents(connection, makeDecoder))))
+        ? Effect.succeed(Stream.fromPull(Limits.useSync((limits) => pullEvents(connection, makeDecoder, limits))))
         : refusal(connection),
     ),
   )
