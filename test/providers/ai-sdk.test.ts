@@ -104,6 +104,25 @@ it.each(["@ai-sdk/amazon-bedrock", "@ai-sdk/azure"])("a config loads %s from the
   expect(await faultOf(makeModel(p, { providerID: "p", modelID: "m" }))).toMatchObject({ status: 429, body })
 })
 
+it.each([
+  [200, { code: "endless_reply" }],
+  [502, { status: 502 }],
+])(
+  "a package that a config names is cut off from a body without end, at status %i",
+  async (status, facts) => {
+    const closed = Promise.withResolvers()
+    const endless = (response) => {
+      const write = (error?) => error || response.write("x".repeat(1024 * 1024), write)
+      response.on("close", closed.resolve).writeHead(status).write("data: ", write)
+    }
+    const { options } = await serve(endless)
+    const { p } = await Effect.runPromise(configured({ npm: "@ai-sdk/azure", options }))
+    expect(await faultOf(makeModel(p, { providerID: "p", modelID: "m" }))).toMatchObject(facts)
+    await closed.promise
+  },
+  60_000,
+)
+
 it("a missing package comes with the command to install it", async () => {
   const { reason } = await Effect.runPromise(Effect.flip(configured({ npm: "@absent/provider/edge" })))
   expect(reason).toMatch(/npm install @absent\/provider$/)

@@ -4,6 +4,7 @@ import * as Record from "effect/Record"
 import * as Result from "effect/Result"
 import type { Failure } from "keelson/protocol"
 import { ProviderFault } from "../domain/model.js"
+import { ReplyMeter } from "../domain/reply-meter.js"
 
 const longestBody = 64 * 1024
 
@@ -11,6 +12,7 @@ const longestBody = 64 * 1024
 const refusal = /^AI_(LoadAPIKey|LoadSetting|InvalidArgument|InvalidPrompt|UnsupportedFunctionality|NoSuchModel)Error$/
 
 const transports: ReadonlyArray<readonly [RegExp, ProviderFault["transport"]]> = [
+  [new RegExp(`^${ReplyMeter.endless.code}$`), ReplyMeter.endless.transport],
   [/CERT|SELF_SIGNED|UNABLE_TO_VERIFY|UNABLE_TO_GET_ISSUER|INVALID_CA|HOSTNAME_MISMATCH/, "certificate"],
   [/^(UND_ERR_(HEADERS|BODY)_TIMEOUT|TimeoutError)$/, "silence"],
   [/^(ECONNRESET|EPIPE|ECONNABORTED|UND_ERR_SOCKET|ConnectionClosed)$/, "reset"],

@@ -10,6 +10,11 @@ export class ReplyMeter {
   /** The facts by which a fault says that a reply passed a limit. */
   static readonly endless = { transport: "malformed", code: "endless_reply" } as const
 
+  /** The most in a whole response, keep-alives included. A frame is many times the size of the token that it carries. */
+  static responseLimit({ replyCharacters = 0 }: Limits): number {
+    return Math.max(128 * 1024 * 1024, 8 * replyCharacters)
+  }
+
   private readonly limits: Limits
   private characters = 0
   private parts = 0

@@ -5,11 +5,12 @@ import { pathToFileURL } from "node:url"
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import * as Stream from "effect/Stream"
-import { type AiSdkModel, type AiSdkOptions, aiSdkRef, fromAiSdk, type Model } from "keelson/engine"
+import { type AiSdkModel, type AiSdkOptions, aiSdkRef, fromAiSdk, Limits, type Model, ReplyMeter } from "keelson/engine"
 import type { Failure, ModelRef } from "keelson/protocol"
 import { aiSdkFacts } from "keelson/providers"
 import type { Provider } from "../config/config.js"
 import type { ModelConfig } from "../config/provider-schema.js"
+import { boundedFetch } from "./bounded-fetch.js"
 
 type Factory = (settings: object) => { readonly languageModel?: (id: string) => AiSdkModel } | undefined
 
@@ -39,23 +40,26 @@ export const packageModel = (
 ): Model => {
   const id = config.id || stated.modelID
   const facts = { ...stated, ...aiSdkFacts(stated, id) }
-  const make = async () => {
-    const model = await load(npm, folder, { ...settings, ...(baseURL && { baseURL }) }, id)
+  const make = async (limits: Limits) => {
+    const fetch = boundedFetch(ReplyMeter.responseLimit(limits))
+    const model = await load(npm, folder, { ...settings, ...(baseURL && { baseURL }), fetch }, id)
     const { providerID } = aiSdkRef(model)
     const keys = npm.endsWith("/anthropic") ? ["anthropic"] : (optionKeys[providerID] ?? [providerID])
     const providerOptions = Object.fromEntries(keys.map((key) => [key, config.options ?? {}]))
     return fromAiSdk(model, { ...facts, timeout, chunkTimeout, headers: config.headers, providerOptions })
   }
   let made: Model | undefined
-  const loaded = Effect.tryPromise({
-    try: async () => (made ??= await make()),
-    catch: (error): Failure => ({
-      _tag: "InvalidRequest",
-      stage: "request",
-      message: `${npm} could not be loaded: ${error instanceof Error ? error.message : String(error)}`,
-      advice: `Check the npm and the options of provider.${stated.providerID}.`,
+  const loaded = Limits.use((limits) =>
+    Effect.tryPromise({
+      try: async () => (made ??= await make(limits)),
+      catch: (error): Failure => ({
+        _tag: "InvalidRequest",
+        stage: "request",
+        message: `${npm} could not be loaded: ${error instanceof Error ? error.message : String(error)}`,
+        advice: `Check the npm and the options of provider.${stated.providerID}.`,
+      }),
     }),
-  })
+  )
   const fitted = config.temperature === false && { temperature: undefined }
   return {
     ...facts,

@@ -14,8 +14,6 @@ import { type Decoder, Reply } from "./reply.js"
 
 /** The most characters in one frame, or in a reply that is not streamed. */
 const frameLimit = 32 * 1024 * 1024
-/** The most in a whole response, keep-alives included. A frame is many times the size of the token that it carries. */
-const responseLimit = ({ replyCharacters = 0 }: Limits) => Math.max(128 * 1024 * 1024, 8 * replyCharacters)
 /** How long a complete reply waits for its usage, and an error status for its body. */
 const trailerMillis = 2000
 
@@ -73,7 +71,7 @@ const pullEvents = (
 ): Pull.Pull<Arr.NonEmptyReadonlyArray<ModelEvent>, ProviderFault> => {
   const reply = new Reply(limits)
   const decoder = makeDecoder(reply)
-  const most = responseLimit(limits)
+  const most = ReplyMeter.responseLimit(limits)
   let received = 0
   let framing: Framing | undefined
 
