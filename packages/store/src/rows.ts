@@ -11,6 +11,7 @@ export interface CommitRow {
   readonly seq: number
   readonly at: number
   readonly events: string
+  readonly fillsPage?: true
 }
 
 const jsonText = <A>(schema: Schema.Codec<A>) => {
@@ -62,6 +63,10 @@ export const narrow = (stored: Span, { after = 0, before = Infinity, limit = Inf
     ? { first: Math.max(first, last - limit + 1), last }
     : { first, last: Math.min(last, first + limit - 1) }
 }
+
+/** The part of a range that was read: all of it, unless `rows` filled their page first. */
+export const spanRead = (stored: Span, range: CommitRange, rows: ReadonlyArray<CommitRow>): Span =>
+  narrow(stored, rows.some(({ fillsPage }) => fillsPage) ? { ...range, limit: rows.length } : range)
 
 /** Decodes `rows`, which must be every commit of `span`, oldest first. */
 export const decodeSpan = (

@@ -15,6 +15,8 @@ export interface Commit {
 export interface StoredCommit extends Commit {
   /** Its place among all sessions' commits. Positions become visible in ascending order, and are never reused. */
   readonly position: number
+  /** Set on the last commit of a read that stopped because it had reached its `bytes`. More may follow. */
+  readonly fillsPage?: true | undefined
 }
 
 /** A session as of its latest commit, for the lists that must not replay it. */

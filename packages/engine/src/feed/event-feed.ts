@@ -2,21 +2,23 @@
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import * as Option from "effect/Option"
 import * as Semaphore from "effect/Semaphore"
 import * as Stream from "effect/Stream"
 import type { Event, StorageUnavailable } from "keelson/protocol"
 import type { StoredCommit } from "../domain/commit.js"
 import { Limits } from "../domain/limits.js"
 import type { Streaming } from "../domain/news.js"
+import { sizeOf } from "../domain/size.js"
 import { Journal } from "../ports/journal.js"
 import { Relay, type Relayed } from "../ports/relay.js"
+import { mayHaveMore, pageBytes } from "../transcript/scan.js"
 import { Audience, concerns } from "./audience.js"
+import { backlog } from "./backlog.js"
 import { type Cursor, formatCursor, parseCursor } from "./cursor.js"
 import { everySecond, keepGoing } from "./keep-going.js"
 import { Mirror } from "./mirror.js"
 import { makeReplayer } from "./replay.js"
-import { sizeOf, Subscriber, type Watch } from "./subscriber.js"
+import { Subscriber, type Watch } from "./subscriber.js"
 
 const batchSize = 256
 /** Beyond this many commits, fetching the state again is cheaper than hearing its history. */
@@ -43,7 +45,7 @@ const make = Effect.gen(function* () {
   let failed = false
 
   const broadcast = (subscribers: ReadonlyArray<Subscriber>, events: ReadonlyArray<Event>): void => {
-    const size = events.reduce((sum, event) => sum + sizeOf(event), 0)
+    const size = sizeOf(events)
     for (const subscriber of subscribers) subscriber.offer(events, size)
   }
 
@@ -66,7 +68,7 @@ const make = Effect.gen(function* () {
 
   const readOn = Effect.gen(function* () {
     for (let more = true; more;) {
-      const commits = yield* journal.since(published, batchSize)
+      const commits = yield* journal.since(published, batchSize, pageBytes)
       const replay = makeReplayer(journal, (source) => audience.of(source).length > 0)
       for (const commit of commits) {
         const replayed = audience.mayWatch(commit.sessionID) ? yield* replay(commit) : undefined
@@ -75,7 +77,7 @@ const make = Effect.gen(function* () {
         announce(commit, replayed?.tenant, () => replayed?.events ?? [])
         for (const source of sources) source.found(commit)
       }
-      more = commits.length === batchSize
+      more = mayHaveMore(commits, batchSize)
     }
     failed = false
   })
@@ -93,25 +95,6 @@ const make = Effect.gen(function* () {
       .withPermit(Effect.suspend(() => (published >= position ? Effect.void : readOn)))
       .pipe(Effect.catch(cutOff))
   const catchUp = reach(Infinity)
-
-  const missed = (from: Cursor, upTo: number, watch: Watch) =>
-    Stream.paginate(
-      from.index === undefined ? from.position : from.position - 1,
-      Effect.fnUntraced(function* (after) {
-        const commits = (yield* journal.since(after, batchSize)).filter(({ position }) => position <= upTo)
-        const replay = makeReplayer(journal, (source) => concerns(watch, source))
-        const events: Array<Event> = []
-        for (const commit of commits) {
-          if ((watch.sessionID ?? commit.sessionID) !== commit.sessionID) continue
-          const replayed = yield* replay(commit)
-          if (!concerns(watch, { sessionID: commit.sessionID, tenant: replayed.tenant })) continue
-          const heard = commit.position === from.position ? (from.index ?? 0) + 1 : 0
-          for (const event of replayed.events.slice(heard)) events.push(event)
-        }
-        const last = commits.at(-1)
-        return [events, last && commits.length === batchSize ? Option.some(last.position) : Option.none()] as const
-      }),
-    )
 
   const listen = (subscriber: Subscriber, after: string | undefined) => {
     const live = Stream.fromPull(Effect.succeed(subscriber.take))
@@ -132,7 +115,7 @@ const make = Effect.gen(function* () {
     )
     const behind = from.position < published || from.index !== undefined
     return connected(from, behind ? { replayUntil: published } : {}).pipe(
-      Stream.concat(missed(from, published, subscriber.watch)),
+      Stream.concat(backlog(journal, from, published, subscriber)),
       Stream.concat(Stream.fromArray(streaming.flatMap(liveOnly))),
       Stream.concat(live),
     )

@@ -2,23 +2,18 @@
 import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import * as Latch from "effect/Latch"
-import { type Event, type Part, type StorageUnavailable, SubscriberLagged } from "keelson/protocol"
+import { type Event, type StorageUnavailable, SubscriberLagged } from "keelson/protocol"
 
 type Cutoff = SubscriberLagged | StorageUnavailable
 
-const partSize = (part: Part): number => {
-  if (part.type === "file") return part.url.length
-  if (part.type === "tool") return JSON.stringify(part.state).length
-  return part.type === "compaction" ? 0 : part.text.length
+/** Events that were published together, and their bytes. */
+interface Offer {
+  readonly events: ReadonlyArray<Event>
+  readonly size: number
 }
 
-/** Near enough for a bound: a flat cost for each event, plus whatever can be large. */
-export const sizeOf = (event: Event): number => {
-  const flat = 256
-  if (event.type === "message.part.delta") return flat + event.properties.delta.length
-  if (event.type === "message.part.updated") return flat + partSize(event.properties.part)
-  return event.type === "queue.updated" ? JSON.stringify(event.properties).length : flat
-}
+/** A reader that stalls still holds the last few portions that it took, so each is a small part of the limit. */
+const portionsInLimit = 16
 
 export interface Watch {
   /** Only this session's events. */
@@ -29,9 +24,11 @@ export interface Watch {
 
 export class Subscriber {
   readonly watch: Watch
+  /** How many bytes it is handed at once, give or take a commit. */
+  readonly portion: number
   private readonly limit: number
   private readonly ready = Latch.makeUnsafe()
-  private unread: Array<Event> = []
+  private unread: Array<Offer> = []
   private size = 0
   private largest = 0
   private cutoff: Cutoff | undefined
@@ -39,17 +36,18 @@ export class Subscriber {
   constructor(watch: Watch, limit: number) {
     this.watch = watch
     this.limit = limit
+    this.portion = Math.ceil(limit / portionsInLimit)
   }
 
   offer(events: ReadonlyArray<Event>, size: number): void {
-    if (this.cutoff) return
+    if (this.cutoff || events.length === 0) return
     this.size += size
     this.largest = Math.max(this.largest, size)
     // One very large commit is no sign of a slow reader, so the largest is not counted.
     if (this.size - this.largest > this.limit) {
       return this.cut(new SubscriberLagged({ message: "The subscriber fell behind. Resume from its last cursor." }))
     }
-    for (const event of events) this.unread.push(event)
+    this.unread.push({ events, size })
     this.ready.openUnsafe()
   }
 
@@ -61,14 +59,25 @@ export class Subscriber {
 
   readonly take: Effect.Effect<Arr.NonEmptyReadonlyArray<Event>, Cutoff> = Effect.suspend(() => {
     if (this.cutoff) return Effect.fail(this.cutoff)
-    const events = this.unread
+    const events = this.nextPortion()
     if (!Arr.isArrayNonEmpty(events)) {
       this.ready.closeUnsafe()
       // The yield keeps a reader's work out of the publisher's turn, and lets events that arrive together leave together.
       return Effect.andThen(this.ready.await, Effect.andThen(Effect.yieldNow, this.take))
     }
-    this.unread = []
-    this.size = this.largest = 0
     return Effect.succeed(events)
   })
+
+  private nextPortion(): Array<Event> {
+    let [count, taken] = [0, 0]
+    for (const { size } of this.unread) {
+      count++
+      taken += size
+      if (taken >= this.portion) break
+    }
+    const offers = this.unread.splice(0, count)
+    this.size -= taken
+    this.largest = this.unread.reduce((largest, { size }) => Math.max(largest, size), 0)
+    return offers.flatMap(({ events }) => events)
+  }
 }

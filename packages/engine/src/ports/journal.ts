@@ -25,6 +25,8 @@ export interface CommitRange {
   readonly before?: number | undefined
   readonly limit?: number | undefined
   readonly newestFirst?: boolean | undefined
+  /** A journal may stop at the commit that brings the read to this size, if it marks that one with `fillsPage`. */
+  readonly bytes?: number | undefined
 }
 
 export interface HeadQuery {
@@ -68,8 +70,15 @@ export class Journal extends Context.Service<
       sessionID: string,
       range?: CommitRange,
     ): Effect.Effect<ReadonlyArray<StoredCommit>, SessionDamaged | StorageUnavailable>
-    /** Commits of all sessions after `position`, in order. One that cannot be read comes with no events. */
-    since(position: number, limit: number): Effect.Effect<ReadonlyArray<StoredCommit>, StorageUnavailable>
+    /**
+     * Commits of all sessions after `position`, in order. One that cannot be read comes with no events. `bytes` means
+     * what it does in a range.
+     */
+    since(
+      position: number,
+      limit: number,
+      bytes?: number,
+    ): Effect.Effect<ReadonlyArray<StoredCommit>, StorageUnavailable>
     /** The highest position so far, or 0. */
     readonly position: Effect.Effect<number, StorageUnavailable>
     head(sessionID: string): Effect.Effect<Head | undefined, SessionDamaged | StorageUnavailable>

@@ -1,9 +1,8 @@
 /** A session in memory: its state, kept level with the journal, and the one way to change it. */
 import * as Effect from "effect/Effect"
 import * as Semaphore from "effect/Semaphore"
-import { SessionDamaged, StorageUnavailable } from "keelson/protocol"
+import { StorageUnavailable } from "keelson/protocol"
 import type { Commit } from "../domain/commit.js"
-import type { Cut } from "../domain/events.js"
 import type { ModelEvent } from "../domain/model.js"
 import { namesIn } from "../domain/names.js"
 import type { Streaming } from "../domain/news.js"
@@ -13,22 +12,22 @@ import { EventFeed } from "../feed/event-feed.js"
 import { project } from "../feed/project.js"
 import { Draft } from "../machine/draft.js"
 import type { Env } from "../machine/env.js"
-import { replay } from "../machine/evolve.js"
 import { closeCommit, headOf } from "../machine/rest.js"
 import type { Conflict, Journal } from "../ports/journal.js"
-import { cutAt, readHistory, rewindIn } from "../transcript/history.js"
+import { rewindIn } from "../transcript/history.js"
 import { Transcript } from "../transcript/transcript.js"
+import type { Loader } from "./loader.js"
 import { ReplyBuffer } from "./reply-buffer.js"
 import type { Session, StoreListener, Tagged, Transacted } from "./session.js"
 
 export interface Surroundings {
   readonly journal: Journal["Service"]
+  readonly loader: Loader
   readonly feed: EventFeed["Service"]
   readonly env: Env
   readonly listeners: ReadonlyArray<StoreListener>
 }
 
-const loadBatch = 512
 /** Each conflict means that another writer made progress, so this many in a row means a broken journal. */
 const mostConflicts = 50
 
@@ -131,19 +130,10 @@ export class LiveSession implements Session {
         )
       const rewound = rewindIn(commit)
       if (!rewound) return store(this.transcript)
-      return this.transcriptAt(rewound.cut).pipe(
+      return this.around.loader.transcriptAt(this.id, rewound.cut).pipe(
         Effect.mapError(({ message }) => new StorageUnavailable({ message })),
         Effect.flatMap(store),
       )
-    })
-  }
-
-  /** A rewind may go back past a summary, to messages that are no longer in memory. */
-  private transcriptAt(cut: Cut) {
-    return Effect.map(readHistory(this.around.journal, this.id, cut), (commits) => {
-      const transcript = new Transcript({ forgetSummarised: true })
-      for (const commit of commits) transcript.apply(commit)
-      return transcript
     })
   }
 
@@ -198,28 +188,12 @@ export class LiveSession implements Session {
 
   /** Work is started only from the final state: an earlier one may name this owner for a call that has since run. */
   private catchUp() {
-    return Effect.gen({ self: this }, function* () {
-      const commits: Array<Commit> = []
-      for (let more = true; more;) {
-        const after = commits.at(-1)?.seq ?? this.state.seq
-        const batch = yield* this.around.journal.read(this.id, { after, limit: loadBatch })
-        commits.push(...batch)
-        more = batch.length === loadBatch
-        if (more) yield* Effect.yieldNow
-      }
-      const deleted = commits.at(-1)?.events.some(({ _tag }) => _tag === "Deleted")
-      const gap = commits.findIndex(({ seq }, index) => seq !== this.state.seq + index + 1)
-      if (gap !== -1 && !deleted) {
-        return yield* new SessionDamaged({ message: `Session ${this.id} lacks commit ${this.state.seq + gap + 1}.` })
-      }
-      const rewoundIn = commits.findLast(rewindIn)?.seq ?? 0
-      if (rewoundIn > 0) this.transcript = yield* this.transcriptAt(cutAt(rewoundIn + 1))
+    return Effect.map(this.around.loader.newer(this), (loaded) => {
       this.behind = false
-      for (const commit of commits) {
-        this.state = replay(this.state, commit)
-        if (commit.seq > rewoundIn) this.transcript.apply(commit)
-      }
-      if (commits.length > 0) this.announce(commits, false)
+      if (!loaded) return
+      this.state = loaded.state
+      this.transcript = loaded.transcript
+      this.announce(loaded.latest, false)
     })
   }
 }

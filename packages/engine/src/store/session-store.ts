@@ -11,13 +11,15 @@ import { DecisionEnv } from "../machine/env.js"
 import { Conflict, Journal } from "../ports/journal.js"
 import { sessionNotFound } from "../transcript/scan.js"
 import { LiveSession } from "./live-session.js"
+import { makeLoader } from "./loader.js"
 import { Residents } from "./resident.js"
 import type { Session, StoreListener, Tagged } from "./session.js"
 
 const make = Effect.gen(function* () {
   const feed = yield* EventFeed
   const listeners: Array<StoreListener> = []
-  const residents = new Residents({ journal: yield* Journal, feed, env: yield* DecisionEnv, listeners })
+  const journal = yield* Journal
+  const residents = new Residents({ journal, loader: makeLoader(journal), feed, env: yield* DecisionEnv, listeners })
   listeners.push({ changed: (session) => residents.review(session) })
 
   const holdLive = <A, E>(sessionID: string, body: (session: LiveSession) => Effect.Effect<A, E>) =>

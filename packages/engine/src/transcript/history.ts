@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect"
 import type { Commit } from "../domain/commit.js"
 import type { Cut, EventOf, SessionEvent } from "../domain/events.js"
 import type { Journal } from "../ports/journal.js"
-import { scan } from "./scan.js"
+import { pageCommits, walk } from "./scan.js"
 import { closesStep, createdBy, isBefore, type Place } from "./transcript.js"
 
 export const rewindIn = ({ events }: Commit): EventOf<"Rewound"> | undefined =>
@@ -22,6 +22,36 @@ const upTo = ({ from, end }: Cut, commit: Commit): Commit => {
 /** The cut that keeps every commit below `seq`. */
 export const cutAt = (seq: number): Cut => ({ from: { seq, index: 0 }, end: { seq, index: 0 } })
 
+/** A run of commits that stands: those above `after`, as far as a cut. */
+interface Stretch {
+  readonly cut: Cut
+  after: number
+}
+
+const seqAbove = ({ end }: Cut): number => end.seq + Math.sign(end.index)
+
+/** Visits what stands below a cut, newest first, until `enough` holds. Gives the stretches that it came through. */
+const walkBack = Effect.fnUntraced(function* (
+  journal: Journal["Service"],
+  sessionID: string,
+  start: Cut,
+  limit: number,
+  enough: (commit: Commit) => boolean,
+) {
+  const stretches: Array<Stretch> = [{ cut: start, after: 0 }]
+  for (const stretch of stretches) {
+    yield* walk(journal, sessionID, { before: seqAbove(stretch.cut), newestFirst: true, limit }, (stored) => {
+      const commit = upTo(stretch.cut, stored)
+      stretch.after = commit.seq - 1
+      if (enough(commit)) return true
+      const jump = rewindIn(commit)
+      if (jump) stretches.push({ cut: jump.cut, after: 0 })
+      return jump !== undefined
+    })
+  }
+  return stretches
+})
+
 /** What stands below a cut, newest first, up to and including the first commit for which `enough` holds. */
 export const scanHistory = Effect.fnUntraced(function* (
   journal: Journal["Service"],
@@ -31,19 +61,22 @@ export const scanHistory = Effect.fnUntraced(function* (
   enough: (commit: Commit) => boolean,
 ) {
   const commits: Array<Commit> = []
-  const cuts = [start]
-  for (const cut of cuts) {
-    const before = cut.end.seq + Math.sign(cut.end.index)
-    yield* scan(journal, sessionID, { before, newestFirst: true, limit }, (stored) => {
-      const commit = upTo(cut, stored)
-      commits.push(commit)
-      if (enough(commit)) return true
-      const jump = rewindIn(commit)
-      if (jump) cuts.push(jump.cut)
-      return jump !== undefined
-    })
-  }
+  yield* walkBack(journal, sessionID, start, limit, (commit) => (commits.push(commit), enough(commit)))
   return commits
+})
+
+/** Visits all that stands below a cut, oldest first. To keep none of it, it reads twice: the first time for the jumps. */
+export const visitHistory = Effect.fnUntraced(function* (
+  journal: Journal["Service"],
+  sessionID: string,
+  start: Cut,
+  visit: (commit: Commit) => void,
+) {
+  const stretches = yield* walkBack(journal, sessionID, start, pageCommits, () => false)
+  for (const { cut, after } of stretches.toReversed()) {
+    const range = { after, before: seqAbove(cut), limit: pageCommits }
+    yield* walk(journal, sessionID, range, (commit) => (visit(upTo(cut, commit)), false))
+  }
 })
 
 /** All that stands below a cut, oldest first. */

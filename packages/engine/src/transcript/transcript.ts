@@ -58,6 +58,16 @@ export class Transcript {
     this.forgetSummarised = options.forgetSummarised ?? false
   }
 
+  /** One that can go on without changing this one. */
+  copy(): Transcript {
+    const copy = new Transcript({ directory: this.directory, forgetSummarised: this.forgetSummarised })
+    const open = this.open && { ...this.open }
+    copy.open = open
+    copy.entries = this.entries.map((entry) => (open && entry === this.open ? open : entry))
+    copy.summarisedCalls = this.summarisedCalls
+    return copy
+  }
+
   /** Gives, for each of the commit's events, the message that it concerns. */
   apply(commit: Commit): ReadonlyArray<Change | undefined> {
     return commit.events.map((event, index) => this.applyEvent(commit, event, index))

@@ -53,7 +53,7 @@ export const makeJournal = Effect.fnUntraced(function* (db: Database) {
     append: (append) => write(append.commit, append),
     remove: (tombstone) => Effect.catchTag(write(tombstone), "Conflict", (error) => removeDamaged(tombstone, error)),
     read: (sessionID, range = {}) => Reads.commits(db, sessionID, range),
-    since: (position, limit) => Reads.since(db, position, limit),
+    since: (position, limit, bytes) => Reads.since(db, position, limit, bytes),
     position: Reads.position(db),
     head: (sessionID) => Reads.head(db, sessionID),
     list: (query) => Reads.list(db, query),

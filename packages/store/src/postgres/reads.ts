@@ -5,34 +5,50 @@ import type { CommitRange, Head, HeadQuery } from "keelson/engine"
 import type { Usage } from "keelson/protocol"
 import { nothingUsed } from "../format-1.js"
 import { inputKey, tenantKey } from "../names.js"
-import { type CommitRow, decodeHead, decodeOrEmpty, decodeSpan, HeadText, narrow } from "../rows.js"
+import { type CommitRow, decodeHead, decodeOrEmpty, decodeSpan, HeadText, narrow, spanRead } from "../rows.js"
 import { fromKey, searchable, toKey } from "../sql-text.js"
 import type { Database } from "./database.js"
 
 const commitColumns = `c.position::float8, c.session AS "sessionID", c.seq, c.at, c.events`
 
+type PageRow = CommitRow & { readonly fills: boolean }
+
+/** The rows of `commits`, in `order`, as far as the one that brings them to `bytes`. A size is known without its text. */
+const pageOf = (commits: string, order: string, bytes: string) =>
+  `SELECT *, through >= ${bytes}::bigint AS fills FROM (
+    SELECT *, sum(octet_length(events)) OVER (ORDER BY ${order}) AS through FROM (${commits}) ranged
+  ) sized WHERE through - octet_length(events) < ${bytes}::bigint`
+
+const toCommitRow = ({ position, seq, at, events, fills }: PageRow, sessionID: string): CommitRow => ({
+  position,
+  sessionID,
+  seq,
+  at,
+  events,
+  ...(fills && { fillsPage: true }),
+})
+
 const whole = (value: number, most = Number.MAX_SAFE_INTEGER) => Math.min(Math.max(Math.floor(value), 0), most)
 const highestSeq = 2 ** 31 - 1
 
 export const commits = Effect.fnUntraced(function* (db: Database, sessionID: string, range: CommitRange) {
-  const { after = 0, before = Infinity, limit = Infinity, newestFirst } = range
-  const rows = yield* db.query<CommitRow & { first: number; last: number }>(
-    `SELECT CASE WHEN s.head IS NULL THEN s.seq ELSE 1 END AS first, s.seq AS last, ${commitColumns}
-    FROM keelson.sessions s LEFT JOIN LATERAL (
-      SELECT * FROM keelson.commits WHERE session = s.id AND seq > $2 AND seq < $3 AND seq <= s.seq
-      ORDER BY seq ${newestFirst ? "DESC" : "ASC"} LIMIT $4
-    ) c ON true WHERE s.id = $1 ORDER BY c.seq`,
+  const { after = 0, before = Infinity, limit = Infinity, bytes = Infinity, newestFirst } = range
+  const order = newestFirst ? "seq DESC" : "seq"
+  const ranged = `SELECT * FROM keelson.commits WHERE session = s.id AND seq > $2 AND seq < $3 AND seq <= s.seq
+    ORDER BY ${order} LIMIT $4`
+  const rows = yield* db.query<PageRow & { first: number; last: number }>(
+    `SELECT CASE WHEN s.head IS NULL THEN s.seq ELSE 1 END AS first, s.seq AS last, ${commitColumns}, c.fills
+    FROM keelson.sessions s LEFT JOIN LATERAL (${pageOf(ranged, order, "$5")}) c ON true WHERE s.id = $1 ORDER BY c.seq`,
     toKey(sessionID),
     whole(after, highestSeq),
     whole(before, highestSeq),
     whole(limit),
+    whole(bytes),
   )
   if (!rows[0]) return []
-  const span = narrow(rows[0], range)
-  const stored = rows
-    .filter(({ seq }) => seq >= span.first)
-    .map(({ position, seq, at, events }) => ({ position, sessionID, seq, at, events }))
-  const found = yield* Effect.fromResult(decodeSpan(sessionID, span, stored))
+  const { first } = narrow(rows[0], range)
+  const stored = rows.filter(({ seq }) => seq >= first).map((row) => toCommitRow(row, sessionID))
+  const found = yield* Effect.fromResult(decodeSpan(sessionID, spanRead(rows[0], range, stored), stored))
   return newestFirst ? found.toReversed() : found
 })
 
@@ -40,14 +56,17 @@ interface Reader<E> {
   readonly query: <Row>(sql: string, ...values: Array<unknown>) => Effect.Effect<ReadonlyArray<Row>, E>
 }
 
-export const since = <E>(db: Reader<E>, position: number, limit: number) =>
+const commitsSince = "SELECT * FROM keelson.commits WHERE position > $1 ORDER BY position LIMIT $2"
+
+export const since = <E>(db: Reader<E>, position: number, limit: number, bytes = Infinity) =>
   db
-    .query<CommitRow>(
-      `SELECT ${commitColumns} FROM keelson.commits c WHERE c.position > $1 ORDER BY c.position LIMIT $2`,
+    .query<PageRow>(
+      `SELECT ${commitColumns}, c.fills FROM (${pageOf(commitsSince, "position", "$3")}) c ORDER BY c.position`,
       whole(position),
       whole(limit),
+      whole(bytes),
     )
-    .pipe(Effect.map((rows) => rows.map((row) => decodeOrEmpty({ ...row, sessionID: fromKey(row.sessionID) }))))
+    .pipe(Effect.map((rows) => rows.map((row) => decodeOrEmpty(toCommitRow(row, fromKey(row.sessionID))))))
 
 export const position = (db: Database) =>
   Effect.map(

@@ -59,7 +59,8 @@ export const makeJournal = Effect.fnUntraced(function* (db: Connection) {
     remove: (tombstone) => Effect.suspend(() => group.submit(Writes.remove(db, tombstone))).pipe(Effect.tap(erase)),
     read: (sessionID, range = {}) =>
       query(() => Reads.commits(db, sessionID, range)).pipe(Effect.flatMap(Effect.fromResult)),
-    since: (position, limit) => query(() => Reads.since(db, position, limit)),
+    since: (position, limit, bytes) =>
+      query(() => db.transaction("DEFERRED", () => Reads.since(db, position, limit, bytes))),
     position: query(() => Reads.position(db)),
     head: (sessionID) => query(() => Reads.head(db, sessionID)).pipe(Effect.flatMap(Effect.fromResult)),
     list: (heads) => query(() => list(db, heads)),

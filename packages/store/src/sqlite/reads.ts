@@ -5,7 +5,7 @@ import type { CommitRange } from "keelson/engine"
 import type { Usage } from "keelson/protocol"
 import { countUsage, nothingUsed } from "../format-1.js"
 import { inputKey, tenantKey } from "../names.js"
-import { type CommitRow, decodeHead, decodeOrEmpty, decodeSpan, narrow } from "../rows.js"
+import { type CommitRow, decodeHead, decodeOrEmpty, decodeSpan, narrow, spanRead } from "../rows.js"
 import type { Connection } from "./connection.js"
 import { rowLimit } from "./list.js"
 import { wholeText } from "./pieces.js"
@@ -13,8 +13,24 @@ import { wholeText } from "./pieces.js"
 const selectCommits = `SELECT position, id AS sessionID, commits.seq, at, events
   FROM commits JOIN sessions ON key = session`
 
-const commitRows = (db: Connection, sql: string, ...values: Array<number>): ReadonlyArray<CommitRow> =>
-  db.all<CommitRow>(sql, ...values).map((row) => ({ ...row, events: wholeText(db, row.sessionID, row.events) }))
+/** Takes one row at a time, so that nothing is read beyond the row that fills the page. */
+const commitRows = (
+  db: Connection,
+  limit: number,
+  bytes: number,
+  next: (previous: CommitRow | undefined) => CommitRow | undefined,
+): ReadonlyArray<CommitRow> => {
+  const rows: Array<CommitRow> = []
+  for (let size = 0; rows.length < limit;) {
+    const row = next(rows.at(-1))
+    if (!row) break
+    const events = wholeText(db, row.sessionID, row.events)
+    size += Buffer.byteLength(events)
+    if (size >= bytes) return [...rows, { ...row, events, fillsPage: true }]
+    rows.push({ ...row, events })
+  }
+  return rows
+}
 
 export const commits = (db: Connection, sessionID: string, range: CommitRange) =>
   db.transaction("DEFERRED", () => {
@@ -23,16 +39,21 @@ export const commits = (db: Connection, sessionID: string, range: CommitRange) =
       sessionID,
     )
     if (!stored) return Result.succeed([])
-    const span = narrow(stored, range)
-    const sql = `${selectCommits} WHERE session = ? AND commits.seq BETWEEN ? AND ? ORDER BY commits.seq`
-    const found = decodeSpan(sessionID, span, commitRows(db, sql, stored.key, span.first, span.last))
+    const { first, last } = narrow(stored, range)
+    const [start, step] = range.newestFirst ? [last, -1] : [first, 1]
+    const sql = `${selectCommits} WHERE session = ? AND commits.seq = ?`
+    const rows = commitRows(db, last - first + 1, range.bytes ?? Infinity, (previous) =>
+      db.get<CommitRow>(sql, stored.key, previous ? previous.seq + step : start),
+    )
+    const found = decodeSpan(sessionID, spanRead(stored, range, rows), range.newestFirst ? rows.toReversed() : rows)
     return range.newestFirst ? Result.map(found, (oldestFirst) => oldestFirst.toReversed()) : found
   })
 
-export const since = (db: Connection, position: number, limit: number) =>
-  commitRows(db, `${selectCommits} WHERE position > ? ORDER BY position LIMIT ?`, position, rowLimit(limit)).map(
-    decodeOrEmpty,
-  )
+export const since = (db: Connection, position: number, limit: number, bytes = Infinity) => {
+  const sql = `${selectCommits} WHERE position > ? ORDER BY position LIMIT 1`
+  const next = (previous: CommitRow | undefined) => db.get<CommitRow>(sql, previous?.position ?? position)
+  return commitRows(db, rowLimit(limit), bytes, next).map(decodeOrEmpty)
+}
 
 export const position = (db: Connection) =>
   db.get<{ position: number | null }>("SELECT max(position) AS position FROM commits")?.position ?? 0

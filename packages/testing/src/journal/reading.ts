@@ -53,6 +53,19 @@ const queries: ReadonlyArray<readonly [HeadQuery, string]> = [
 const idsOf = (heads: ReadonlyArray<Head>) => heads.map(({ info }) => info.id)
 
 export const reading = [
+  rule("marks a read that it stops at `bytes`, and leaves out nothing before", function* (journal) {
+    const events = [{ _tag: "Updated", title: "x".repeat(1000) }] as const
+    for (let seq = 1; seq <= 5; seq++) yield* journal.append(entry("a", seq, { events }))
+    for (const [what, page, all] of [
+      ["read(a)", yield* journal.read("a", { bytes: 1500 }), [1, 2, 3, 4, 5]],
+      ["read(a), newest first", yield* journal.read("a", { bytes: 1500, newestFirst: true }), [5, 4, 3, 2, 1]],
+      ["since(0)", yield* journal.since(0, 10, 1500), [1, 2, 3, 4, 5]],
+    ] as const) {
+      const found = page.map(({ seq }) => seq)
+      yield* same(`${what} with bytes`, found, page.at(-1)?.fillsPage ? all.slice(0, 2) : all)
+    }
+  }),
+
   rule("reads a range from either end", function* (journal) {
     yield* journal.append(entry("other", 1))
     for (let seq = 1; seq <= 11; seq++) yield* journal.append(entry("a", seq))

@@ -1,0 +1,78 @@
+/** Folds a session's commits a page at a time, so that loading it takes little more memory than holding it. */
+import * as Effect from "effect/Effect"
+import * as Semaphore from "effect/Semaphore"
+import { SessionDamaged } from "keelson/protocol"
+import type { Commit } from "../domain/commit.js"
+import type { Cut } from "../domain/events.js"
+import type { SessionState } from "../domain/state.js"
+import { replay } from "../machine/evolve.js"
+import type { Journal } from "../ports/journal.js"
+import { cutAt, rewindIn, visitHistory } from "../transcript/history.js"
+import { mayHaveMore, pageBytes, pageCommits } from "../transcript/scan.js"
+import { Transcript } from "../transcript/transcript.js"
+
+const longLoadsAtOnce = 4
+
+interface Held {
+  readonly id: string
+  readonly state: SessionState
+  readonly transcript: Transcript
+}
+
+interface Load {
+  state: SessionState
+  /** Absent after a rewind, until it is built again from what stands. */
+  transcript: Transcript | undefined
+  /** The last page that had any commits. */
+  latest: ReadonlyArray<Commit>
+}
+
+export const makeLoader = (journal: Journal["Service"]) => {
+  const longLoads = Semaphore.makeUnsafe(longLoadsAtOnce)
+
+  /** A rewind may go back past a summary, to messages that are no longer in memory. */
+  const transcriptAt = Effect.fnUntraced(function* (sessionID: string, cut: Cut) {
+    const transcript = new Transcript({ forgetSummarised: true })
+    yield* visitHistory(journal, sessionID, cut, (commit) => void transcript.apply(commit))
+    return transcript
+  })
+
+  /** Gives whether there may be another. */
+  const foldPage = Effect.fnUntraced(function* (held: Held, load: Load) {
+    const page = yield* journal.read(held.id, { after: load.state.seq, limit: pageCommits, bytes: pageBytes })
+    for (const commit of page) {
+      const next = load.state.seq + 1
+      if (commit.seq !== next && !commit.events.some(({ _tag }) => _tag === "Deleted")) {
+        return yield* new SessionDamaged({ message: `Session ${held.id} lacks commit ${next}.` })
+      }
+      if (rewindIn(commit)) load.transcript = undefined
+      if (load.transcript === held.transcript) load.transcript = held.transcript.copy()
+      load.transcript?.apply(commit)
+      load.state = replay(load.state, commit)
+      load.latest = page
+    }
+    return mayHaveMore(page, pageCommits)
+  })
+
+  const foldRest = Effect.fnUntraced(
+    function* (held: Held, load: Load) {
+      do yield* Effect.yieldNow
+      while (yield* foldPage(held, load))
+    },
+    (rest) => longLoads.withPermit(rest),
+  )
+
+  /** The session as the journal has it, if that is ahead. `held` is left as it is, so a failed load changes nothing. */
+  const newer = Effect.fnUntraced(function* (held: Held) {
+    const load: Load = { state: held.state, transcript: held.transcript, latest: [] }
+    // A session of one page never waits behind the long ones.
+    if (yield* foldPage(held, load)) yield* foldRest(held, load)
+    const { state, transcript, latest } = load
+    if (latest.length === 0) return undefined
+    return { state, latest, transcript: transcript ?? (yield* transcriptAt(held.id, cutAt(state.seq + 1))) }
+  })
+
+  return { newer, transcriptAt }
+}
+
+export type Loader = ReturnType<typeof makeLoader>
