@@ -4,6 +4,7 @@ import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { expect, it } from "@effect/vitest"
 import { Context, Effect, Layer, Stream } from "effect"
+import { TestClock } from "effect/testing"
 import { Journal, Presence } from "keelson/engine"
 import { Sqlite } from "keelson/store"
 import { directory, makeWorld, refusal } from "./world.js"
@@ -73,5 +74,59 @@ it.effect("every kind of event counts against a subscriber, in bytes", () =>
     // 40,000 characters in all, of three bytes each.
     for (let n = 0; n < 10; n++) yield* w.sessions.create({ directory, metadata: { note: "語".repeat(4000) } })
     expect(yield* refusal(Stream.runDrain(Stream.take(stalled, 2)))).toBe("SubscriberLagged")
+  }),
+)
+
+it.effect.each(["fork", "import"])("a %s is stored in small commits, and its pages cost what its source's do", (kind) =>
+  Effect.gen(function* () {
+    const w = yield* longSession()
+    const source = yield* w.sessions.export(w.id)
+    expect(Math.max(...w.reads)).toBeLessThan(620 * KB)
+    const copy =
+      kind === "fork"
+        ? yield* w.sessions.fork(w.id)
+        : (yield* w.sessions.import({ ...source, info: { ...source.info, id: "ses_copy" } })).info
+    expect(Math.max(...w.writes)).toBeLessThan(110 * KB)
+    expect((yield* w.hear("session.created")).info).toEqual(copy)
+    const texts = ({ messages }) => messages.map(({ parts }) => parts[0].text)
+    expect(texts(yield* w.sessions.export(copy.id))).toEqual(texts(source))
+    const cost = Effect.fnUntraced(function* (id) {
+      w.reads.length = 0
+      const { next } = yield* w.sessions.messages(id, { limit: 1 })
+      yield* w.sessions.messages(id, { limit: 1, before: next })
+      return total(w.reads)
+    })
+    expect(yield* cost(copy.id)).toBeLessThan(2 * (yield* cost(w.id)))
+  }),
+)
+
+it.effect("a copy that a crash cuts short is never seen, and is removed later", () =>
+  Effect.gen(function* () {
+    const w = yield* makeWorld()
+    for (const text of ["one", "two", "three"]) yield* w.send(text, { noReply: true })
+    const source = yield* w.sessions.export(w.id)
+    const data = { ...source, info: { ...source.info, id: "ses_copy" } }
+    const append = (given) => (given.commit.seq > 2 ? Effect.die("crash") : w.journal.append(given))
+    const dying = yield* w.start({
+      storage: Layer.merge(Layer.succeed(Journal, { ...w.journal, append }), Presence.layerAlone),
+    })
+    yield* Effect.exit(dying.sessions.import(data))
+    yield* dying.shutDown
+    expect(yield* w.journal.read("ses_copy")).toHaveLength(2)
+
+    const { sessions } = w
+    expect((yield* sessions.list()).map(({ id }) => id)).toEqual([w.id])
+    expect((yield* sessions.activity()).sessions).toEqual([])
+    for (const look of [sessions.get, sessions.messages, sessions.snapshot, sessions.export, sessions.fork]) {
+      expect(yield* refusal(look("ses_copy"))).toBe("SessionNotFound")
+    }
+    expect(yield* refusal(sessions.promptAsync("ses_copy", { text: "hi" }))).toBe("SessionNotFound")
+
+    yield* TestClock.adjust("301 seconds")
+    yield* w.hear("session.deleted")
+    expect(w.heard.filter(({ properties }) => properties.sessionID === "ses_copy")).toHaveLength(1)
+    expect(yield* w.journal.head("ses_copy")).toBeUndefined()
+    const again = yield* sessions.import(data)
+    expect((yield* sessions.messages(again.info.id)).messages).toHaveLength(3)
   }),
 )

@@ -7,6 +7,7 @@ import type { HttpServerRequest } from "effect/http/HttpServerRequest"
 import * as Response from "effect/http/HttpServerResponse"
 import * as Predicate from "effect/Predicate"
 import * as SchemaIssue from "effect/SchemaIssue"
+import * as Stream from "effect/Stream"
 import { InvalidInput, NotFound, TooLarge } from "keelson/protocol"
 import { type HttpError, InternalError, statusOf, toErrorBody } from "keelson/protocol/api"
 
@@ -15,6 +16,29 @@ export const json = (value: unknown): Response.HttpServerResponse => Response.js
 
 export const jsonPage = (items: ReadonlyArray<unknown>, next: string | undefined): Response.HttpServerResponse =>
   Response.jsonUnsafe(items, { headers: next === undefined ? {} : { "x-next-cursor": next } })
+
+const pieceLength = 256 * 1024
+const encoder = new TextEncoder()
+
+function* pieces(opening: string, items: ReadonlyArray<unknown>, closing: string) {
+  let text = `${opening}[`
+  for (const [index, item] of items.entries()) {
+    text += `${index > 0 ? "," : ""}${JSON.stringify(item)}`
+    if (text.length < pieceLength) continue
+    yield text
+    text = ""
+  }
+  yield `${text}]${closing}`
+}
+
+/** For a list without a limit, between two texts. It is written a piece at a time, and other work goes on in between. */
+export const longJson = (items: ReadonlyArray<unknown>, opening = "", closing = ""): Response.HttpServerResponse =>
+  Response.stream(
+    Stream.fromIteratorSucceed(pieces(opening, items, closing), 1).pipe(
+      Stream.mapEffect((text) => Effect.as(Effect.yieldNow, encoder.encode(text))),
+    ),
+    { contentType: "application/json" },
+  )
 
 const refusalHeaders: Partial<Record<HttpError["_tag"], Record<string, string>>> = {
   Unauthorized: { "www-authenticate": 'Basic realm="keelson", charset="UTF-8"' },

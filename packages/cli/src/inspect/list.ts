@@ -1,6 +1,6 @@
 /** Lists the stored sessions. It reads no config, calls no provider and recovers nothing. */
 import * as Effect from "effect/Effect"
-import { Journal } from "keelson/engine"
+import { isWhole, Journal } from "keelson/engine"
 import { print, printError } from "../terminal/output.js"
 import { plainJson, plainLine } from "../terminal/plain-text.js"
 import { table } from "../terminal/table.js"
@@ -8,7 +8,7 @@ import { formatTime, readOnlyStorage, stateOf, type StoredOptions } from "./stor
 
 const readSessions = Effect.gen(function* () {
   const journal = yield* Journal
-  const heads = yield* journal.list({})
+  const heads = (yield* journal.list({})).filter(isWhole)
   return yield* Effect.forEach(heads, (head) => Effect.map(stateOf(head), (state) => ({ ...head.info, state })))
 })
 

@@ -42,3 +42,6 @@ export const Head = Schema.Struct({
   workspace: Schema.optional(Schema.String),
 })
 export type Head = typeof Head.Type
+
+/** False for a fork or an import that is stored in part, which nobody may see. Its `info` is blank, down to its `seq`. */
+export const isWhole = ({ info }: Head): boolean => info.seq > 0

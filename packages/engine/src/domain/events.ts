@@ -118,6 +118,8 @@ export const SessionEvent = Schema.Union([
     ...P.NewSession.fields,
     /** Every session above this one, the root first. */
     ancestors: optional(Schema.Array(String)),
+    /** Set on a fork or an import that takes several commits. It does not exist until `Copied`. */
+    copying: optional(Schema.Literal(true)),
   }),
   event("Updated", P.SessionChanges.fields),
   /** The only commit that a deleted session keeps, so that subscribers hear of it. */
@@ -125,6 +127,7 @@ export const SessionEvent = Schema.Union([
 
   /** A finished message from a fork or an import. */
   event("Imported", { message: P.Message }),
+  event("Copied", {}),
 
   /** The history goes on from `cut`, with the objectives and context of that time. Without `before`, it undoes rewinds. */
   event("Rewound", {

@@ -182,6 +182,8 @@ export interface SessionState {
   readonly seq: number
   readonly at: number
   readonly exists: boolean
+  /** Set while a fork or an import is stored in part. */
+  readonly copying?: true | undefined
   readonly info: SessionInfo
   readonly titled: boolean
   readonly ancestors: ReadonlyArray<string>

@@ -31,6 +31,8 @@ const closedRequestNews = (sessionID: string, { id: requestID, kind, answer }: E
 const sessionNews = ({ sessionID, seq }: StoredCommit, event: SessionEvent, info: SessionInfo): ReadonlyArray<News> => {
   switch (event._tag) {
     case "Created":
+    case "Copied":
+      if (event._tag === "Created" && event.copying) return []
       return [{ type: "session.created", properties: { sessionID, info } }]
     case "Deleted":
       return [{ type: "session.deleted", properties: { sessionID, info: event.info } }]

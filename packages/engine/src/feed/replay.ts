@@ -31,7 +31,7 @@ export const makeReplayer = (journal: Journal["Service"], wanted: (source: Sourc
     const head = yield* journal.head(sessionID)
     if (!head || !wanted({ sessionID, tenant: head.info.tenant })) return void unwanted.add(sessionID)
     const earlier = yield* scan(journal, sessionID, { before: seq, newestFirst: true, limit: 2 }, ({ events }) =>
-      events.some((event) => event._tag === "StepStarted" || closesStep(event)),
+      events.some((event) => event._tag === "StepStarted" || event._tag === "Imported" || closesStep(event)),
     )
     return { info: head.info, transcript: foldTranscript(head.info.directory, earlier.toReversed()), seq: seq - 1 }
   })

@@ -62,6 +62,7 @@ const infoChanges = (info: SessionInfo, event: SessionEvent, at: number): Partia
         time: { created: at, updated: at },
       }
     }
+    case "Copied":
     case "Rewound":
       return {}
     case "Updated":
@@ -113,12 +114,16 @@ const afterCall = (delegation: Delegation, { id, result }: EventOf<"ToolFinished
 const sessionChanges = (state: SessionState, event: SessionEvent, seq: number): Partial<SessionState> | undefined => {
   const { objectives, queue, delegations, run } = state
   switch (event._tag) {
-    case "Created":
-      return { exists: true, titled: event.title !== undefined, ancestors: event.ancestors ?? [] }
+    case "Created": {
+      const { copying, title, ancestors = [] } = event
+      return { exists: !copying, copying, titled: title !== undefined, ancestors }
+    }
+    case "Copied":
+      return { exists: true, copying: undefined }
     case "Updated":
       return { titled: state.titled || event.title !== undefined }
     case "Deleted":
-      return { exists: false, queue: [], delegations: [] }
+      return { exists: false, copying: undefined, queue: [], delegations: [] }
     case "InputAccepted":
       if (event.outcome === "Queued") return event.schedule ? undefined : { queue: [...queue, event.input] }
       return {

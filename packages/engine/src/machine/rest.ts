@@ -1,7 +1,7 @@
 /** How every commit ends: a run that only waits goes to sleep, and the status and the head are brought up to date. */
 import { Status } from "keelson/protocol"
 import { Head } from "../domain/commit.js"
-import { type Call, openRequests, type SessionState } from "../domain/state.js"
+import { type Call, emptyState, openRequests, type SessionState } from "../domain/state.js"
 import { Draft } from "./draft.js"
 import { readyCalls } from "./owed.js"
 
@@ -41,7 +41,21 @@ const wakeAt = ({ run, scheduled, deferrals, owedNotices }: SessionState): numbe
   return soonest === Infinity ? undefined : soonest
 }
 
+/** A copy that has stored nothing for this long has lost its writer. */
+const copyPatienceMs = 5 * 60_000
+
+/** It names no tenant, parent or directory, so that none lists it. Its timer removes it. */
+const partialHead = ({ info, seq, status, at }: SessionState): Head => ({
+  info: emptyState(info.id).info,
+  seq,
+  status,
+  active: true,
+  asleep: true,
+  wakeAt: at + copyPatienceMs,
+})
+
 export const headOf = (state: SessionState): Head => {
+  if (state.copying) return partialHead(state)
   const { info, seq, status, run, delegations, deferrals, queue, scheduled, objectives } = state
   const active = run !== undefined || delegations.length > 0 || deferrals.length > 0
   const timer = wakeAt(state)

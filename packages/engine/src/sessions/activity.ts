@@ -1,7 +1,7 @@
 /** Every status and waiting request, each with the commit that it is true of, so that no older event overwrites it. */
 import * as Effect from "effect/Effect"
 import type { Activity, StorageUnavailable } from "keelson/protocol"
-import type { Head } from "../domain/commit.js"
+import { type Head, isWhole } from "../domain/commit.js"
 import { pendingRequests } from "../machine/requests.js"
 import { Journal } from "../ports/journal.js"
 import { SessionStore } from "../store/session-store.js"
@@ -29,6 +29,6 @@ export const readActivity = Effect.fnUntraced(function* (
   const heads = [
     ...active.toReversed(),
     ...rested.flatMap((head) => (head && (tenant ?? head.info.tenant) === head.info.tenant ? [head] : [])),
-  ]
+  ].filter(isWhole)
   return { position, sessions: yield* Effect.forEach(heads, (head) => activityOf(store, head)) }
 })

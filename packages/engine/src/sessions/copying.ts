@@ -2,39 +2,23 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import * as P from "keelson/protocol"
-import type { EventOf } from "../domain/events.js"
 import { metadataBytes } from "../domain/limits.js"
 import { authorityOf } from "../execution/authority.js"
-import type { Draft } from "../machine/draft.js"
 import { DecisionEnv, type Env } from "../machine/env.js"
 import { Journal } from "../ports/journal.js"
 import { SessionStore } from "../store/session-store.js"
 import { readPage } from "../transcript/pages.js"
 import { readHead } from "../transcript/scan.js"
 import { fileDiffs } from "./copies/file-diffs.js"
-import { closed, rehomed, renumberReports } from "./copies/history.js"
+import { renumberReports } from "./copies/history.js"
 import { withInherited } from "./copies/inherit.js"
 import { readExport } from "./copies/read-export.js"
+import { type Copy, writeCopy } from "./copies/write-copy.js"
 import type { ImportOptions, SessionsService } from "./sessions.js"
 import { checkDirectory, checkJournal, checkObject, checkOptions } from "./validate.js"
 
-interface Copy {
-  readonly created: Omit<EventOf<"Created">, "_tag">
-  readonly messages: ReadonlyArray<P.Message>
-  readonly todos: ReadonlyArray<P.Todo>
-}
-
 const isMessageID = Schema.is(P.MessageID)
 const isSessionID = (id: string) => /^ses_[\w-]{1,120}$/.test(id)
-
-const begin = (draft: Draft, { created, messages, todos }: Copy, keeps: (messageID: string) => boolean) => {
-  draft.emit({ _tag: "Created", ...created })
-  for (const message of rehomed(closed(messages), draft.state.info.id, draft.env.nextID, keeps)) {
-    draft.emit({ _tag: "Imported", message })
-  }
-  if (todos.length > 0) draft.emit({ _tag: "TodosWritten", objective: 0, todos, current: true })
-  return draft.state.info
-}
 
 /** The latest agent and model, less any that this host lacks, which would make the next prompt fail. */
 const choicesOf = ({ agents, models }: Env, { agent, model }: Pick<P.SessionInfo, "agent" | "model">) => {
@@ -78,22 +62,31 @@ export const makeCopying = Effect.gen(function* () {
     }
     // Today's todos may speak of work that a shorter history never began.
     const copy = { created, messages: messages.slice(0, end), todos: end === messages.length ? todos : [] }
-    return yield* store.hold(env.nextID("ses"), (session) =>
-      session.exclusive(session.commit((draft) => begin(draft, copy, () => false))),
-    )
+    return yield* storeAnew(copy, () => false)
   })
 
-  /** Gives `undefined` if the id is another tenant's, or a deleted session's, which can never be used again. */
-  const storeAs = (id: string, copy: Copy) =>
+  /** Gives `undefined` if the id is another tenant's, or that of a deleted session or a copy that was cut short. */
+  const storeAs = (id: string, copy: Copy, keeps: (messageID: string) => boolean) =>
     store.hold(id, (session) =>
       session.exclusive(
         Effect.gen(function* () {
           if (session.state.exists && session.state.info.tenant === copy.created.tenant)
             return yield* new P.InvalidInput({ message: `info.id: session ${id} already exists.` })
-          return session.state.seq > 0 ? undefined : yield* session.commit((draft) => begin(draft, copy, isMessageID))
+          return session.state.seq > 0 ? undefined : yield* writeCopy(session, copy, env.nextID, keeps)
         }),
       ),
     )
+
+  const storeAnew = Effect.fnUntraced(function* (copy: Copy, keeps: (messageID: string) => boolean) {
+    for (;;) {
+      const stored = yield* Effect.catchTag(
+        storeAs(env.nextID("ses"), copy, keeps),
+        "InvalidInput",
+        () => Effect.undefined,
+      )
+      if (stored) return stored
+    }
+  })
 
   const lineageUnder = (parentID: string | undefined, tenant: string | undefined) =>
     parentID === undefined
@@ -125,8 +118,8 @@ export const makeCopying = Effect.gen(function* () {
     }
     const copy = { created, messages: renumberReports(messages, 0), todos }
 
-    let stored = isSessionID(info.id) ? yield* storeAs(info.id, copy) : undefined
-    while (!stored) stored = yield* storeAs(env.nextID("ses"), copy)
+    const kept = isSessionID(info.id) ? yield* storeAs(info.id, copy, isMessageID) : undefined
+    const stored = kept ?? (yield* storeAnew(copy, isMessageID))
 
     const notes: ReadonlyArray<readonly [applies: boolean, warning: string]> = [
       [stored.id !== info.id, `Its id is malformed, taken or a deleted session's, so it is now ${stored.id}.`],

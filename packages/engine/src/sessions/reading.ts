@@ -2,6 +2,7 @@
 import * as Effect from "effect/Effect"
 import * as Stream from "effect/Stream"
 import * as P from "keelson/protocol"
+import { isWhole } from "../domain/commit.js"
 import { EventFeed } from "../feed/event-feed.js"
 import { needsMoreOfJournal } from "../ports/host-hooks.js"
 import { Journal } from "../ports/journal.js"
@@ -55,7 +56,7 @@ export const makeReading = Effect.gen(function* () {
 
   return {
     get: (sessionID) => Effect.map(readHead(journal, sessionID), ({ info }) => info),
-    list: (query = {}) => Effect.map(journal.list(query), (heads) => heads.map(({ info }) => info)),
+    list: (query = {}) => Effect.map(journal.list(query), (heads) => heads.filter(isWhole).map(({ info }) => info)),
     status: (sessionID) => Effect.map(readHead(journal, sessionID), ({ status }) => status),
     statuses: readStatuses(journal, undefined),
     activity: () => readActivity(journal, store, undefined),

@@ -106,7 +106,7 @@ export class LiveSession implements Session {
       const inputs = namesIn(events, state.info.tenant)
       this.behind = true
       const append = () =>
-        state.exists
+        state.exists || state.copying
           ? journal.append({ commit, head: headOf(state), inputs, spent: spentIn(events) })
           : journal.remove(commit)
       // Once it may be on disk, a caller that hangs up must not keep the commit from taking effect.

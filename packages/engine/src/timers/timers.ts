@@ -1,6 +1,6 @@
 /** The look, every second, for sessions whose time has come. A session that waits costs nothing until then. */
 import * as Effect from "effect/Effect"
-import { Head } from "../domain/commit.js"
+import { Head, isWhole } from "../domain/commit.js"
 import { keepGoing } from "../feed/keep-going.js"
 import { DecisionEnv } from "../machine/env.js"
 import { fireTimers } from "../machine/timers.js"
@@ -26,7 +26,14 @@ export const startTimers = Effect.fnUntraced(function* (autoRecover: boolean) {
     return Effect.map(runState.standing(info.id, undefined), ({ _tag }) => _tag === "Gone")
   }
 
+  /** If its writer was only slow, one of the two conflicts. */
+  const removePartialCopy = ({ info, seq }: Head) =>
+    Effect.asVoid(
+      journal.remove({ sessionID: info.id, seq: seq + 1, at: env.now(), events: [{ _tag: "Deleted", info }] }),
+    )
+
   const fire = Effect.fnUntraced(function* (head: Head) {
+    if (!isWhole(head)) return yield* removePartialCopy(head)
     if (!(yield* isMine(head))) return
     const { state } = yield* command(
       head.info.id,

@@ -30,7 +30,8 @@ export const readPage = Effect.fnUntraced(function* (
     from > seq
       ? []
       : yield* scan(journal, info.id, { after: from - 1, before: seq + 1 }, (commit) => {
-          return commit.seq > from && commit.events.some(closesStep)
+          const isCopied = commit.events.some(({ _tag }) => _tag === "Imported")
+          return isCopied || (commit.seq > from && commit.events.some(closesStep))
         })
   const { entries } = foldTranscript(info.directory, earlier.toReversed().concat(later))
   const candidates = entries.filter((entry) => isBefore(entry, before))

@@ -1,14 +1,16 @@
 /** Reading only as much of a journal as an answer needs. */
 import * as Effect from "effect/Effect"
 import { SessionNotFound } from "keelson/protocol"
-import type { Commit, StoredCommit } from "../domain/commit.js"
+import { type Commit, isWhole, type StoredCommit } from "../domain/commit.js"
 import type { CommitRange, Journal } from "../ports/journal.js"
 
 export const sessionNotFound = (sessionID: string): SessionNotFound =>
   new SessionNotFound({ message: `There is no session ${sessionID.slice(0, 200)}.` })
 
 export const readHead = (journal: Journal["Service"], sessionID: string) =>
-  Effect.flatMap(journal.head(sessionID), (head) => (head ? Effect.succeed(head) : sessionNotFound(sessionID)))
+  Effect.flatMap(journal.head(sessionID), (head) =>
+    head && isWhole(head) ? Effect.succeed(head) : sessionNotFound(sessionID),
+  )
 
 /** The most that one read brings into memory, give or take a commit. */
 export const pageBytes = 512 * 1024

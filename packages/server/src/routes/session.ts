@@ -7,7 +7,7 @@ import { Sessions } from "keelson/engine"
 import { InvalidInput, type ModelRef, type SessionInfo } from "keelson/protocol"
 import { Api, type WireNewSession } from "keelson/protocol/api"
 import { callerSessions } from "../caller.js"
-import { json, jsonPage } from "../responses.js"
+import { json, jsonPage, longJson } from "../responses.js"
 import { type Site, toWireSession } from "../site.js"
 
 const sessionsPerPage = 100
@@ -95,7 +95,10 @@ export const sessionRoutes = (site: Site) =>
           return ending._tag === "Finished"
         }),
         diff: ({ params }) => Effect.map(sessions.diff(params.sessionID), json),
-        export: ({ params }) => Effect.map(sessions.export(params.sessionID), json),
+        export: ({ params }) =>
+          Effect.map(sessions.export(params.sessionID), ({ messages, ...rest }) =>
+            longJson(messages, `${JSON.stringify(rest).slice(0, -1)},"messages":`, "}"),
+          ),
         import: ({ payload, query, request }) =>
           Effect.map(
             sessions.import(payload, { directory: namedDirectory(query.directory, request), tenant: query.tenant }),
@@ -110,7 +113,7 @@ export const sessionRoutes = (site: Site) =>
         messages: ({ params, query }) =>
           Effect.map(
             sessions.messages(params.sessionID, { limit: query.limit || undefined, before: query.before }),
-            (page) => jsonPage(page.messages, page.next),
+            (page) => (query.limit ? jsonPage(page.messages, page.next) : longJson(page.messages)),
           ),
         message: ({ params }) => Effect.map(sessions.message(params.sessionID, params.messageID), json),
         snapshot: ({ params, query }) =>
