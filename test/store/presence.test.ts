@@ -1,5 +1,5 @@
-import { existsSync, readdirSync, rmSync, statSync, symlinkSync, utimesSync, writeFileSync } from "node:fs"
-import { join } from "node:path"
+import { existsSync, readdirSync, renameSync, rmSync, statSync, symlinkSync, utimesSync, writeFileSync } from "node:fs"
+import { dirname, join } from "node:path"
 import { assert, it } from "@effect/vitest"
 import { Effect } from "effect"
 import { TestClock } from "effect/testing"
@@ -52,6 +52,37 @@ it.effect("an owner touches its file, and restores it if it is deleted", () =>
     yield* TestClock.adjust("70 seconds")
     assert.strictEqual(statSync(join(`${path}-owners`, self)).mtimeMs, 60_000)
     assert.isTrue((yield* (yield* open(path, true)).presence.check(self)).alive)
+  }),
+)
+
+const mishaps = {
+  deleted: (file) => rmSync(file),
+  replaced: (file) => (rmSync(file), writeFileSync(file, "")),
+  "removed with its folder": (file) => rmSync(dirname(file), { recursive: true }),
+  "moved with its folder": (file) => renameSync(dirname(file), `${dirname(file)}.old`),
+}
+
+for (const [name, befall] of Object.entries(mishaps)) {
+  it.effect.skipIf(name === "replaced" && process.platform !== "linux")(`an owner whose file is ${name} is alive until it is killed`, () =>
+    Effect.gen(function* () {
+      const path = yield* scratchPath
+      const owner = yield* startOwner(path)
+      const { presence } = yield* open(path, true)
+      befall(join(`${path}-owners`, owner.name))
+      assert.isTrue((yield* presence.check(owner.name)).alive)
+      yield* owner.kill
+      assert.isFalse((yield* presence.check(owner.name)).alive)
+    }),
+  )
+}
+
+it.effect("a process that has a dead owner's pid does not keep it alive", () =>
+  Effect.gen(function* () {
+    const path = yield* scratchPath
+    const { presence } = yield* open(path)
+    const earlier = (yield* startOwner(path)).name.replace(/.{12}$/, "0".repeat(12))
+    writeFileSync(join(`${path}-owners`, earlier), "")
+    assert.isFalse((yield* presence.check(earlier)).alive)
   }),
 )
 

@@ -2,26 +2,17 @@
  * An owner holds an exclusive lock on a file of its own, and the OS drops that lock when the process dies.
  * SQLite takes the lock, because it also keeps two connections of one process apart.
  */
-import { randomBytes } from "node:crypto"
 import { existsSync, mkdirSync, readdirSync, realpathSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs"
-import { hostname } from "node:os"
 import { dirname, join } from "node:path"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import { type Liveness, Presence } from "keelson/engine"
 import { Connection, patiently } from "./connection.js"
 import { openingError } from "./open.js"
+import { newName, ownerName, stillHoldsItsFile } from "./owner-process.js"
 
 const touchMillis = 30_000
 const forgetMillis = 7 * 24 * 60 * 60 * 1000
-
-/** Host, pid and a random suffix. Only such a name is ever made into a path. */
-const ownerName = /^[\w.-]{0,64}-\d{1,10}-[\da-f]{12}$/
-
-const newName = () => {
-  const host = hostname().replace(/[^\w.-]/g, "_")
-  return `${host.slice(0, 64)}-${process.pid}-${randomBytes(6).toString("hex")}`
-}
 
 const lock = (file: string) => {
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 })
@@ -30,16 +21,14 @@ const lock = (file: string) => {
   try {
     held.execute("PRAGMA journal_mode = MEMORY")
     held.execute("BEGIN EXCLUSIVE")
-    return held
+    return { held, inode: statSync(file).ino }
   } catch (cause) {
     held[Symbol.dispose]()
     throw cause
   }
 }
 
-const probe = (folder: string, owner: string): Liveness => {
-  if (!ownerName.test(owner)) return { alive: false }
-  const file = join(folder, owner)
+const tryLock = (file: string): Liveness => {
   try {
     const stats = statSync(file, { throwIfNoEntry: false })
     if (!stats) return { alive: false }
@@ -52,6 +41,15 @@ const probe = (folder: string, owner: string): Liveness => {
     // It is locked, or there is no telling.
     return { alive: true }
   }
+}
+
+const probe = (folder: string, owner: string): Liveness => {
+  if (!ownerName.test(owner)) return { alive: false }
+  const file = join(folder, owner)
+  const byLock = tryLock(file)
+  if (byLock.alive || stillHoldsItsFile(owner, byLock.lastSeen === undefined)) return { alive: true }
+  // The owner may have moved to a new file between the two looks.
+  return tryLock(file)
 }
 
 /** Processes that reach one database through different links must agree on the folder. */
@@ -69,7 +67,7 @@ const forgetLongDead = (folder: string, now: number) => {
   }
 }
 
-/** Upkeep that fails must not stop an engine: the lock alone decides who is alive. */
+/** Upkeep that fails must not stop an engine: the time of a file never decides who is alive. */
 const upkeep = (work: (now: number) => void) =>
   Clock.currentTimeMillis.pipe(
     Effect.flatMap((now) => Effect.try(() => work(now))),
@@ -81,15 +79,16 @@ const hold = Effect.fnUntraced(function* (database: string, file: string) {
     patiently(() => ({ lock: lock(file) }), openingError(database)),
     (holder) =>
       upkeep(() => {
-        holder.lock[Symbol.dispose]()
+        holder.lock.held[Symbol.dispose]()
         rmSync(file, { force: true })
       }),
   )
   const touch = upkeep((now) => {
-    // With its file deleted, a live owner would pass for dead.
-    if (!existsSync(file)) {
-      holder.lock[Symbol.dispose]()
+    // The old file is let go only once the new one is locked, since holding it is the owner's other sign of life.
+    if (statSync(file, { throwIfNoEntry: false })?.ino !== holder.lock.inode) {
+      const { held } = holder.lock
       holder.lock = lock(file)
+      held[Symbol.dispose]()
     }
     utimesSync(file, new Date(now), new Date(now))
   })
