@@ -42,14 +42,16 @@ export const makeRoster = Effect.fnUntraced(function* (storage: RunnerStorage["S
   const joined = yield* Latch.make(false)
   const lastSeen = new Map<string, number>()
   let listed: ReadonlySet<string> = new Set()
-  let contact: { readonly since: number; readonly latest: number } | undefined
+  /** The date may be set back, and elapsed time stops while a machine sleeps, so a silence is measured by both. */
+  let contact: { readonly since: number; readonly latest: number; readonly date: number } | undefined
 
+  const elapsed = () => Number(clock.monotonicTimeNanosUnsafe()) / 1e6
   const unbroken = () =>
-    contact && clock.currentTimeMillisUnsafe() - contact.latest <= longestSilenceMs ? contact : undefined
+    contact && Math.max(clock.currentTimeMillisUnsafe() - contact.date, elapsed() - contact.latest) <= longestSilenceMs ? contact : undefined
 
   const record = (groups: ReadonlyArray<string>): void => {
     const now = clock.currentTimeMillisUnsafe()
-    contact = { since: unbroken()?.since ?? now, latest: now }
+    contact = { since: unbroken()?.since ?? elapsed(), latest: elapsed(), date: now }
     listed = new Set(groups.filter(isMark).map((mark) => mark.slice(ownerMark.length)))
     for (const owner of listed) lastSeen.set(owner, now)
     if (listed.has(self)) joined.openUnsafe()

@@ -35,7 +35,7 @@ export const makeHandles = Effect.fnUntraced(function* (ttlMs: number) {
   const clock = yield* Clock.Clock
   const handles = new Map<string, Handle>()
   const expire = () => {
-    const cutoff = clock.currentTimeMillisUnsafe() - ttlMs
+    const cutoff = Number(clock.monotonicTimeNanosUnsafe()) / 1e6 - ttlMs
     for (const [id, { holders, releasedAt }] of handles)
       if (holders.size === 0 && releasedAt <= cutoff) handles.delete(id)
   }
@@ -45,7 +45,7 @@ export const makeHandles = Effect.fnUntraced(function* (ttlMs: number) {
     yield* Effect.addFinalizer(() =>
       Effect.sync(() => {
         for (const handle of handles.values())
-          if (handle.holders.delete(holder)) handle.releasedAt = clock.currentTimeMillisUnsafe()
+          if (handle.holders.delete(holder)) handle.releasedAt = Number(clock.monotonicTimeNanosUnsafe()) / 1e6
         expire()
       }),
     )

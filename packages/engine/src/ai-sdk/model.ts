@@ -94,10 +94,11 @@ export const fromAiSdk = (given: AiSdkModel, options: AiSdkOptions = {}): Model 
     queue: Queue.Queue<ModelEvent, ProviderFault | Failure | Cause.Done>,
   ) {
     const clock = yield* Effect.clockWith(Effect.succeed)
+    const elapsed = () => Number(clock.monotonicTimeNanosUnsafe()) / 1e6
     const fork = Effect.runForkWith(yield* Effect.context<never>())
     const controller = new AbortController()
     let reader: ReadableStreamDefaultReader<Sdk.LanguageModelV4StreamPart> | undefined
-    let heardAt = clock.currentTimeMillisUnsafe()
+    let heardAt = elapsed()
     let ending: "finished" | "failed" | undefined
     const stage = () => (reader ? "stream" : "request")
     const end = (fault?: ProviderFault | Failure) => {
@@ -132,7 +133,7 @@ export const fromAiSdk = (given: AiSdkModel, options: AiSdkOptions = {}): Model 
       reader = await open(request, controller.signal)
       for (;;) {
         if (ending) return
-        heardAt = clock.currentTimeMillisUnsafe()
+        heardAt = elapsed()
         const next = await reader.read()
         if (next.done) end(cut())
         else if (!ending) read(next.value)
@@ -152,7 +153,7 @@ export const fromAiSdk = (given: AiSdkModel, options: AiSdkOptions = {}): Model 
 
     for (;;) {
       const patience = millis(reader ? chunkTimeout : timeout)
-      const left = heardAt + patience - clock.currentTimeMillisUnsafe()
+      const left = heardAt + patience - elapsed()
       if (left <= 0) {
         const detail = `Nothing came for ${patience} ms`
         return end(new ProviderFault({ stage: stage(), transport: "silence", detail }))

@@ -16,23 +16,15 @@ import { inPlace } from "./call-places.js"
 import { Job } from "./job.js"
 import { makeRunBackend } from "./run-backend.js"
 import { makeRunTool } from "./run-tool.js"
+import { sleepUntil } from "./sleep-until.js"
 import { Toolbox } from "./toolbox.js"
 
-/** Timers stop while a machine sleeps and cannot span weeks, so a long wait looks at the clock again now and then. */
-const longestSleepMs = 60_000
-
 const make = Effect.gen(function* () {
-  const { now, limits } = yield* DecisionEnv
+  const { limits } = yield* DecisionEnv
   const callModel = yield* makeCallModel
   const callJudge = yield* makeCallJudge
   const runTool = yield* makeRunTool
   const runBackend = yield* makeRunBackend
-
-  const sleepUntil = (time: number): Effect.Effect<void> =>
-    Effect.suspend(() => {
-      const left = time - now()
-      return left <= 0 ? Effect.void : Effect.andThen(Effect.sleep(Math.min(left, longestSleepMs)), sleepUntil(time))
-    })
 
   return {
     /** `quiet` waits until the session's cancelled work has let go of whatever it held. */
@@ -47,7 +39,7 @@ const make = Effect.gen(function* () {
         case "AskJudge":
           return run.judging ? callJudge(job, run.judging) : Effect.void
         case "Wait":
-          return Effect.andThen(sleepUntil(work.until), job.commit(waitEnded))
+          return Effect.andThen(sleepUntil(work.until, run.failures.at(-1)?.at ?? 0), job.commit(waitEnded))
         case "RunTool":
           return inPlace(job.session, work.call.id, limits, runTool(job, work.call, quiet))
       }

@@ -12,8 +12,11 @@ const onlyWaits = ({ state: { run }, env, moment }: Draft): boolean => {
   const step = run?.step
   if (!step || run.owner !== env.owner || run.judging || step.external || env.sleeps === "never") return false
   const { phase, calls, requests } = step
-  if (phase._tag === "Waiting")
-    return env.sleeps === "on requests and timers" && phase.next - moment.at > shortestSleepMs
+  if (phase._tag === "Waiting") {
+    // A clock that has been set back must not make a short wait look long.
+    const from = Math.max(moment.at, run.failures.at(-1)?.at ?? 0)
+    return env.sleeps === "on requests and timers" && phase.next - from > shortestSleepMs
+  }
   // Waking starts a call again from its beginning, which only one that has changed nothing can bear.
   const asks = ({ id, status, readOnly }: Call) =>
     (status === "pending" || readOnly) && requests.some(({ partID, named }) => named && partID === id)
