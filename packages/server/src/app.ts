@@ -11,7 +11,7 @@ import * as Response from "effect/http/HttpServerResponse"
 import * as Layer from "effect/Layer"
 import * as Record from "effect/Record"
 import * as Scope from "effect/Scope"
-import { Agents, Limits, Models, Sessions } from "keelson/engine"
+import { Agents, Journal, Limits, Models, Sessions } from "keelson/engine"
 import { Api } from "keelson/protocol/api"
 import { checkBody } from "./body.js"
 import { chatRoutes } from "./chat/routes.js"
@@ -107,6 +107,7 @@ export const makeRoutes = Effect.fnUntraced(function* (site: Site, pages: Pages 
     Sessions,
     Models,
     Agents,
+    Journal,
     Scope.Scope,
   )(yield* Effect.context<Sessions | Models | Agents | Scope.Scope>())
   const router = yield* Effect.setContext(makeRouter(site, pages, yield* Sessions), needed)

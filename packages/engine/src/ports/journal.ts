@@ -95,6 +95,8 @@ export class Journal extends Context.Service<
      * `null` that of the sessions which have none.
      */
     readonly usage?: ((tenant?: string | null) => Effect.Effect<Usage, StorageUnavailable>) | undefined
+    /** Fails while the journal knows that it has no room for commits. A server is not ready then. */
+    readonly writable?: Effect.Effect<void, StorageUnavailable> | undefined
     /** Emits when another process may have appended. It never ends, and a needless emission does no harm. */
     readonly changes: Stream.Stream<void>
   }

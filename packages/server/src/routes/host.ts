@@ -1,7 +1,8 @@
 /** Routes that describe the host. Each field is picked by name, so nothing else that a model holds can leak. */
 import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
 import * as HttpApiBuilder from "effect/http-api/HttpApiBuilder"
-import { type Agent, Agents, type Model, Models, Sessions } from "keelson/engine"
+import { type Agent, Agents, Journal, type Model, Models, Sessions } from "keelson/engine"
 import { formatModelRef, StorageUnavailable } from "keelson/protocol"
 import { type AgentInfo, Api, type ModelInfo, type ProviderInfo } from "keelson/protocol/api"
 import { json } from "../responses.js"
@@ -75,6 +76,7 @@ export const hostRoutes = (site: Site) =>
       const models = yield* Models
       const agents = yield* Agents
       const sessions = yield* Sessions
+      const writable = Option.getOrUndefined(yield* Effect.serviceOption(Journal))?.writable ?? Effect.void
       const { directory = "" } = site
       const connected = [...new Set(models.all.map((model) => model.providerID))]
       const providers = connected.map((id) => describeProvider(id, models.all))
@@ -84,7 +86,7 @@ export const hostRoutes = (site: Site) =>
       )
       return handlers.handleAll({
         health: () => Effect.succeed(json({ healthy: true, version: site.version })),
-        ready: () => Effect.as(storageAnswers(sessions), json({ ready: true })),
+        ready: () => Effect.as(Effect.andThen(writable, storageAnswers(sessions)), json({ ready: true })),
         config: () =>
           Effect.succeed({
             model: formatModelRef(models.default),

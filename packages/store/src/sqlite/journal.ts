@@ -3,7 +3,8 @@ import * as Effect from "effect/Effect"
 import * as Queue from "effect/Queue"
 import * as Result from "effect/Result"
 import * as Stream from "effect/Stream"
-import { Journal } from "keelson/engine"
+import { type Commit, Journal } from "keelson/engine"
+import { StorageUnavailable } from "keelson/protocol"
 import { overFormat1 } from "../format-1.js"
 import { EventsText } from "../rows.js"
 import { type Connection, patiently } from "./connection.js"
@@ -13,6 +14,7 @@ import { list } from "./list.js"
 import { openingError, versionOf } from "./open.js"
 import { inPieces, pieceLength } from "./pieces.js"
 import * as Reads from "./reads.js"
+import { isFull, removeOnFullDisk } from "./room.js"
 import * as Writes from "./writes.js"
 
 const pollMillis = 100
@@ -48,6 +50,18 @@ export const makeJournal = Effect.fnUntraced(function* (db: Connection) {
   const query = <A>(work: () => A) => patiently(work, db.unavailable)
   const erase = yield* makeEraser(db)
 
+  const full = `The disk of ${db.path} is full. Delete a session, or make room on it.`
+  const logFull = yield* Effect.cachedWithTTL(Effect.logError(full), "1 minute")
+  const reportIfFull = Effect.suspend(() => (isFull(db) ? logFull : Effect.void))
+
+  const remove = (tombstone: Commit) =>
+    Effect.suspend(() => {
+      const change = Writes.remove(db, tombstone)
+      const fromReserve = Effect.flatten(query(() => removeOnFullDisk(db, change)))
+      if (isFull(db)) return fromReserve
+      return Effect.catchTag(group.submit(change), "StorageUnavailable", (error) => (isFull(db) ? fromReserve : Effect.fail(error)))
+    })
+
   const journal = Journal.of({
     id,
     append: (append) =>
@@ -55,8 +69,9 @@ export const makeJournal = Effect.fnUntraced(function* (db: Connection) {
         const text = EventsText.encode(append.commit.events)
         const store = (events: string) => group.submit(Writes.append(db, append, events))
         return text.length > 2 * pieceLength ? inPieces(db, group, append.commit.sessionID, text, store) : store(text)
-      }),
-    remove: (tombstone) => Effect.suspend(() => group.submit(Writes.remove(db, tombstone))).pipe(Effect.tap(erase)),
+      }).pipe(Effect.tapError(() => reportIfFull)),
+    remove: (tombstone) => Effect.tap(remove(tombstone), erase),
+    writable: Effect.suspend(() => isFull(db) ? Effect.andThen(logFull, Effect.fail(new StorageUnavailable({ message: full }))) : Effect.void),
     read: (sessionID, range = {}) =>
       query(() => Reads.commits(db, sessionID, range)).pipe(Effect.flatMap(Effect.fromResult)),
     since: (position, limit, bytes) =>

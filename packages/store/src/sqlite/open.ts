@@ -9,6 +9,7 @@ import { hasCode, inMemory } from "./driver.js"
 import { emptyLog, growLog } from "./log.js"
 import { applicationID, migrations, oldestReadable } from "./migrations.js"
 import * as Reads from "./reads.js"
+import { fillReserve } from "./room.js"
 import { addUsage } from "./writes.js"
 
 const smallestDatabase = 512
@@ -113,6 +114,7 @@ const configure = (db: Connection) => {
   if (db.path !== inMemory) {
     emptyLog(db)
     growLog(db)
+    fillReserve(db)
   }
 }
 
