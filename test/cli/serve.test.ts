@@ -52,14 +52,22 @@ describe("keelson serve", () => {
   it("leaves an unfinished run alone when its port is taken, as acp serve does", async () => {
     const world = await worldWith(hang, say("recovered"))
     const server = await world.serve()
-    const client = world.start(["run", "--attach", server.url, "go"])
+    const post = (path, body) => fetch(server.url + path, { method: "POST", body: JSON.stringify(body) })
+    const { id } = await (await post("/session", {})).json()
+    await post(`/session/${id}/prompt_async`, { text: "go" })
     await world.called(1)
-    for (const { child, done } of [client, server]) await (child.kill("SIGKILL"), done)
-    const before = await world.timeline()
-    const { port } = new URL((await makeWorld().serve()).url)
-    expect((await world.keelson("serve", "--port", port)).code).toBe(1)
-    expect((await world.keelson("acp", "serve", "--listen", port)).code).toBe(1)
-    expect(await world.timeline()).toEqual(before)
+    server.child.kill("SIGTERM")
+    await server.done
+    using squatter = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch: () => new Response() })
+    const port = String(squatter.port)
+    const starts = await Promise.all([
+      world.keelson("serve", "--port", port),
+      world.keelson("acp", "serve", "--listen", port),
+    ])
+    for (const start of starts)
+      expect(start).toMatchObject({ code: 1, stderr: expect.stringContaining("Cannot listen") })
+    const { timeline } = JSON.parse((await world.keelson("inspect", id, "--json")).stdout)
+    expect(timeline).not.toContainEqual(expect.objectContaining({ _tag: "Recovered" }))
   })
 
   it("says on one line that its port is taken, or that its config is bad", async () => {

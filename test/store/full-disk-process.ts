@@ -7,9 +7,11 @@ import { Sqlite } from "keelson/store"
 import { echo } from "../server/harness.js"
 
 const fillAndDelete = async (url: string) => {
-  const send = (method: string, path: string, body?: unknown) => fetch(url + path, Object.assign({ method }, { body: JSON.stringify(body) }))
+  const send = (method: string, path: string, body?: unknown) =>
+    fetch(url + path, Object.assign({ method }, { body: JSON.stringify(body) }))
   const create = async () => JSON.parse(await (await send("POST", "/session")).text()).id
-  const note = async (id: string) => (await send("POST", `/session/${id}/message`, { text: "words ".repeat(20_000), noReply: true })).status
+  const note = async (id: string) =>
+    (await send("POST", `/session/${id}/message`, { text: "words ".repeat(20_000), noReply: true })).status
   const ready = async () => (await send("GET", "/global/ready")).status
 
   const [large, kept] = [await create(), await create()]

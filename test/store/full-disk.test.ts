@@ -6,14 +6,21 @@ import { scratchPath } from "./scratch.js"
 
 /** Runs a command that alone sees `folder` as a disk of 32 MiB. Only Linux lets a user do so, and not everywhere. */
 const onSmallDisk = (folder: string, ...command: Array<string>) =>
-  spawnSync("unshare", ["-rm", "sh", "-c", 'mount -t tmpfs -o size=32m small "$0" && exec "$@"', folder, ...command], { encoding: "utf8" })
+  spawnSync("unshare", ["-rm", "sh", "-c", 'mount -t tmpfs -o size=32m small "$0" && exec "$@"', folder, ...command], {
+    encoding: "utf8",
+  })
 
 it.live.skipIf(onSmallDisk(import.meta.dirname, "true").status !== 0)(
   "a full disk is logged and fails readiness, and a deletion makes room",
   () =>
     Effect.gen(function* () {
       const folder = dirname(yield* scratchPath)
-      const { stdout, stderr } = onSmallDisk(folder, process.execPath, join(import.meta.dirname, "full-disk-process.ts"), folder)
+      const { stdout, stderr } = onSmallDisk(
+        folder,
+        process.execPath,
+        join(import.meta.dirname, "full-disk-process.ts"),
+        folder,
+      )
       expect(stderr).toBe("")
       const { logs, ...seen } = JSON.parse(stdout)
       expect(seen).toEqual({ before: 200, refused: 503, whenFull: 503, deleted: 200, after: 200, stored: 60 })

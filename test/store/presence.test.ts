@@ -63,16 +63,18 @@ const mishaps = {
 }
 
 for (const [name, befall] of Object.entries(mishaps)) {
-  it.effect.skipIf(name === "replaced" && process.platform !== "linux")(`an owner whose file is ${name} is alive until it is killed`, () =>
-    Effect.gen(function* () {
-      const path = yield* scratchPath
-      const owner = yield* startOwner(path)
-      const { presence } = yield* open(path, true)
-      befall(join(`${path}-owners`, owner.name))
-      assert.isTrue((yield* presence.check(owner.name)).alive)
-      yield* owner.kill
-      assert.isFalse((yield* presence.check(owner.name)).alive)
-    }),
+  it.effect.skipIf(name === "replaced" && process.platform !== "linux")(
+    `an owner whose file is ${name} is alive until it is killed`,
+    () =>
+      Effect.gen(function* () {
+        const path = yield* scratchPath
+        const owner = yield* startOwner(path)
+        const { presence } = yield* open(path, true)
+        befall(join(`${path}-owners`, owner.name))
+        assert.isTrue((yield* presence.check(owner.name)).alive)
+        yield* owner.kill
+        assert.isFalse((yield* presence.check(owner.name)).alive)
+      }),
   )
 }
 

@@ -47,7 +47,9 @@ export const makeRoster = Effect.fnUntraced(function* (storage: RunnerStorage["S
 
   const elapsed = () => Number(clock.monotonicTimeNanosUnsafe()) / 1e6
   const unbroken = () =>
-    contact && Math.max(clock.currentTimeMillisUnsafe() - contact.date, elapsed() - contact.latest) <= longestSilenceMs ? contact : undefined
+    contact && Math.max(clock.currentTimeMillisUnsafe() - contact.date, elapsed() - contact.latest) <= longestSilenceMs
+      ? contact
+      : undefined
 
   const record = (groups: ReadonlyArray<string>): void => {
     const now = clock.currentTimeMillisUnsafe()

@@ -59,7 +59,9 @@ export const makeJournal = Effect.fnUntraced(function* (db: Connection) {
       const change = Writes.remove(db, tombstone)
       const fromReserve = Effect.flatten(query(() => removeOnFullDisk(db, change)))
       if (isFull(db)) return fromReserve
-      return Effect.catchTag(group.submit(change), "StorageUnavailable", (error) => (isFull(db) ? fromReserve : Effect.fail(error)))
+      return Effect.catchTag(group.submit(change), "StorageUnavailable", (error) =>
+        isFull(db) ? fromReserve : Effect.fail(error),
+      )
     })
 
   const journal = Journal.of({
@@ -71,7 +73,9 @@ export const makeJournal = Effect.fnUntraced(function* (db: Connection) {
         return text.length > 2 * pieceLength ? inPieces(db, group, append.commit.sessionID, text, store) : store(text)
       }).pipe(Effect.tapError(() => reportIfFull)),
     remove: (tombstone) => Effect.tap(remove(tombstone), erase),
-    writable: Effect.suspend(() => isFull(db) ? Effect.andThen(logFull, Effect.fail(new StorageUnavailable({ message: full }))) : Effect.void),
+    writable: Effect.suspend(() =>
+      isFull(db) ? Effect.andThen(logFull, Effect.fail(new StorageUnavailable({ message: full }))) : Effect.void,
+    ),
     read: (sessionID, range = {}) =>
       query(() => Reads.commits(db, sessionID, range)).pipe(Effect.flatMap(Effect.fromResult)),
     since: (position, limit, bytes) =>

@@ -8,7 +8,10 @@ import * as Result from "effect/Result"
 /** Host, pid and a random suffix. Only such a name is ever made into a path. */
 export const ownerName = /^([\w.-]{0,64})-(\d{1,10})-[\da-f]{12}$/
 
-const thisHost = () => hostname().replace(/[^\w.-]/g, "_").slice(0, 64)
+const thisHost = () =>
+  hostname()
+    .replace(/[^\w.-]/g, "_")
+    .slice(0, 64)
 
 export const newName = () => `${thisHost()}-${process.pid}-${randomBytes(6).toString("hex")}`
 
@@ -33,5 +36,8 @@ export const stillHoldsItsFile = (owner: string, fileIsMissing: boolean): boolea
   const pid = Number(digits)
   if (!(pid > 0) || !exists(pid)) return false
   // A crash leaves the file in place, so a reused pid hardly ever meets a missing one.
-  return openFiles(pid)?.some((path) => path.includes(owner)) ?? (fileIsMissing && host === thisHost() && pid !== process.pid)
+  return (
+    openFiles(pid)?.some((path) => path.includes(owner)) ??
+    (fileIsMissing && host === thisHost() && pid !== process.pid)
+  )
 }
