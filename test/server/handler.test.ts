@@ -115,3 +115,15 @@ test("with Effect, authorize may use a service", () =>
     const created = yield* Effect.promise(async () => (await api(at("/session", { method: "POST" }))).json())
     expect(created.tenant).toBe("acme")
   }).pipe(Effect.scoped, Effect.provide(Engine.layer({ models: echo })), Effect.runPromise))
+
+test("an import under a base path has its own size limit", async () => {
+  const keelson = await start()
+  const api = keelson.handler({ authorize: () => ({ admin: true }), basePath: "/agent" })
+  const post = (path, body) => api(at(`/agent${path}`, { method: "POST", body }))
+  const { id } = await (await post("/session", "{}")).json()
+  await post(`/session/${id}/message`, JSON.stringify({ text: "a".repeat(9000) }))
+  const exported = await (await api(at(`/agent/session/${id}/export`))).text()
+  await api(at(`/agent/session/${id}`, { method: "DELETE" }))
+  expect((await post("/session", exported)).status).toBe(413)
+  expect((await post("/session/import", exported)).status).toBe(200)
+})
