@@ -135,7 +135,8 @@ const make: Effect.Effect<Journal["Service"]> = Effect.gen(function* () {
     children: (parentID) => Effect.sync(() => contents.list({ parentID }).map(({ info }) => info.id)),
     findInput: (messageID) => Effect.sync(() => contents.inputs.get(messageID)),
     usage: (tenant) => Effect.sync(() => contents.usage(tenant)),
-    changes: Stream.fromPubSub(changed),
+    // The writer goes on first and publishes its own commit. A reader that got ahead would replay the whole open step.
+    changes: Stream.tap(Stream.fromPubSub(changed), () => Effect.yieldNow),
   })
 })
 
