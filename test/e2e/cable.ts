@@ -16,10 +16,23 @@ export const makeCable = async (database: string) => {
     from.on("error", () => {})
     from.on("close", () => pass(() => from.lost || to.end()))
   }
+  const rows: Array<string> = []
+  /** Each message of the server is a letter, a length and a body. Its refusal of TLS is a bare letter. */
+  const noteRows = (far) => {
+    let [rest, first] = [Buffer.alloc(0), true]
+    far.on("data", (bytes) => {
+      rest = first && bytes.length === 1 ? rest : Buffer.concat([rest, bytes])
+      first = false
+      for (let end; rest.length >= 5 && rest.length >= (end = 1 + rest.readInt32BE(1)); rest = rest.subarray(end)) {
+        if (rest.toString("latin1", 0, 1) === "D") rows.push(rest.toString("utf8", 5, end))
+      }
+    })
+  }
   const server = createServer({ allowHalfOpen: false, noDelay: true }, (near) => {
     const far = connect({ port, host: "127.0.0.1", noDelay: true })
     join(near, far)
     join(far, near)
+    noteRows(far)
   })
   await once(server.listen(0, "127.0.0.1"), "listening")
   onTestFinished(() => {
@@ -29,6 +42,8 @@ export const makeCable = async (database: string) => {
   url.port = String((server.address() as AddressInfo).port)
   return {
     url: url.href,
+    /** Every row that the database has sent. */
+    rows,
     pull: () => void (held = []),
     /** Whatever was sent meanwhile arrives late. */
     plug: () => {

@@ -30,6 +30,7 @@ export class Roster extends Context.Service<
     inTouch(): boolean
     /** Whether the owner was on the list when it was last read. */
     isListed(owner: string): boolean
+    listed(): ReadonlyArray<string>
     /** When the owner was last on the list, if this node ever saw it there. */
     lastSeen(owner: string): number | undefined
     /** False when in doubt, because a live run must never be taken. */
@@ -87,6 +88,7 @@ export const makeRoster = Effect.fnUntraced(function* (storage: RunnerStorage["S
     joined: joined.await,
     inTouch: () => unbroken() !== undefined,
     isListed: (owner) => listed.has(owner),
+    listed: () => [...listed],
     lastSeen: (owner) => lastSeen.get(owner),
     // The list is read again, since the owner may have joined after the last read.
     isAbsent: (owner) =>

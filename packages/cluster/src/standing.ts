@@ -34,5 +34,5 @@ export const makeRunState = Effect.gen(function* () {
     return lapsed ? { _tag: "Gone", lastSeen: roster.lastSeen(owner) } : peer
   })
 
-  return RunState.of({ ...(yield* RunState.make), standing })
+  return RunState.of({ ...(yield* RunState.make), standing, liveOwners: () => roster.listed() })
 })

@@ -25,7 +25,7 @@ export const countUsage = Effect.fnUntraced(function* <E>(
 /** For a database that is only looked at, and so is not migrated. */
 export const overFormat1 = (journal: Journal["Service"]): Journal["Service"] => ({
   ...journal,
-  list: ({ tenant, awake, asking, dueBy, ...query }) =>
+  list: ({ tenant, awake, asking, dueBy, exceptOwners: _, ...query }) =>
     tenant !== undefined || asking || dueBy !== undefined
       ? Effect.succeed([])
       : journal.list({ ...query, active: query.active ?? awake }),

@@ -32,6 +32,10 @@ export class Audience {
     return this.everything.size + this.byTenant.size > 0 || this.bySession.has(sessionID)
   }
 
+  watches({ sessionID, tenant }: Source): boolean {
+    return this.everything.size > 0 || this.bySession.has(sessionID) || (tenant !== undefined && this.byTenant.has(tenant))
+  }
+
   of(source: Source): ReadonlyArray<Subscriber> {
     if (!this.mayWatch(source.sessionID)) return []
     const ofTenant = source.tenant === undefined ? undefined : this.byTenant.get(source.tenant)

@@ -15,6 +15,7 @@ import { mayHaveMore, pageBytes } from "../transcript/scan.js"
 import { Audience, concerns } from "./audience.js"
 import { backlog } from "./backlog.js"
 import { type Cursor, formatCursor, parseCursor } from "./cursor.js"
+import { Headlines } from "./headlines.js"
 import { everySecond, keepGoing } from "./keep-going.js"
 import { Mirror } from "./mirror.js"
 import { makeReplayer } from "./replay.js"
@@ -27,7 +28,7 @@ const longestReplay = 50_000
 /** Whoever holds sessions in memory. */
 export interface FeedSource {
   /** Called for each commit that was found in the journal instead of being handed over by its writer. */
-  readonly found: (commit: StoredCommit) => void
+  readonly found: (commit: Pick<StoredCommit, "sessionID" | "seq">) => void
   /** The replies that are streaming now, as far as they have come. */
   readonly streaming: () => ReadonlyArray<Streaming>
 }
@@ -39,6 +40,7 @@ const make = Effect.gen(function* () {
   const relay = yield* Relay
   const mirror = new Mirror()
   const audience = new Audience()
+  const headlines = new Headlines((headline) => audience.watches(headline))
   const catchingUp = Semaphore.makeUnsafe(1)
   let published = yield* journal.position
   let liveEvents = 0
@@ -66,9 +68,22 @@ const make = Effect.gen(function* () {
     if (subscribers.length > 0) broadcast(subscribers, [...liveOnly({ sessionID, seq: seq - 1, news }), ...events])
   }
 
-  const readOn = Effect.gen(function* () {
-    for (let more = true; more;) {
-      const commits = yield* journal.since(published, batchSize, pageBytes)
+  /** Passes the commits that nobody here watches without reading them. Gives whether `target` still lies ahead. */
+  const skipTowards = (target: number): boolean => {
+    while (published < target) {
+      const headline = headlines.unwatchedAt(published + 1)
+      if (!headline) return true
+      published = headline.position
+      mirror.end(headline.sessionID, headline.seq)
+      if (!headline.own) for (const source of sources) source.found(headline)
+    }
+    return false
+  }
+
+  const readTo = Effect.fnUntraced(function* (target: number) {
+    for (let more = true; more && skipTowards(target);) {
+      const limit = headlines.toRead(published, Math.min(batchSize, target - published))
+      const commits = yield* journal.since(published, limit, pageBytes)
       const replay = makeReplayer(journal, (source) => audience.of(source).length > 0)
       for (const commit of commits) {
         const replayed = audience.mayWatch(commit.sessionID) ? yield* replay(commit) : undefined
@@ -77,9 +92,9 @@ const make = Effect.gen(function* () {
         announce(commit, replayed?.tenant, () => replayed?.events ?? [])
         for (const source of sources) source.found(commit)
       }
-      more = mayHaveMore(commits, batchSize)
+      more = mayHaveMore(commits, limit)
     }
-    failed = false
+    if (target === Infinity) failed = false
   })
 
   /** Subscribers cannot be given later events with a gap before them, so they are sent away to resume. */
@@ -91,9 +106,7 @@ const make = Effect.gen(function* () {
 
   /** One read serves all who wait for a position that it passes. */
   const reach = (position: number): Effect.Effect<void> =>
-    catchingUp
-      .withPermit(Effect.suspend(() => (published >= position ? Effect.void : readOn)))
-      .pipe(Effect.catch(cutOff))
+    catchingUp.withPermit(readTo(position)).pipe(Effect.catch(cutOff))
   const catchUp = reach(Infinity)
 
   const listen = (subscriber: Subscriber, after: string | undefined) => {
@@ -132,7 +145,9 @@ const make = Effect.gen(function* () {
   yield* keepGoing("The relay of streamed text", Stream.runForEach(relay.incoming, hearRelayed))
   yield* keepGoing(
     "The watch on the journal",
-    Stream.runForEachArray(journal.changes, () => catchUp),
+    journal.headlines
+      ? Stream.runForEachArray(journal.headlines, (news) => reach(headlines.hear(news, published)))
+      : Stream.runForEachArray(journal.changes, () => catchUp),
   )
   // News of another process's commit is lost if storage fails just then, and a caller may be waiting for it.
   yield* everySecond(
@@ -149,7 +164,7 @@ const make = Effect.gen(function* () {
       tenant: string | undefined,
       events: () => ReadonlyArray<Event>,
     ): Effect.Effect<void> => {
-      if (commit.position > published + 1) return reach(commit.position)
+      if (skipTowards(commit.position - 1)) return reach(commit.position)
       if (commit.position === published + 1) announce(commit, tenant, events)
       return Effect.void
     },
@@ -165,7 +180,7 @@ const make = Effect.gen(function* () {
     },
 
     subscribe: Effect.fnUntraced(function* ({ after, ...watch }: EventOptions = {}) {
-      yield* catchingUp.withPermit(readOn)
+      yield* catchingUp.withPermit(readTo(Infinity))
       const subscriber = new Subscriber(watch, limits.subscriberBytes)
       const { events } = yield* Effect.acquireRelease(
         Effect.sync(() => ({ leave: audience.join(subscriber), events: listen(subscriber, after) })),

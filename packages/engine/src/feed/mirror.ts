@@ -41,6 +41,17 @@ export class Mirror {
   settle({ sessionID, seq, events }: Commit, stored: ReadonlyArray<Event>): ReadonlyArray<News> {
     if (!events.some(({ _tag }) => endsStreaming.has(_tag))) return []
     const parts = this.partsOf(sessionID)
+    this.end(sessionID, seq)
+    return parts.flatMap(({ id: partID, messageID, text }): ReadonlyArray<News> => {
+      const whole = stored.map(textPartOf).find((part) => part?.id === partID)
+      if (!whole) return [{ type: "message.part.removed", properties: { sessionID, messageID, partID } }]
+      const rest = { field: "text", delta: whole.text.slice(text.length), offset: text.length } as const
+      return rest.delta ? [{ type: "message.part.delta", properties: { sessionID, messageID, partID, ...rest } }] : []
+    })
+  }
+
+  /** Forgets what was streamed before this commit, and ignores what is still on its way. */
+  end(sessionID: string, seq: number): void {
     this.replies.delete(sessionID)
     this.endings.delete(sessionID)
     this.endings.set(sessionID, seq)
@@ -48,12 +59,6 @@ export class Mirror {
       if (this.endings.size <= endingsKept) break
       this.endings.delete(oldest)
     }
-    return parts.flatMap(({ id: partID, messageID, text }): ReadonlyArray<News> => {
-      const whole = stored.map(textPartOf).find((part) => part?.id === partID)
-      if (!whole) return [{ type: "message.part.removed", properties: { sessionID, messageID, partID } }]
-      const rest = { field: "text", delta: whole.text.slice(text.length), offset: text.length } as const
-      return rest.delta ? [{ type: "message.part.delta", properties: { sessionID, messageID, partID, ...rest } }] : []
-    })
   }
 
   partsOf(sessionID: string): ReadonlyArray<Streamed> {

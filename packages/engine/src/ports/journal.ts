@@ -38,6 +38,7 @@ export interface HeadQuery {
   readonly tenant?: string | undefined
   /** Only active sessions that are not asleep. */
   readonly awake?: true | undefined
+
   /** Only sessions where a request waits. */
   readonly asking?: true | undefined
   /** Only sessions whose `wakeAt` is this time or earlier. */
@@ -49,6 +50,21 @@ export interface HeadQuery {
   /** Only sessions that come after this one in the list's order. */
   readonly after?: { readonly updated: number; readonly id: string } | undefined
   readonly limit?: number | undefined
+}
+
+export interface JournalQuery extends HeadQuery {
+  /** Sessions with one of these owners are of no interest. It only saves work, so a journal may list them anyway. */
+  readonly exceptOwners?: ReadonlyArray<string> | undefined
+}
+
+/** Where a commit is and whom it concerns, which is all that an engine needs of one that nobody there watches. */
+export interface Headline {
+  readonly position: number
+  readonly sessionID: string
+  readonly seq: number
+  readonly tenant: string | undefined
+  /** It was appended through this very journal. */
+  readonly own: boolean
 }
 
 export class Journal extends Context.Service<
@@ -83,7 +99,7 @@ export class Journal extends Context.Service<
     readonly position: Effect.Effect<number, StorageUnavailable>
     head(sessionID: string): Effect.Effect<Head | undefined, SessionDamaged | StorageUnavailable>
     /** Heads by `info.time.updated` and then id, both descending. One that cannot be read is left out. */
-    list(query: HeadQuery): Effect.Effect<ReadonlyArray<Head>, StorageUnavailable>
+    list(query: JournalQuery): Effect.Effect<ReadonlyArray<Head>, StorageUnavailable>
     /** The ids of a session's children, in any order. Unlike `list`, it includes those whose head cannot be read. */
     children(parentID: string): Effect.Effect<ReadonlyArray<string>, StorageUnavailable>
     findInput(
@@ -99,5 +115,10 @@ export class Journal extends Context.Service<
     readonly writable?: Effect.Effect<void, StorageUnavailable> | undefined
     /** Emits when another process may have appended. It never ends, and a needless emission does no harm. */
     readonly changes: Stream.Stream<void>
+    /**
+     * Used in place of `changes` where it is present, so that an engine reads only the commits that it needs. Headlines
+     * come in the order of their positions, and `undefined` comes wherever some may have been left out.
+     */
+    readonly headlines?: Stream.Stream<Headline | undefined> | undefined
   }
 >()("keelson/Journal") {}

@@ -5,10 +5,14 @@ import type { ReadError } from "keelson/protocol"
 import { Head } from "../domain/commit.js"
 import { everySecond } from "../feed/keep-going.js"
 import { DecisionEnv } from "../machine/env.js"
+import { headOf } from "../machine/rest.js"
 import { Journal } from "../ports/journal.js"
 import { RunState } from "../run-state/run-state.js"
 import { SessionStore } from "../store/session-store.js"
 import { Recovery } from "./recovery.js"
+
+/** A write that was reported as failed can be stored late, for as long as the database keeps its connection. */
+const sweepsAfterDoubt = 120
 
 export const makeSweep = Effect.fnUntraced(function* (
   recover: (sessionID: string) => Effect.Effect<boolean, ReadError>,
@@ -20,6 +24,20 @@ export const makeSweep = Effect.fnUntraced(function* (
   const recovery = yield* Recovery
   const reported = new Set<string>()
   const listeners: Array<(head: Head) => void> = []
+
+  let doubtfulSweeps = 0
+  store.listen({ doubted: () => (doubtfulSweeps = sweepsAfterDoubt) })
+
+  /** Among known peers, it reads no run that has a live owner. Its own are in memory, unless a write is in doubt. */
+  const unfinished = Effect.gen(function* () {
+    const peers = runState.liveOwners?.().filter((owner) => owner !== env.owner)
+    if (!peers) return yield* journal.list({ active: true, awake: true })
+    const trusted = doubtfulSweeps === 0
+    const heads = yield* journal.list({ active: true, awake: true, exceptOwners: trusted ? [...peers, env.owner] : peers })
+    if (trusted) return [...heads, ...store.owned().map(({ state }) => headOf(state))]
+    doubtfulSweeps--
+    return heads
+  })
 
   const sweep = (autoRecover: boolean): Effect.Effect<void> => {
     const serves = ({ info, workspace }: Head) =>
@@ -47,7 +65,7 @@ export const makeSweep = Effect.fnUntraced(function* (
         }),
       )
 
-    return Effect.suspend(() => journal.list({ active: true, awake: true })).pipe(
+    return unfinished.pipe(
       Effect.flatMap((heads) => Effect.forEach(heads, lookOrReport, { concurrency: 32, discard: true })),
       Effect.ignore,
     )

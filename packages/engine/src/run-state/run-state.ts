@@ -38,6 +38,8 @@ export class RunState extends Context.Service<
     /** `owner` is the one that the journal names, if any. Only a run whose owner is `Gone` can be taken. */
     standing(sessionID: string, owner: string | undefined): Effect.Effect<Ownership>
     status(run: Run | undefined): Status
+    /** Other owners whose runs `standing` is sure to leave to them, so that recovery need not look at those. */
+    readonly liveOwners?: (() => ReadonlyArray<string>) | undefined
   }
 >()("keelson/RunState") {
   static readonly make: Effect.Effect<RunState["Service"], never, Presence> = Presence.useSync((presence) => ({

@@ -132,11 +132,15 @@ export const makePrompting = Effect.gen(function* () {
     return { outcome, settlement: yield* readSettlement(journal, sessionID, messageID, outcome.seq) }
   })
 
-  const awaitSettlement = Effect.fnUntraced(function* (session: Session, messageID: string) {
+  const awaitSettlement = Effect.fnUntraced(function* (session: Session, messageID: string, acceptedIn?: number) {
     const heard = yield* session.watch((state, commit) =>
       isUnsettled(state, messageID) ? undefined : { settlement: settlementIn(commit, messageID) },
     )
-    const settlement = heard.settlement ?? (yield* input(session.id, messageID)).settlement
+    const stored =
+      acceptedIn === undefined
+        ? Effect.map(input(session.id, messageID), ({ settlement }) => settlement)
+        : readSettlement(journal, session.id, messageID, acceptedIn)
+    const settlement = heard.settlement ?? (yield* stored)
     return (
       settlement ?? (yield* new P.NotFound({ message: `Input ${messageID} asked for no reply, so it never settles.` }))
     )
@@ -158,8 +162,8 @@ export const makePrompting = Effect.gen(function* () {
   })
 
   const turnOf = Effect.fnUntraced(function* (session: Session, outcome: P.Outcome) {
-    const { _tag, messageID } = outcome._tag === "Duplicate" ? outcome.first : outcome
-    const settlement = _tag === "Recorded" ? undefined : yield* awaitSettlement(session, messageID)
+    const { _tag, messageID, seq } = outcome._tag === "Duplicate" ? outcome.first : outcome
+    const settlement = _tag === "Recorded" ? undefined : yield* awaitSettlement(session, messageID, seq)
     return { outcome, settlement, message: yield* messageFor(session, messageID, settlement) } satisfies PromptResult
   })
 

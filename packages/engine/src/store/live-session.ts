@@ -109,10 +109,12 @@ export class LiveSession implements Session {
         state.exists || state.copying
           ? journal.append({ commit, head: headOf(state), inputs, spent: spentIn(events) })
           : journal.remove(commit)
+      const doubt = (error: Tagged) =>
+        Effect.sync(() => isConflict(error) || listeners.forEach((listener) => listener.doubted?.()))
       // Once it may be on disk, a caller that hangs up must not keep the commit from taking effect.
       const store = (transcript: Transcript) =>
         Effect.uninterruptible(
-          Effect.flatMap(append(), (position) => {
+          Effect.flatMap(Effect.tapError(append(), doubt), (position) => {
             this.transcript = transcript
             this.behind = false
             this.state = state
@@ -182,7 +184,7 @@ export class LiveSession implements Session {
 
   private announce(commits: ReadonlyArray<Commit>, here: boolean): void {
     if (!this.reply?.continues(this.owned ? this.state.run?.step : undefined)) this.reply = undefined
-    for (const listener of this.around.listeners) listener.changed(this, here)
+    for (const listener of this.around.listeners) listener.changed?.(this, here)
     for (const commit of commits) for (const watcher of Array.from(this.watchers)) watcher(commit)
   }
 

@@ -44,5 +44,7 @@ export interface StoreListener {
   /** The moment that a commit changes the state, so that no work of the old state can see the new. */
   readonly committed?: (session: Session) => void
   /** After every change of state, once subscribers have it. `here` says that this engine made it. */
-  readonly changed: (session: Session, here: boolean) => void
+  readonly changed?: (session: Session, here: boolean) => void
+  /** A write was reported as failed. It may have been stored all the same, or may yet be. */
+  readonly doubted?: () => void
 }

@@ -41,7 +41,8 @@ export const tables: ReadonlyArray<Table> = [
       const sql = `SELECT id, seq, active, updated, directory, parent, title, head, ${hosting} FROM sessions`
       for (const row of db.each<Row & { title: string | null }>(sql)) {
         const flags = { active: row.active === 1, asleep: row.asleep === 1, asking: row.asking === 1 }
-        yield { ...storable(row), ...flags, title: row.title && searchable(row.title) }
+        // No owner of a copied run lives, so the search for lost runs has none to leave out.
+        yield { ...storable(row), ...flags, owner: null, title: row.title && searchable(row.title) }
       }
     },
   },

@@ -15,11 +15,12 @@ const batchLength = 4 * 1024 * 1024
 const conflicts: Readonly<Record<number, Conflict["on"]>> = { [-1]: "seq", [-2]: "input" }
 
 /** The columns that lists filter and sort by. */
-export const listing = ({ active, asleep, asking, wakeAt, info }: Head) => ({
+export const listing = ({ active, asleep, asking, wakeAt, owner, info }: Head) => ({
   active,
   asleep,
   asking,
   wake: wakeAt,
+  owner: owner === undefined ? undefined : toKey(owner),
   tenant: info.tenant === undefined ? undefined : tenantKey(info.tenant),
   updated: info.time.updated,
   directory: info.directory === undefined ? null : toKey(info.directory),

@@ -61,7 +61,7 @@ export const migrations: ReadonlyArray<ReadonlyArray<string>> = [
 
     // A session that has no tenant, request or timer is in none of the new indexes.
     `ALTER TABLE keelson.sessions ADD tenant text COLLATE "C", ADD asleep boolean NOT NULL DEFAULT false,
-      ADD asking boolean NOT NULL DEFAULT false, ADD wake float8`,
+      ADD asking boolean NOT NULL DEFAULT false, ADD wake float8, ADD owner text COLLATE "C"`,
     "DROP INDEX keelson.sessions_active",
     "CREATE INDEX sessions_active ON keelson.sessions (asleep) WHERE active",
     "CREATE INDEX sessions_asking ON keelson.sessions (tenant) WHERE asking",

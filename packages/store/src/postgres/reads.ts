@@ -1,7 +1,7 @@
 /** The journal's look-ups. Each is one statement, and so reads one snapshot. */
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
-import type { CommitRange, Head, HeadQuery } from "keelson/engine"
+import type { CommitRange, Head, JournalQuery } from "keelson/engine"
 import type { Usage } from "keelson/protocol"
 import { nothingUsed } from "../format-1.js"
 import { inputKey, tenantKey } from "../names.js"
@@ -108,13 +108,14 @@ export const usage = (db: Database, tenant: string | null | undefined) =>
     ([row]) => row ?? nothingUsed,
   )
 
-const page = (db: Database, query: HeadQuery, limit: number) => {
-  const { active, awake, asking, dueBy, tenant, directory, parentID, search, since, after } = query
+const page = (db: Database, query: JournalQuery, limit: number) => {
+  const { active, awake, asking, dueBy, tenant, directory, parentID, search, since, after, exceptOwners } = query
   const values: Array<unknown> = []
   const bind = (value: unknown) => `$${values.push(value)}`
   const filters = ["head IS NOT NULL"]
   if (active || awake) filters.push("active")
   if (awake) filters.push("NOT asleep")
+  if (exceptOwners) filters.push(`(owner IS NULL OR owner <> ALL (${bind(exceptOwners.map(toKey))}::text[]))`)
   if (asking) filters.push("asking")
   if (dueBy !== undefined) filters.push(`wake <= ${bind(dueBy)}::float8`)
   if (tenant !== undefined) filters.push(`tenant = ${bind(tenantKey(tenant))}`)
@@ -134,7 +135,7 @@ const page = (db: Database, query: HeadQuery, limit: number) => {
 }
 
 /** Reads on past damaged heads, since a short page would look like the end of the list. */
-export const list = Effect.fnUntraced(function* (db: Database, query: HeadQuery) {
+export const list = Effect.fnUntraced(function* (db: Database, query: JournalQuery) {
   const heads: Array<Head> = []
   const limit = query.limit ?? Infinity
   let after = query.after

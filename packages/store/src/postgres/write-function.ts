@@ -1,6 +1,7 @@
 /**
  * The function that stores a batch. It holds no data, so every migration ends by replacing it with this one.
  * It gives each write's position, or -1 for a conflict on seq, or -2 for one on an input. No head means removal.
+ * Each commit is announced with its headline, or with its writer alone if it is a removal or too long for a notice.
  */
 export const writeFunction = `CREATE OR REPLACE FUNCTION keelson.write(batch json, writer text) RETURNS SETOF float8 LANGUAGE plpgsql
 SET enable_seqscan = off SET jit = off AS $$
@@ -9,12 +10,13 @@ DECLARE
   old record;
   first bigint;
   latest bigint;
+  headline text;
 BEGIN
   SELECT j.position, j.position INTO STRICT first, latest FROM keelson.journal j FOR UPDATE;
   FOR w IN SELECT * FROM json_to_recordset(batch) AS (
     id text, seq float8, at float8, events text, inputs text[], doubted boolean,
     active boolean, updated float8, directory text, parent text, title text, head text,
-    tenant text, asleep boolean, asking boolean, wake float8, payer text, tokens float8, cost float8
+    tenant text, asleep boolean, asking boolean, wake float8, owner text, payer text, tokens float8, cost float8
   ) LOOP
     SELECT s.seq, s.head IS NULL AS removed INTO old FROM keelson.sessions s WHERE s.id = w.id;
     IF old.removed OR w.seq <> coalesce(old.seq, 0) + 1 THEN
@@ -37,20 +39,25 @@ BEGIN
       DELETE FROM keelson.inputs WHERE session = w.id;
     END IF;
     INSERT INTO keelson.sessions VALUES (w.id, w.seq, w.active, w.updated, w.directory, w.parent, w.title, w.head,
-      w.tenant, w.asleep IS TRUE, w.asking IS TRUE, w.wake)
+      w.tenant, w.asleep IS TRUE, w.asking IS TRUE, w.wake, w.owner)
     ON CONFLICT (id) DO UPDATE SET seq = w.seq, active = w.active, updated = w.updated, directory = w.directory,
       parent = w.parent, title = w.title, head = w.head, tenant = w.tenant, asleep = w.asleep IS TRUE,
-      asking = w.asking IS TRUE, wake = w.wake;
+      asking = w.asking IS TRUE, wake = w.wake, owner = w.owner;
     IF w.payer IS NOT NULL THEN
       INSERT INTO keelson.usage AS u VALUES (w.payer, w.tokens, w.cost)
       ON CONFLICT (tenant) DO UPDATE SET tokens = u.tokens + w.tokens, cost = u.cost + w.cost;
     END IF;
     latest := latest + 1;
     INSERT INTO keelson.commits VALUES (latest, w.id, w.seq, w.at, w.events);
+    headline := json_build_array(writer, latest, w.id, w.seq, w.tenant);
+    IF w.head IS NULL OR octet_length(headline) >= 8000 THEN
+      headline := json_build_array(writer);
+    END IF;
+    PERFORM pg_notify('keelson', headline);
     RETURN NEXT latest;
   END LOOP;
   IF latest > first THEN
     UPDATE keelson.journal SET position = latest;
-    PERFORM pg_notify('keelson', writer);
+
   END IF;
 END $$`

@@ -1,0 +1,37 @@
+/** What is known of the commits that the feed has yet to publish, so that it reads only those that someone watches. */
+import type { Headline } from "../ports/journal.js"
+
+export class Headlines {
+  private readonly byPosition = new Map<number, Headline>()
+  private readonly isWatched: (headline: Headline) => boolean
+
+  constructor(isWatched: (headline: Headline) => boolean) {
+    this.isWatched = isWatched
+  }
+
+  /** Gives the position that the feed must now reach. Its own engine's commits are handed to it by their writers. */
+  hear(news: ReadonlyArray<Headline | undefined>, published: number): number {
+    for (const position of this.byPosition.keys()) {
+      if (position > published) break
+      this.byPosition.delete(position)
+    }
+    let target = 0
+    for (const headline of news) {
+      if (headline) this.byPosition.set(headline.position, headline)
+      if (!headline?.own) target = Math.max(target, headline?.position ?? Infinity)
+    }
+    return target
+  }
+
+  unwatchedAt(position: number): Headline | undefined {
+    const headline = this.byPosition.get(position)
+    return headline && !this.isWatched(headline) ? headline : undefined
+  }
+
+  /** How many commits to read after `position`: those up to the next that is known to be unwatched, and `most` at most. */
+  toRead(position: number, most: number): number {
+    let count = 1
+    while (count < most && !this.unwatchedAt(position + count + 1)) count++
+    return count
+  }
+}

@@ -1,0 +1,71 @@
+/** What the journal hears of commits through NOTIFY. */
+import * as Effect from "effect/Effect"
+import * as Option from "effect/Option"
+import * as PubSub from "effect/PubSub"
+import * as Queue from "effect/Queue"
+import * as Schema from "effect/Schema"
+import * as Stream from "effect/Stream"
+import type { Headline } from "keelson/engine"
+import { keepGoing } from "../background.js"
+import { fromKey } from "../sql-text.js"
+import type { Database } from "./database.js"
+
+const pollEvery = "5 seconds"
+const listenAgainAfter = "250 millis"
+/** A listener that falls further behind finds a gap in the positions, and reads the commits there. */
+const mostWaiting = 16_384
+
+const decodeNotice = Schema.decodeUnknownOption(
+  Schema.fromJsonString(
+    Schema.Tuple([
+      Schema.String,
+      Schema.Finite,
+      Schema.String,
+      Schema.Finite,
+      Schema.NullOr(Schema.fromJsonString(Schema.String)),
+    ]),
+  ),
+)
+
+export const makeNews = Effect.fnUntraced(function* (db: Database, writer: string) {
+  const heard = yield* PubSub.sliding<Headline | undefined>(mostWaiting)
+  const somethingChanged = Effect.asVoid(PubSub.publish(heard, undefined))
+
+  const headlineOf = ({ payload }: { readonly payload: string }): Headline | undefined =>
+    Option.match(decodeNotice(payload), {
+      onNone: () => undefined,
+      onSome: ([by, position, id, seq, tenant]) => ({
+        position,
+        sessionID: fromKey(id),
+        seq,
+        tenant: tenant ?? undefined,
+        own: by === writer,
+      }),
+    })
+
+  /** Lasts as long as one connection, and starts by telling of whatever was missed. */
+  const listen = Effect.gen(function* () {
+    const connection = yield* (yield* db.connect).pin
+    const notices = yield* connection.listen("keelson")
+    yield* somethingChanged
+    const relay = Effect.flatMap(Queue.takeAll(notices), (taken) => PubSub.publishAll(heard, taken.map(headlineOf)))
+    const check = Effect.delay(db.watched(connection.query("SELECT 1")), pollEvery)
+    return yield* Effect.raceFirst(Effect.forever(relay), Effect.forever(check))
+  }).pipe(Effect.scoped)
+
+  yield* keepGoing("Listening for commits", Effect.ignore(listen), listenAgainAfter)
+  yield* somethingChanged.pipe(Effect.delay(pollEvery), Effect.forever, Effect.forkScoped)
+
+  // The first emission covers what happened before the subscription.
+  const headlines = Stream.unwrap(
+    Effect.map(PubSub.subscribe(heard), (each) =>
+      Stream.concat(Stream.succeed(undefined), Stream.fromSubscription(each)),
+    ),
+  )
+  const changes: Stream.Stream<void> = headlines.pipe(
+    Stream.chunks,
+    Stream.filter((news) => news.some((headline) => !headline?.own)),
+    Stream.map(() => undefined),
+  )
+  return { headlines, changes, somethingChanged }
+})
