@@ -30,7 +30,9 @@ it.live("an engine reads the commits that its subscribers watch, in order, and f
     const others = yield* create(worker, 20, { tenant: "globex" })
     const [[alone], [ofTenant]] = [yield* create(worker, 1), yield* create(worker, 1, { tenant: 'acme "é"' })]
     const watches = [{ sessionID: alone.id }, { tenant: 'acme "é"' }]
-    const streams = yield* Effect.forEach([worker, watcher], (on) => Effect.forEach(watches, (one) => on.subscribe(one)))
+    const streams = yield* Effect.forEach([worker, watcher], (on) =>
+      Effect.forEach(watches, (one) => on.subscribe(one)),
+    )
     const before = cable.rows.length
     for (const { id } of [...others, alone, ...others, ofTenant, ...others]) yield* worker.prompt(id, { text: "go" })
     for (const { id } of [alone, ofTenant]) yield* worker.remove(id)
@@ -46,7 +48,9 @@ it.live("an engine reads the commits that its subscribers watch, in order, and f
     expect(far).toEqual(near)
     expect(far[0].length).toBeGreaterThan(4)
     // Of 120 commits. The look that an engine takes every five seconds may meet one before its headline.
-    const needless = cable.rows.slice(before).filter((row) => row.includes('"_tag"') && others.some(({ id }) => row.includes(id)))
+    const needless = cable.rows
+      .slice(before)
+      .filter((row) => row.includes('"_tag"') && others.some(({ id }) => row.includes(id)))
     expect(needless.length).toBeLessThan(20)
   }),
 )

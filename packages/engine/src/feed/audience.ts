@@ -33,7 +33,9 @@ export class Audience {
   }
 
   watches({ sessionID, tenant }: Source): boolean {
-    return this.everything.size > 0 || this.bySession.has(sessionID) || (tenant !== undefined && this.byTenant.has(tenant))
+    return (
+      this.everything.size > 0 || this.bySession.has(sessionID) || (tenant !== undefined && this.byTenant.has(tenant))
+    )
   }
 
   of(source: Source): ReadonlyArray<Subscriber> {

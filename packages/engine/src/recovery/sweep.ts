@@ -33,7 +33,11 @@ export const makeSweep = Effect.fnUntraced(function* (
     const peers = runState.liveOwners?.().filter((owner) => owner !== env.owner)
     if (!peers) return yield* journal.list({ active: true, awake: true })
     const trusted = doubtfulSweeps === 0
-    const heads = yield* journal.list({ active: true, awake: true, exceptOwners: trusted ? [...peers, env.owner] : peers })
+    const heads = yield* journal.list({
+      active: true,
+      awake: true,
+      exceptOwners: trusted ? [...peers, env.owner] : peers,
+    })
     if (trusted) return [...heads, ...store.owned().map(({ state }) => headOf(state))]
     doubtfulSweeps--
     return heads
