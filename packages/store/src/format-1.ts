@@ -25,10 +25,10 @@ export const countUsage = Effect.fnUntraced(function* <E>(
 /** For a database that is only looked at, and so is not migrated. */
 export const overFormat1 = (journal: Journal["Service"]): Journal["Service"] => ({
   ...journal,
-  list: ({ tenant, awake, asking, dueBy, exceptOwners: _, ...query }) =>
+  list: ({ tenant, awake, asking, dueBy, ...query }) =>
     tenant !== undefined || asking || dueBy !== undefined
       ? Effect.succeed([])
-      : journal.list({ ...query, active: query.active ?? awake }),
+      : journal.list({ ...query, active: query.active ?? awake, exceptOwners: undefined }),
   usage: (tenant) =>
     typeof tenant === "string" ? Effect.succeed(nothingUsed) : countUsage((from, limit) => journal.since(from, limit)),
 })
