@@ -32,13 +32,18 @@ function* pieces(opening: string, items: ReadonlyArray<unknown>, closing: string
 }
 
 /** For a list without a limit, between two texts. It is written a piece at a time, and other work goes on in between. */
-export const longJson = (items: ReadonlyArray<unknown>, opening = "", closing = ""): Response.HttpServerResponse =>
-  Response.stream(
-    Stream.fromIteratorSucceed(pieces(opening, items, closing), 1).pipe(
-      Stream.mapEffect((text) => Effect.as(Effect.yieldNow, encoder.encode(text))),
-    ),
-    { contentType: "application/json" },
+export const longJson = (items: ReadonlyArray<unknown>, opening = "", closing = ""): Response.HttpServerResponse => {
+  const options = { contentType: "application/json" }
+  const rest = pieces(opening, items, closing)
+  const first = rest.next().value ?? ""
+  // Only the last piece is short, and most lists need no stream.
+  if (first.length < pieceLength) return Response.text(first, options)
+  const all = Stream.concat(Stream.succeed(first), Stream.fromIteratorSucceed(rest, 1))
+  return Response.stream(
+    Stream.mapEffect(all, (text) => Effect.as(Effect.yieldNow, encoder.encode(text))),
+    options,
   )
+}
 
 const refusalHeaders: Partial<Record<HttpError["_tag"], Record<string, string>>> = {
   Unauthorized: { "www-authenticate": 'Basic realm="keelson", charset="UTF-8"' },
