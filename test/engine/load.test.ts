@@ -149,3 +149,18 @@ it.effect("tenants take turns at a model's bound, and an aborted session gives u
     expect(served.map(({ last }) => last)).toEqual(["a1", "a2", "b1", "a4", "b2"])
   }),
 )
+
+it.effect("rate-limited sessions that were aborted hold up nobody", () =>
+  Effect.gen(function* () {
+    let requests = 0
+    const stream = () => (requests++, Stream.fail(rateLimited(50)))
+    const { sessions } = yield* makeWorld({ models: [{ ...main, stream }] })
+    for (let count = 1; count <= 8; count++) {
+      const { id } = yield* sessions.create()
+      yield* sessions.promptAsync(id, { text: "go" })
+      yield* turnsOfTheLoop
+      expect(requests).toBe(count)
+      yield* sessions.abort(id)
+    }
+  }),
+)

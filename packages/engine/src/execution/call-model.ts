@@ -92,7 +92,7 @@ export const makeCallModel = Effect.gen(function* () {
     const need = { isSummary: step.kept !== undefined, turnHasSpoken: run.turn?.spoke === true }
     const ended = yield* throughGate(
       model,
-      session.state.info,
+      session,
       Effect.suspend(() => attempt(job, built, model, need)),
     )
     if ("reply" in ended) {

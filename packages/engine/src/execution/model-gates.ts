@@ -6,6 +6,7 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import { type Failure, formatModelRef, type ModelRef } from "keelson/protocol"
 import { DecisionEnv } from "../machine/env.js"
+import type { Session } from "../store/session.js"
 import { Turnstile } from "./turnstile.js"
 
 /** Fewer sessions than this sort themselves out by their own retries, and must not hold up the rest. */
@@ -27,7 +28,7 @@ interface Round {
 interface Gate {
   readonly turnstile: Turnstile
   /** Until rounds begin: the sessions that were refused, and when each one's wait ends. */
-  readonly limited: Map<string, number>
+  readonly limited: Map<Session, number>
   round: Round | undefined
 }
 
@@ -70,7 +71,7 @@ export const makeModelGates = Effect.gen(function* () {
     }
   })
 
-  const refuse = (gate: Gate, sessionID: string, { retryAfterMs = 0 }: Failure): Effect.Effect<unknown> => {
+  const refuse = (gate: Gate, session: Session, { retryAfterMs = 0 }: Failure): Effect.Effect<unknown> => {
     const waitMs = Math.min(Math.max(retryAfterMs, shortestRoundMs), longestRoundMs)
     const { round, limited, turnstile } = gate
     if (round) {
@@ -80,8 +81,9 @@ export const makeModelGates = Effect.gen(function* () {
       turnstile.allow(0)
       return Effect.void
     }
-    for (const [id, until] of limited) if (until <= now()) limited.delete(id)
-    if (limited.set(sessionID, now() + waitMs).size < smallestHerd) return Effect.void
+    // A run that was aborted, or has failed, will not come back.
+    for (const [other, until] of limited) if (until <= now() || !other.state.run) limited.delete(other)
+    if (limited.set(session, now() + waitMs).size < smallestHerd) return Effect.void
     // Nothing has been counted yet, so the round after this pause lets everyone through, and measures.
     beginRound(gate, Infinity, waitMs, true).refused = limited.size
     limited.clear()
@@ -92,13 +94,13 @@ export const makeModelGates = Effect.gen(function* () {
   /** Makes one attempt when its turn comes. Tenants take turns, and a tenant's calls keep their order. */
   return <A extends { readonly failure?: Failure | undefined; readonly reply?: unknown }>(
     model: ModelRef,
-    { id, tenant }: { readonly id: string; readonly tenant?: string | undefined },
+    session: Session,
     attempt: Effect.Effect<A>,
   ): Effect.Effect<A> => {
     const watched = Effect.tap(attempt, ({ failure }) =>
-      failure?._tag === "RateLimited" ? refuse(gateOf(model), id, failure) : Effect.void,
+      failure?._tag === "RateLimited" ? refuse(gateOf(model), session, failure) : Effect.void,
     )
     if (modelCalls === Infinity && gates.size === 0) return watched
-    return gateOf(model).turnstile.pass({ line: tenant }, watched)
+    return gateOf(model).turnstile.pass({ line: session.state.info.tenant }, watched)
   }
 })
