@@ -90,9 +90,12 @@ const shown = (state, ids) =>
 
 const truth = Effect.fnUntraced(function* (sessions, ids, submissions) {
   const view = (id) =>
-    Effect.map(Effect.all([sessions.snapshot(id), sessions.diff(id)]), ([{ messages, todos, queue }, diffs]) => {
-      return { type: "ready", messages, hasEarlier: false, todos, queue, diffs }
-    }).pipe(Effect.catchTag("SessionNotFound", () => Effect.succeed({ type: "not-found" })))
+    Effect.map(
+      Effect.all([sessions.snapshot(id), sessions.diff(id)]),
+      ([{ messages, todos, queue, scheduled = [] }, diffs]) => {
+        return { type: "ready", messages, hasEarlier: false, todos, queue, scheduled, diffs }
+      },
+    ).pipe(Effect.catchTag("SessionNotFound", () => Effect.succeed({ type: "not-found" })))
   const inputs = (id) =>
     Effect.map(
       Effect.orElseSucceed(sessions.timeline(id), () => []),
