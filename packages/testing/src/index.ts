@@ -1,6 +1,7 @@
 import { awaitable } from "./awaitable.js"
 import * as Simulator from "./simulator/index.js"
 
+export type { Awaitable } from "./awaitable.js"
 export { crashableStorage } from "./crashable.js"
 export {
   FakeProvider,

@@ -46,7 +46,7 @@ const Report = Struct({
   /** Of the whole family, in the order in which they were stored. */
   commits: List(Struct({ sessionID: String, seq: Finite, at: Finite, events: List(SessionEvent) })),
 })
-export type Report = typeof Report.Type
+export interface Report extends Schema.Schema.Type<typeof Report> {}
 
 export class BadReport extends Data.TaggedError("BadReport")<{ readonly message: string }> {}
 
@@ -80,7 +80,7 @@ export const decodeReport = Effect.fnUntraced(function* (json: unknown) {
   }
   if (Predicate.hasProperty(json, "version") && Predicate.isNumber(json.version) && json.version > 1)
     return yield* refuse(`it is a report of version ${json.version}, which needs a newer keelson`)
-  const report = yield* Effect.mapError(Schema.decodeUnknownEffect(Report)(json), ({ message }) =>
+  const report: Report = yield* Effect.mapError(Schema.decodeUnknownEffect(Report)(json), ({ message }) =>
     refuse(`the report is damaged: ${message.slice(0, longestComplaint)}`),
   )
   const latest = new Map<string, number>()
