@@ -4,12 +4,14 @@ import * as Data from "effect/Data"
 import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import * as HttpEffect from "effect/http/HttpEffect"
+import * as HttpMiddleware from "effect/http/HttpMiddleware"
 import * as HttpServer from "effect/http/HttpServer"
 import type { HttpServerRequest } from "effect/http/HttpServerRequest"
 import type { HttpServerResponse } from "effect/http/HttpServerResponse"
 import * as Layer from "effect/Layer"
 import * as Predicate from "effect/Predicate"
 import * as Scope from "effect/Scope"
+import * as Tracer from "effect/Tracer"
 import type { Agents, Models, Sessions } from "keelson/engine"
 import { listen } from "keelson/runtime"
 import { makeApp, type Pages } from "./app.js"
@@ -47,12 +49,6 @@ const cannotListen = (hostname: string, port: number, cause: unknown): CannotLis
 
 type App = Effect.Effect<HttpServerResponse, never, HttpServerRequest | Scope.Scope>
 
-interface Bound {
-  readonly url: string
-  /** Answers with this app from now on, in the caller's context. */
-  readonly replaceApp: (app: App) => Effect.Effect<void, never, Scope.Scope>
-}
-
 /** Effect's server for Bun makes no web streams of its own, which is faster than a fetch handler. */
 const serveOnBun = Effect.fnUntraced(function* (hostname: string, port: number, app: App) {
   const BunHttpServer = yield* Effect.promise(() => import("@effect/platform-bun/BunHttpServer"))
@@ -73,27 +69,22 @@ const serveOnBun = Effect.fnUntraced(function* (hostname: string, port: number, 
     Effect.catchDefect((defect) => Effect.fail(cannotListen(hostname, port, defect))),
   )
   yield* server.serve(app)
-  return { url: HttpServer.formatAddress(server.address), replaceApp: (next: App) => server.serve(next) }
+  return HttpServer.formatAddress(server.address)
 })
 
 const serveOnNode = Effect.fnUntraced(function* (hostname: string, port: number, app: App) {
-  const handlerOf = (next: App) =>
-    Effect.map(Effect.context<never>(), (context) =>
-      HttpEffect.toWebHandlerWith<never, HttpServerRequest | Scope.Scope>(context)(next),
-    )
-  let handler = yield* handlerOf(app)
+  const handler = HttpEffect.toWebHandlerWith<never, HttpServerRequest | Scope.Scope>(yield* Effect.context())(app)
   const server = yield* Effect.acquireRelease(
     Effect.tryPromise({
-      try: () => listen({ hostname, port }, (request) => handler(request)),
+      try: () => listen({ hostname, port }, handler),
       catch: (cause) => cannotListen(hostname, port, cause),
     }),
     ({ stop }) => Effect.promise(stop),
   )
-  return { url: server.origin, replaceApp: (next: App) => Effect.map(handlerOf(next), (made) => void (handler = made)) }
+  return server.origin
 })
 
-const serve: (hostname: string, port: number, app: App) => Effect.Effect<Bound, CannotListen, Scope.Scope> =
-  process.versions.bun === undefined ? serveOnNode : serveOnBun
+const serve = process.versions.bun === undefined ? serveOnNode : serveOnBun
 
 const make = Effect.fnUntraced(function* <A, E, R>(options: ServerOptions, engine: Layer.Layer<A, E, R>) {
   const { hostname = "127.0.0.1", port = 4096, directory, version } = options
@@ -108,11 +99,12 @@ const make = Effect.fnUntraced(function* <A, E, R>(options: ServerOptions, engin
   // Made before the listener, so that the engine outlives it.
   const engineScope = yield* Scope.fork(yield* Effect.scope)
   const started = yield* Deferred.make<App>()
-  const { url, replaceApp } = yield* serve(hostname, port, Effect.flatten(Deferred.await(started)))
+  const url = yield* serve(hostname, port, Effect.flatten(Deferred.await(started)))
   const services = yield* Layer.buildWithScope(engine, engineScope)
   const app = yield* Effect.provideContext(makeApp({ directory, version }, options, options.pages), services)
-  yield* Effect.provideContext(replaceApp(app), services)
-  yield* Deferred.succeed(started, Effect.provideContext(app, services))
+  // The listener began before the engine, and so does not know a tracer that came with it.
+  const traced = services.mapUnsafe.has(Tracer.Tracer.key) ? HttpMiddleware.tracer(app) : app
+  yield* Deferred.succeed(started, Effect.provideContext(traced, Context.omit(Scope.Scope)(services)))
   return Context.add(services, Server, { url })
 })
 
