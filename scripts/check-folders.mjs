@@ -9,7 +9,7 @@ const order = `domain ai-sdk ports machine transcript request control retry perm
 /** The files at the top put the folders together, and come last. */
 const rank = (path) => (path.includes(sep) ? order.indexOf(path.split(sep)[0]) : order.length)
 
-const faults = readdirSync(root, { recursive: true })
+const faults = readdirSync(root, { recursive: true, encoding: "utf8" })
   .filter((file) => file.endsWith(".ts"))
   .flatMap((file) => {
     if (rank(file) === -1) return [`${file}: its folder has no place in the order`]
