@@ -1,4 +1,4 @@
-/** The method that both engines are measured by in process: rounds of 32 new sessions, with five turns each. */
+/** The method that every engine is measured by in process: rounds of 32 new sessions, with five turns each. */
 import { range, timed } from "./numbers.js"
 import { answerTo } from "./rig.js"
 import { check } from "./wait.js"
@@ -13,6 +13,16 @@ export interface Rounds {
   database: string
   rounds: number
 }
+
+export interface Said {
+  role: string
+  content: string | ReadonlyArray<{ type: string; text?: string }>
+}
+
+export const spoken = (messages: ReadonlyArray<Said>): string[] =>
+  messages
+    .filter(({ role }) => role !== "system")
+    .map(({ content }) => (typeof content === "string" ? content : content.map(({ text }) => text).join("")))
 
 const [sessions, turnsEach, warmUpRounds] = [32, 5, 2]
 

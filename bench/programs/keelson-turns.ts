@@ -1,20 +1,15 @@
 /** Prints keelson's turns a second in process, with every commit synced. */
 import * as ManagedRuntime from "effect/ManagedRuntime"
-import * as Stream from "effect/Stream"
-import { Sessions } from "keelson/engine"
+import { Engine, Sessions } from "keelson/engine"
 import { textOf } from "keelson/protocol"
-import { finish, answer, engineOn } from "../harness/engine.js"
+import { Sqlite } from "keelson/store"
 import { programInput } from "../harness/program.js"
+import { SdkModel } from "../harness/sdk-model.js"
 import { type Conversation, type Rounds, turnRate } from "../harness/turn-rate.js"
 
 const { database, rounds } = programInput<Rounds>()
-let calls = 0
-const runtime = ManagedRuntime.make(
-  engineOn(database, (request) => {
-    calls++
-    return Stream.make(answer(request), finish)
-  }),
-)
+const model = new SdkModel()
+const runtime = ManagedRuntime.make(Engine.layer({ models: model, storage: Sqlite.layer({ path: database }) }))
 const sessions = await runtime.runPromise(Sessions)
 
 async function create(): Promise<Conversation> {
@@ -25,5 +20,5 @@ async function create(): Promise<Conversation> {
   }
 }
 
-console.log(await turnRate(rounds, create, () => calls))
+console.log(await turnRate(rounds, create, () => model.calls))
 await runtime.dispose()

@@ -1,12 +1,7 @@
 /** Prints pi-durable's turns a second in process, on its own SQLite storage (`synchronous = NORMAL`) and fake provider. */
 import { programInput } from "../harness/program.js"
 import { answerTo } from "../harness/rig.js"
-import { type Conversation, type Rounds, turnRate } from "../harness/turn-rate.js"
-
-interface PiMessage {
-  role: string
-  content: string | Array<{ text?: string }>
-}
+import { type Conversation, type Rounds, type Said, spoken, turnRate } from "../harness/turn-rate.js"
 
 const { database, rounds, folder } = programInput<Rounds & { folder: string }>()
 // It is installed outside the project, so its types are not at hand.
@@ -17,11 +12,7 @@ const { fauxAssistantMessage, fauxProvider } = await load("pi-ai/providers/faux"
 const { createRegistry, Harness } = await load("pi-durable")
 const { openNodeSqliteStorage } = await load("pi-durable/storage/sqlite/node")
 
-const spoken = (messages: PiMessage[]): string[] =>
-  messages
-    .filter(({ role }) => role !== "system")
-    .map(({ content }) => (typeof content === "string" ? content : content.map(({ text }) => text).join("")))
-const reply = ({ messages }: { messages: PiMessage[] }): unknown =>
+const reply = ({ messages }: { messages: Said[] }): unknown =>
   fauxAssistantMessage(answerTo(spoken(messages).at(-1) ?? "nothing"))
 
 // One delta a reply, as keelson's model gives.
