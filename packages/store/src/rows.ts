@@ -14,10 +14,22 @@ export interface CommitRow {
   readonly fillsPage?: true
 }
 
-const jsonText = <A>(schema: Schema.Codec<A>) => {
-  // Every commit passes through here twice or more, which repays compiling the schema.
+/** Every commit passes through here twice or more, which repays compiling its schema. */
+const compiledGuard = (schema: Schema.Codec<unknown>): ((value: unknown) => boolean) => {
   SchemaJITCompiler.enable(schema.ast)
-  const isValid = Schema.is(schema)
+  return Schema.is(schema)
+}
+
+/** The whole union is more than Effect compiles as one guard, and a session uses few of its members. */
+const eventGuards = new Map<unknown, (value: unknown) => boolean>(
+  SessionEvent.members.map((member) => [member.fields._tag.schema.literal, compiledGuard(member)]),
+)
+const areEvents = (value: unknown) =>
+  Array.isArray(value) && value.length > 0 && value.every((event) => eventGuards.get(event?._tag)?.(event))
+
+/** `isValid` is quick. Only what it refuses is decoded, for the schema's account of the fault. */
+const jsonText = <A>(schema: Schema.Codec<A>, isValid: (value: unknown) => boolean = Schema.is(schema)) => {
+  SchemaJITCompiler.enable(schema.ast)
   const decode = Schema.decodeUnknownResult(Schema.fromJsonString(schema))
   /** Throws on a value that could not be read back: storing it would damage its session for good. */
   const encode = (value: A): string => {
@@ -29,7 +41,7 @@ const jsonText = <A>(schema: Schema.Codec<A>) => {
 }
 
 /** The engine never stores an empty commit, so one that is read back has lost its events. */
-export const EventsText = jsonText(Schema.Array(SessionEvent).check(Schema.isMinLength(1)))
+export const EventsText = jsonText(Schema.Array(SessionEvent).check(Schema.isMinLength(1)), areEvents)
 export const HeadText = jsonText(Head)
 
 const damaged = (sessionID: string, fault: string) =>

@@ -15,6 +15,7 @@ interface Listing {
   readonly updated: number
   readonly directory: string | null
   readonly parent: string | null
+  readonly root: number
   readonly tenant: string | null
   readonly asleep: number
   readonly asking: number
@@ -31,7 +32,7 @@ const conflict = (on: Conflict["on"]) => Exit.fail(new Conflict({ on }))
 
 const findSession = (db: Connection, id: string) =>
   db.get<SessionRow>(
-    `SELECT key, seq, active, updated, directory, parent, tenant, asleep, asking, wake, head IS NULL AS removed
+    `SELECT key, seq, active, updated, directory, parent, root, tenant, asleep, asking, wake, head IS NULL AS removed
     FROM sessions WHERE id = ?`,
     id,
   )
@@ -46,26 +47,26 @@ const insertSession = (db: Connection, id: string) => db.run("INSERT INTO sessio
 const insertCommit = (db: Connection, key: number, seq: number, at: number, events: string) =>
   db.run("INSERT INTO commits (session, seq, at, events) VALUES (?, ?, ?, ?)", key, seq, at, events)
 
-const blank = { tenant: null, active: 0, asleep: 0, asking: 0, wake: null }
-const setApart = ["tenant", "active", "asleep", "asking", "wake"] as const
+const listingOf = ({ info, active, asleep, asking, wakeAt }: Head): Listing => ({
+  active: Number(active),
+  updated: info.time.updated,
+  directory: info.directory ?? null,
+  parent: info.parentID ?? null,
+  root: Number(info.parentID === undefined),
+  tenant: info.tenant === undefined ? null : tenantKey(info.tenant),
+  asleep: Number(asleep === true),
+  asking: Number(asking === true),
+  wake: wakeAt ?? null,
+})
+
+const listed = ["active", "updated", "directory", "parent", "root", "tenant", "asleep", "asking", "wake"] as const
 
 /** SQLite rewrites an index entry whenever its column is assigned, so only those that changed are. */
-const updateListing = (db: Connection, key: number, old: Listing | undefined, head: Head) => {
-  const { time, directory = null, parentID: parent = null } = head.info
-  const next = {
-    tenant: head.info.tenant === undefined ? null : tenantKey(head.info.tenant),
-    active: Number(head.active),
-    asleep: Number(head.asleep === true),
-    asking: Number(head.asking === true),
-    wake: head.wakeAt ?? null,
-  }
-  for (const column of setApart) {
-    if ((old ?? blank)[column] === next[column]) continue
-    db.run(`UPDATE sessions SET ${column} = ? WHERE key = ?`, next[column], key)
-  }
-  if (old?.updated === time.updated && old.directory === directory && old.parent === parent) return
-  const sql = "UPDATE sessions SET updated = ?, directory = ?, parent = ?, root = ? WHERE key = ?"
-  db.run(sql, time.updated, directory, parent, Number(parent === null), key)
+const updateSession = (db: Connection, key: number, seq: number, old: Listing | undefined, head: Head, headText: string) => {
+  const next = listingOf(head)
+  const changed = listed.filter((column) => old?.[column] !== next[column])
+  const sql = `UPDATE sessions SET ${changed.map((column) => `${column} = ?, `).join("")}seq = ?, title = ?, head = ? WHERE key = ?`
+  db.run(sql, ...changed.map((column) => next[column]), seq, head.info.title, headText, key)
 }
 
 export const addUsage = (db: Connection, tenant: string | undefined, { tokens, cost }: Usage) =>
@@ -88,8 +89,7 @@ export const append = (db: Connection, { commit, head, inputs, spent }: Append, 
     if (!isNext(session, seq)) return conflict("seq")
     if (!areNew(db, names)) return conflict("input")
     const key = session?.key ?? insertSession(db, sessionID)
-    db.run("UPDATE sessions SET seq = ?, title = ?, head = ? WHERE key = ?", seq, head.info.title, headText, key)
-    updateListing(db, key, session, head)
+    updateSession(db, key, seq, session, head, headText)
     if (spent) addUsage(db, head.info.tenant, spent)
     for (const id of names) db.run("INSERT INTO inputs (id, session, seq) VALUES (?, ?, ?)", id, key, seq)
     return Exit.succeed(insertCommit(db, key, seq, at, events))

@@ -39,8 +39,11 @@ const scriptChange = /(?<=[a-z])(?=[\u3040-\ud7af])|(?<=[\u3040-\ud7af])(?=[a-z]
 const memo = <K, V>(make: (key: K) => V): ((key: K) => V) => {
   const known = new Map<K, V>()
   return (key) => {
-    if (!known.has(key)) known.set(key, make(key))
-    return known.get(key) as V
+    const found = known.get(key)
+    if (found !== undefined || known.has(key)) return found as V
+    const made = make(key)
+    known.set(key, made)
+    return made
   }
 }
 
@@ -80,19 +83,29 @@ const peel = (text: string, lexicons: ReadonlyArray<Lexicon>, edge: "leading" | 
   return forms
 }
 
+/** Every prompt comes through here a hundred times, so it makes no closure. */
+const fitsAny = (pattern: RegExp | undefined, forms: ReadonlyArray<string>): boolean => {
+  if (pattern) for (const form of forms) if (pattern.test(form)) return true
+  return false
+}
+
 const read = (piece: Piece, lexicons: ReadonlyArray<Lexicon>): Clause => {
   const shortened = peel(piece.text, lexicons, "trailing")
   const forms = shortened.flatMap((form) => peel(form, lexicons, "leading"))
   const empty = forms.includes("")
-  const holds = ({ anchored, floating }: ReturnType<Lexicon["cue"]>) =>
-    (anchored && forms.some((form) => anchored.test(form))) ||
-    (floating && shortened.some((form) => floating.test(form)))
+  const languageOf = (cue: Cue) => {
+    for (const lexicon of lexicons) {
+      const { anchored, floating } = lexicon.cue(cue)
+      if (fitsAny(anchored, forms) || fitsAny(floating, shortened)) return lexicon.code
+    }
+    return undefined
+  }
   return {
     ...piece,
     forms,
     empty,
     assent: () => lexicons.find(({ assent }) => (empty ? forms : [piece.text]).some((form) => assent.test(form)))?.code,
-    has: memo((cue: Cue) => lexicons.find((lexicon) => holds(lexicon.cue(cue)))?.code),
+    has: memo(languageOf),
   }
 }
 
