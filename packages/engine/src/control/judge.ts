@@ -7,8 +7,9 @@ import { Intent, noTokens } from "keelson/protocol"
 import { type AiSdkModel, fromAiSdk } from "../ai-sdk/model.js"
 import { clip } from "../domain/json.js"
 import { judgePatienceMs } from "../domain/limits.js"
-import { costOf, type Model } from "../domain/model.js"
+import type { Model } from "../domain/model.js"
 import type { Judge, JudgeAnswer, JudgeCase } from "../domain/rules.js"
+import { spending } from "../domain/usage.js"
 import { Models } from "../ports/models.js"
 
 const system = `An agent is working for a person, who has just sent it a message. Say what the message means for that work.
@@ -65,7 +66,7 @@ const askModel = Effect.fnUntraced(function* (model: Model, given: JudgeCase, se
   )
   if (Option.isNone(finish) || finish.value.type !== "finish") return { result: "failed" } satisfies JudgeAnswer
   const { tokens = noTokens } = finish.value
-  return { ...verdictOf(text), spent: { tokens, cost: costOf(tokens, model.prices) } }
+  return { ...verdictOf(text), spent: spending(tokens, model.prices) }
 })
 
 export const toJudge = (judge: Judge | AiSdkModel): Judge => ("doStream" in judge ? fromAiSdk(judge) : judge)

@@ -45,6 +45,19 @@ export const defaultParallelCalls = 32
 /** Of a session's `metadata`, which is stored again with every commit. */
 export const metadataBytes = 16 * 1024
 
+/** The most bytes in the fields that have no setting. Each is stored again with every commit, or read at every step. */
+export const fieldBytes = {
+  title: 4 * 1024,
+  directory: 4 * 1024,
+  permission: 64 * 1024,
+  tools: 64 * 1024,
+  mime: 256,
+  filename: 4 * 1024,
+  answers: 1024 * 1024,
+} as const
+
+export const mostPromptParts = 10_000
+
 /** How long calls wait for the judge. */
 export const judgePatienceMs = 5_000
 

@@ -1,6 +1,23 @@
 /** What model calls have used. */
-import { Usage } from "keelson/protocol"
-import { SessionEvent } from "./events.js"
+import type { Tokens, Usage } from "keelson/protocol"
+import type { SessionEvent } from "./events.js"
+import { costOf, type Prices } from "./model.js"
+
+/** No call comes near this. A larger count is a provider's slip, and would spend every budget or overflow a sum. */
+const mostTokens = 100_000_000
+
+const credible = (count: number): number => (count > 0 && count <= mostTokens ? count : 0)
+
+/** What one call used. A count that cannot be true is taken as not reported. */
+export const spending = ({ input, output, reasoning, cache }: Tokens, prices?: Prices) => {
+  const tokens: Tokens = {
+    input: credible(input),
+    output: credible(output),
+    reasoning: credible(reasoning),
+    cache: { read: credible(cache.read), write: credible(cache.write) },
+  }
+  return { tokens, cost: costOf(tokens, prices) }
+}
 
 export const noUsage: Usage = { tokens: 0, cost: 0 }
 

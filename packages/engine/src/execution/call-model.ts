@@ -5,8 +5,9 @@ import * as Exit from "effect/Exit"
 import * as Result from "effect/Result"
 import * as Stream from "effect/Stream"
 import { Failure, formatModelRef } from "keelson/protocol"
-import { costOf, type Model, ProviderFault } from "../domain/model.js"
+import { type Model, ProviderFault } from "../domain/model.js"
 import type { Run, Step } from "../domain/state.js"
+import { spending } from "../domain/usage.js"
 import { type Attempt, attemptFailed, replied, type Reply } from "../machine/attempts.js"
 import { DecisionEnv } from "../machine/env.js"
 import { type Need, whyIncomplete } from "../retry/incomplete.js"
@@ -61,11 +62,7 @@ export const makeCallModel = Effect.gen(function* () {
         return { failure, spent, evidence }
       }
       let spent: Attempt["spent"]
-      const guarded = hooks.guarded(
-        model,
-        job.session.state,
-        (tokens) => (spent = { tokens, cost: costOf(tokens, model.prices) }),
-      )
+      const guarded = hooks.guarded(model, job.session.state, (tokens) => (spent = spending(tokens, model.prices)))
       return Effect.matchCause(streamReply(job, built, guarded), {
         onFailure: (cause) => failed(failureOf(cause), spent),
         onSuccess: (reply) => {

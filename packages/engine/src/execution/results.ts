@@ -7,9 +7,12 @@ import { deeperThan } from "../domain/json.js"
 import { Limits } from "../domain/limits.js"
 import type { ToolResult } from "../domain/tool.js"
 
-export const plainJson = (metadata: Metadata, { jsonDepth }: Limits): Metadata => {
+export const plainJson = (metadata: Metadata, { jsonDepth, requestBytes }: Limits): Metadata => {
   if (deeperThan(metadata, jsonDepth)) return {}
-  const copy = Result.try((): unknown => JSON.parse(JSON.stringify(metadata)))
+  const copy = Result.try((): unknown => {
+    const text = JSON.stringify(metadata)
+    return text.length > requestBytes ? { leftOut: `It is over ${requestBytes} bytes.` } : JSON.parse(text)
+  })
   return Result.isSuccess(copy) && Predicate.isObject(copy.success) ? copy.success : {}
 }
 

@@ -4,6 +4,7 @@ import type { BackendCall, TurnEnd } from "../domain/backend.js"
 import type { CallResult } from "../domain/events.js"
 import type { Call, SessionState } from "../domain/state.js"
 import { finishCall } from "./calls.js"
+import { spending } from "../domain/usage.js"
 import type { Draft } from "./draft.js"
 import { abortRun, cutOff, failCall, failRun, finishStepIfDone } from "./steps.js"
 
@@ -30,7 +31,7 @@ export const backendTurnEnded = (draft: Draft, { reason, tokens = noTokens }: Tu
   for (const { id, status } of draft.state.run?.step?.calls ?? []) {
     if (status !== "finished") failCall(draft, id, "The agent ended its turn without reporting a result.")
   }
-  draft.emit({ _tag: "Replied", parts: draft.streamed, finish: reason, tokens, cost: 0 })
+  draft.emit({ _tag: "Replied", parts: draft.streamed, finish: reason, ...spending(tokens) })
   if (reason === "length") return failRun(draft, cutOff)
   if (reason !== "refusal") return finishStepIfDone(draft)
   failRun(draft, {

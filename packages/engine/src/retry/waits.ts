@@ -103,6 +103,9 @@ const timeIn = (text: string): number | undefined => {
   return date === undefined || offset === undefined ? undefined : Date.parse(`${date}T${time}${offset}`)
 }
 
+/** Ten years is as good as never, and a time much further off is no date at all. */
+const bounded = (ms: number | undefined) => ms && Math.min(ms, 10 * 365 * 86_400_000)
+
 export const readTiming = (
   said: { readonly headers: Values; readonly fields: Values; readonly text: string; readonly limited: boolean },
   now: number,
@@ -120,9 +123,11 @@ export const readTiming = (
     ...spokenWaits.map((pattern) => duration(pattern.exec(text)?.groups?.span)),
   ])
   const inHeader = retryAfter(headers, theirNow)
-  const lifts = reset ?? (limited ? (windowWait(headers, theirNow) ?? windowWait(fields, theirNow)) : undefined)
+  const lifts = bounded(
+    reset ?? (limited ? (windowWait(headers, theirNow) ?? windowWait(fields, theirNow)) : undefined),
+  )
   return {
-    waitMs: longest([inBody, inHeader, reset]) ?? lifts,
+    waitMs: bounded(longest([inBody, inHeader, reset])) ?? lifts,
     waitInBody: (inBody ?? reset) !== undefined,
     resetAt: lifts === undefined ? undefined : now + lifts,
   }

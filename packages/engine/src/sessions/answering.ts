@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
 import * as P from "keelson/protocol"
 import { Head } from "../domain/commit.js"
+import { clip } from "../domain/json.js"
 import { requestName } from "../domain/names.js"
 import { type Deferral, openRequests, type SessionState } from "../domain/state.js"
 import { siteOf } from "../domain/tool.js"
@@ -25,7 +26,7 @@ import { Journal } from "../ports/journal.js"
 import { Recoverer } from "../recovery/recoverer.js"
 import { SessionStore } from "../store/session-store.js"
 import type { SessionsService } from "./sessions.js"
-import { checkJson, checkObject, checkOptions, decoder } from "./validate.js"
+import { checkJson, checkObject, checkOptions, checkSizes, decoder } from "./validate.js"
 import { belongsTo, stateIfWaiting } from "./waiting.js"
 
 const decodeAnswers = decoder(P.Answers)
@@ -96,12 +97,15 @@ export const makeAnswering = Effect.gen(function* () {
       replyPermission: Effect.fnUntraced(function* (requestID: string, reply: P.PermissionReply, message?: string) {
         // Anything but plain consent is a refusal, whatever a caller in plain JavaScript passes.
         const checked = reply === "once" || reply === "always" ? reply : "reject"
+        // It becomes the call's result, and is cut as one is: a refusal must not fail for its wording.
+        const reason = message && clip(message, env.limits.toolOutputBytes)
         const asker = yield* askerOf(requestID, tenant)
-        yield* commit(asker, (draft) => replyPermission(draft, requestID, checked, message))
+        yield* commit(asker, (draft) => replyPermission(draft, requestID, checked, reason))
         if (checked === "always") yield* grantAtRoot(asker, requestID)
       }),
       replyQuestion: Effect.fnUntraced(function* (requestID: string, given: P.Answers) {
         const answers = yield* decodeAnswers(given)
+        yield* checkSizes({ answers })
         yield* commit(yield* askerOf(requestID, tenant), (draft) => replyQuestion(draft, requestID, answers))
       }),
       rejectQuestion: (requestID) =>

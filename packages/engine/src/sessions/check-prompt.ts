@@ -5,7 +5,7 @@ import { type AnySchema, jsonSchemaOf } from "../domain/any-schema.js"
 import { readJsonSchema } from "../execution/output.js"
 import type { Env } from "../machine/env.js"
 import type { ScheduleOptions, TypedPrompt } from "./sessions.js"
-import { checkObject, checkOptions, decoder, partsOf } from "./validate.js"
+import { checkObject, checkOptions, checkSizes, decoder, partsOf } from "./validate.js"
 
 export interface Checked extends Omit<P.Prompt, "text" | "parts" | "format"> {
   readonly parts: ReadonlyArray<P.PromptPart>
@@ -44,6 +44,7 @@ const formatOf = Effect.fnUntraced(function* (
 export const checkPrompt = Effect.fnUntraced(function* (env: Env, given: TypedPrompt<unknown>) {
   const output = given?.output
   const prompt = yield* decodePrompt(output === undefined ? given : { ...given, output: undefined })
+  if (prompt.tools) yield* checkSizes(prompt)
   const format = output || prompt.format ? yield* formatOf(env, prompt, output) : undefined
   return { ...prompt, parts: yield* partsOf(env, prompt), format } satisfies Checked
 })

@@ -11,7 +11,16 @@ import { SessionStore } from "../store/session-store.js"
 import { Subagents } from "../subagents/subagents.js"
 import { sessionNotFound } from "../transcript/scan.js"
 import type { SessionsService } from "./sessions.js"
-import { checkDirectory, checkJournal, checkModel, checkObject, decoder, findAgent, partsOf } from "./validate.js"
+import {
+  checkDirectory,
+  checkJournal,
+  checkModel,
+  checkObject,
+  checkSizes,
+  decoder,
+  findAgent,
+  partsOf,
+} from "./validate.js"
 
 const decodeNewSession = decoder(P.NewSession)
 const decodeChanges = decoder(P.SessionChanges)
@@ -26,6 +35,7 @@ export const makeManaging = Effect.gen(function* () {
   return {
     create: Effect.fnUntraced(function* (given: P.NewSession = {}) {
       const options = yield* decodeNewSession(given)
+      yield* checkSizes(options)
       yield* checkDirectory(options.directory)
       if (options.agent !== undefined) yield* findAgent(env, options.agent)
       if (options.model) yield* checkModel(env, options.model)
@@ -58,6 +68,7 @@ export const makeManaging = Effect.gen(function* () {
     // It changes nothing that a run depends on being unchanged, so any process may do it.
     update: Effect.fnUntraced(function* (sessionID: string, given: P.SessionChanges) {
       const changes = yield* decodeChanges(given)
+      yield* checkSizes(changes)
       return yield* store.transact(sessionID, (session) =>
         session.commit((draft) => {
           draft.emit({ _tag: "Updated", ...changes })

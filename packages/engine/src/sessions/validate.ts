@@ -6,6 +6,7 @@ import * as Schema from "effect/Schema"
 import * as P from "keelson/protocol"
 import type { Agent } from "../domain/agent.js"
 import { deeperThan, exceedsBytes } from "../domain/json.js"
+import { fieldBytes, mostPromptParts } from "../domain/limits.js"
 import type { Env } from "../machine/env.js"
 import { needsMoreOfJournal } from "../ports/host-hooks.js"
 import { Journal } from "../ports/journal.js"
@@ -54,6 +55,20 @@ export const checkObject = (field: string, value: P.Metadata | undefined, bytes:
         invalid(`${field}: expected an object.`),
       )
 
+type Sized = { readonly [Field in keyof typeof fieldBytes]?: unknown }
+
+const oversized = (given: Sized, path = ""): P.InvalidInput | undefined => {
+  for (const [field, bytes] of Object.entries(fieldBytes)) {
+    const value: unknown = Reflect.get(given, field)
+    if (value !== undefined && exceedsBytes(typeof value === "string" ? value : JSON.stringify(value), bytes))
+      return invalid(`${path}${field}: over the limit of ${bytes} bytes.`)
+  }
+  return undefined
+}
+
+/** Holds each of these fields to its own limit. */
+export const checkSizes = (given: Sized): Effect.Effect<void, P.InvalidInput> => oversized(given) ?? Effect.void
+
 export const checkJournal = (journal: Journal["Service"], feature: string): Effect.Effect<void, P.InvalidInput> =>
   journal.usage ? Effect.void : invalid(needsMoreOfJournal(feature))
 
@@ -62,7 +77,7 @@ const saysSomething = (part: P.PromptPart): boolean => part.type === "file" || /
 const checkPart = (part: P.PromptPart, index: number, depth: number): P.InvalidInput | undefined => {
   if (part.type === "file") {
     return /^(?:data|https?|file):/.test(part.url)
-      ? undefined
+      ? oversized(part, `parts[${index}].`)
       : invalid(`parts[${index}].url: expected a data:, http(s): or file: URL.`)
   }
   if (!part.metadata) return undefined
@@ -71,16 +86,20 @@ const checkPart = (part: P.PromptPart, index: number, depth: number): P.InvalidI
   return isJson ? undefined : invalid(`parts[${index}].metadata: expected JSON.`)
 }
 
+const contentOf = (part: P.PromptPart): string =>
+  part.type === "file" ? part.url : part.text + (part.metadata ? JSON.stringify(part.metadata) : "")
+
 export const partsOf = (
   { limits }: Env,
-  { text, parts = [], noReply }: Pick<P.Prompt, "text" | "parts" | "noReply">,
+  { text, parts = [], noReply, system = "" }: Pick<P.Prompt, "text" | "parts" | "noReply" | "system">,
 ): Effect.Effect<ReadonlyArray<P.PromptPart>, P.InvalidInput | P.TooLarge> => {
   const all: ReadonlyArray<P.PromptPart> = text === undefined ? parts : [{ type: "text", text }, ...parts]
   const forModel = noReply ? all : all.filter((part) => part.type === "file" || !part.ignored)
   if (!forModel.some(saysSomething)) return invalid("parts: a prompt needs some text or a file.")
+  if (parts.length > mostPromptParts) return invalid(`parts: over the limit of ${mostPromptParts} parts.`)
   const problem = parts.map((part, index) => checkPart(part, index, limits.jsonDepth)).find(Boolean)
   if (problem) return problem
-  if (exceedsBytes(all.map((part) => (part.type === "text" ? part.text : part.url)).join(""), limits.requestBytes)) {
+  if (exceedsBytes(system + all.map(contentOf).join(""), limits.requestBytes)) {
     return new P.TooLarge({ message: `parts: the prompt is over the limit of ${limits.requestBytes} bytes.` })
   }
   return Effect.succeed(all)

@@ -4,10 +4,11 @@ import * as Result from "effect/Result"
 import { type Metadata, noTokens, type ReasoningPart, type TextPart } from "keelson/protocol"
 import type { ReplyCall, ReplyText } from "../domain/events.js"
 import { deeperThan } from "../domain/json.js"
-import { costOf, type ModelEvent, type Prices } from "../domain/model.js"
+import type { ModelEvent, Prices } from "../domain/model.js"
 import type { News } from "../domain/news.js"
 import type { Step } from "../domain/state.js"
 import type { Tool } from "../domain/tool.js"
+import { spending } from "../domain/usage.js"
 import type { Reply } from "../machine/attempts.js"
 import type { Env } from "../machine/env.js"
 
@@ -30,6 +31,7 @@ export class ReplyBuffer {
   private readonly callsBefore: number
   private readonly parts: Array<Growing | ReplyCall> = []
   private readonly unusable = new Map<string, string>()
+  private readonly callIDs = new Set<string>()
   private open: Growing | undefined
   private lastCall: { readonly id: string; readonly blank: boolean } | undefined
   private finish: Extract<ModelEvent, { type: "finish" }> | undefined
@@ -105,7 +107,7 @@ export class ReplyBuffer {
     const cutCall = reason === "length" && this.lastCall && (this.lastCall.blank || this.unusable.has(this.lastCall.id))
     if (cutCall && this.lastCall) this.unusable.set(this.lastCall.id, cutByLimit)
     const finish = reason === "stop" && parts.some(({ type }) => type === "tool") ? "tool-calls" : reason
-    return { event: { _tag: "Replied", parts, finish, tokens, cost: costOf(tokens, prices) }, unusable: this.unusable }
+    return { event: { _tag: "Replied", parts, finish, ...spending(tokens, prices) }, unusable: this.unusable }
   }
 
   private view({ id, type, text, start }: ReplyText): TextPart | ReasoningPart {
@@ -124,7 +126,8 @@ export class ReplyBuffer {
     if (Result.isFailure(parsed)) this.unusable.set(id, parsed.failure)
     this.lastCall = { id, blank: call.arguments.trim() === "" }
     // Results are paired by call id, so a missing or repeated one is replaced.
-    const taken = call.callID === "" || this.parts.some((part) => part.type === "tool" && part.callID === call.callID)
+    const taken = call.callID === "" || this.callIDs.has(call.callID)
+    this.callIDs.add(call.callID)
     const input = Result.isSuccess(parsed) ? parsed.success : {}
     this.parts.push({
       type: "tool",

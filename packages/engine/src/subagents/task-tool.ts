@@ -4,6 +4,7 @@
  */
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
+import { clip } from "../domain/json.js"
 import type { Agent } from "../domain/agent.js"
 import { inputName } from "../domain/names.js"
 import { type Delegation, isUnsettled, type SessionState } from "../domain/state.js"
@@ -79,7 +80,7 @@ export const makeTaskTool = Effect.gen(function* () {
             if (prompted || (draft.state.seq > 0 && !draft.state.exists)) return undefined
             if (!draft.state.exists) {
               const { id: parentID, directory, tenant, metadata } = parent.info
-              const title = `${input.description} (@${agent.name})`
+              const title = `${clip(input.description, 1024)} (@${agent.name})`
               draft.emit({
                 _tag: "Created",
                 title,

@@ -62,7 +62,14 @@ const listingOf = ({ info, active, asleep, asking, wakeAt }: Head): Listing => (
 const listed = ["active", "updated", "directory", "parent", "root", "tenant", "asleep", "asking", "wake"] as const
 
 /** SQLite rewrites an index entry whenever its column is assigned, so only those that changed are. */
-const updateSession = (db: Connection, key: number, seq: number, old: Listing | undefined, head: Head, headText: string) => {
+const updateSession = (
+  db: Connection,
+  key: number,
+  seq: number,
+  old: Listing | undefined,
+  head: Head,
+  headText: string,
+) => {
   const next = listingOf(head)
   const changed = listed.filter((column) => old?.[column] !== next[column])
   const sql = `UPDATE sessions SET ${changed.map((column) => `${column} = ?, `).join("")}seq = ?, title = ?, head = ? WHERE key = ?`
