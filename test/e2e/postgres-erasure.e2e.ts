@@ -25,10 +25,21 @@ const tombstones = (journal) =>
 it.live("a removal leaves none of them", () =>
   Effect.gen(function* () {
     const url = yield* newDatabase
-    yield* using({ url }, (journal) => journal.append(entry("a", 1, { title: "private", directory: "/private" })))
+    const events = [{ _tag: "ToolNoted", id: "call", metadata: { url: `data:,${"private".repeat(1000)}` } } as const]
+    yield* using({ url }, (journal) =>
+      Effect.all([
+        journal.append(entry("a", 1, { title: "private", directory: "/private", events })),
+        journal.append(entry("b", 1, { events })),
+        journal.snapshots.save({ sessionID: "a", seq: 1, text: "private" }),
+      ]),
+    )
+    const counts = "SELECT (SELECT count(*) FROM keelson.pictures), (SELECT count(*) FROM keelson.snapshots)"
+    expect(yield* client("psql", url, "-qAt", "-c", counts)).toContain("1|1")
+    yield* using({ url }, (journal) => journal.remove(commit("b", 2)))
     expect(yield* client("pg_dump", url)).toContain("private")
     yield* using({ url }, (journal) => journal.remove(commit("a", 2)))
     expect(yield* client("pg_dump", url)).not.toContain("private")
+    expect(yield* client("psql", url, "-qAt", "-c", counts)).toContain("0|0")
   }),
 )
 

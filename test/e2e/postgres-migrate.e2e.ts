@@ -8,6 +8,7 @@ import { Postgres } from "keelson/postgres"
 import { textOf } from "keelson/protocol"
 import { Sqlite } from "keelson/store"
 import { afterAll } from "vitest"
+import { commit, entry } from "../../packages/testing/src/journal/samples.js"
 import { makeWorld } from "../cli/world.js"
 import { refusal } from "../engine/world.js"
 import { checkFixture, folder } from "../store/fixtures/checks.js"
@@ -62,6 +63,30 @@ describe("a copy", () => {
         expect(yield* sessions.list({ search: "title" })).toMatchObject([{ id }])
         expect(textOf((yield* sessions.prompt(id, { text: "hello" })).message)).toBe("re: hello")
       })
+    }),
+  )
+
+  it.live("carries snapshots across, and each picture once", () =>
+    Effect.gen(function* () {
+      const [path, url] = [yield* scratchPath, yield* newDatabase]
+      const events = [{ _tag: "ToolNoted", id: "call", metadata: { url: `data:,${"x".repeat(700_000)}` } } as const]
+      yield* Effect.gen(function* () {
+        const { journal } = yield* open(path)
+        for (const seq of [1, 2, 3]) yield* journal.append(entry("a", seq, { events }))
+        yield* journal.append(entry("b", 1, { events }))
+        yield* journal.snapshots.save({ sessionID: "a", seq: 2, text: "語" })
+      }).pipe(Effect.scoped)
+      yield* Sqlite.copyToPostgres({ path, url })
+      expect(Number(yield* sql(url, "-c", "SELECT count(*) FROM keelson.pictures"))).toBe(1)
+      yield* Effect.gen(function* () {
+        const journal = yield* Journal
+        yield* journal.remove(commit("b", 2))
+        expect(yield* journal.snapshots.load("a")).toBe("語")
+        expect(yield* journal.read("a", { newestFirst: true, bytes: 1_000_000 })).toMatchObject([
+          { seq: 3, events },
+          { seq: 2, events, fillsPage: true },
+        ])
+      }).pipe(Effect.provide(Postgres.layer({ url })))
     }),
   )
 

@@ -63,6 +63,16 @@ const bugs = [
     storing((events) => events.filter(({ _tag }) => _tag !== "TodosWritten")),
   ],
   [
+    "a snapshot comes back with a wrong count",
+    "snapshot-equals-replay",
+    {
+      journal: (disk) => {
+        const load = (id) => Effect.map(disk.snapshots.load(id), (text) => text?.replace('"messages":', '"messages":1'))
+        return { ...disk, snapshots: { ...disk.snapshots, load } }
+      },
+    },
+  ],
+  [
     "the journal doubles notices",
     "one-ending",
     storing((events) => [...events, ...events.filter(({ _tag }) => _tag === "Noticed")]),

@@ -1,4 +1,4 @@
-/** What format 1 lacks: it has no tenants, timers or sleeping sessions, and keeps no total of usage. */
+/** What format 1 lacks: it has no tenants, timers, snapshots or sleeping sessions, and keeps no total of usage. */
 import * as Effect from "effect/Effect"
 import { type Journal, spentIn, type StoredCommit } from "keelson/engine"
 import type { Usage } from "keelson/protocol"
@@ -25,6 +25,7 @@ export const countUsage = Effect.fnUntraced(function* <E>(
 /** For a database that is only looked at, and so is not migrated. */
 export const overFormat1 = (journal: Journal["Service"]): Journal["Service"] => ({
   ...journal,
+  snapshots: undefined,
   list: ({ tenant, awake, asking, dueBy, ...query }) =>
     tenant !== undefined || asking || dueBy !== undefined
       ? Effect.succeed([])

@@ -6,6 +6,7 @@ import { StorageUnavailable } from "keelson/protocol"
 
 /** Call `cutOff` before stopping the engine, so that no finalizer can tidy up. Every owner but `self` counts as dead. */
 export const crashableStorage = (journal: Journal["Service"], self: string) => {
+  const { snapshots } = journal
   let crashed = false
   const refusal = Effect.fail(new StorageUnavailable({ message: "The engine has crashed." }))
   const storage: Layer.Layer<Journal | Presence> = Layer.merge(
@@ -13,6 +14,11 @@ export const crashableStorage = (journal: Journal["Service"], self: string) => {
       ...journal,
       append: (append) => Effect.suspend(() => (crashed ? refusal : journal.append(append))),
       remove: (tombstone) => Effect.suspend(() => (crashed ? refusal : journal.remove(tombstone))),
+      snapshots: snapshots && {
+        interval: snapshots.interval,
+        load: (sessionID) => snapshots.load(sessionID),
+        save: (snapshot) => Effect.suspend(() => (crashed ? refusal : snapshots.save(snapshot))),
+      },
     }),
     Layer.succeed(Presence, { self, check: (owner) => Effect.succeed({ alive: owner === self }) }),
   )

@@ -67,6 +67,23 @@ export interface Headline {
   readonly own: boolean
 }
 
+/** A session as of one of its commits, in a form that only the engine reads. It holds the session's words. */
+export interface SessionSnapshot {
+  readonly sessionID: string
+  readonly seq: number
+  readonly text: string
+}
+
+/** A cache that spares a load the replay of a long session. `remove` must take a session's snapshot with it. */
+export interface Snapshots {
+  /** Exactly the text that was saved. One that is damaged counts as none. */
+  load(sessionID: string): Effect.Effect<string | undefined, StorageUnavailable>
+  /** Replaces the session's snapshot. It does nothing if that is of a later commit, or the session lacks this commit. */
+  save(snapshot: SessionSnapshot): Effect.Effect<void, StorageUnavailable>
+  /** How many commits put a snapshot out of date. The default is 64. */
+  readonly interval?: number | undefined
+}
+
 export class Journal extends Context.Service<
   Journal,
   {
@@ -111,6 +128,8 @@ export class Journal extends Context.Service<
      * `null` that of the sessions which have none.
      */
     readonly usage?: ((tenant?: string | null) => Effect.Effect<Usage, StorageUnavailable>) | undefined
+    /** Without them, every load replays its session from the first commit. */
+    readonly snapshots?: Snapshots | undefined
     /** Fails while the journal knows that it has no room for commits. A server is not ready then. */
     readonly writable?: Effect.Effect<void, StorageUnavailable> | undefined
     /** Emits when another process may have appended. It never ends, and a needless emission does no harm. */

@@ -6,7 +6,7 @@ import * as Stream from "effect/Stream"
 import { Usage } from "keelson/protocol"
 import type { Commit, Head, StoredCommit } from "../domain/commit.js"
 import { addUsage, noUsage } from "../domain/usage.js"
-import { type Append, type CommitRange, Conflict, type HeadQuery, Journal } from "./journal.js"
+import { type Append, type CommitRange, Conflict, type HeadQuery, Journal, type SessionSnapshot } from "./journal.js"
 
 interface Session {
   /** In order and without gaps. A removed session keeps its tombstone alone. */
@@ -14,6 +14,7 @@ interface Session {
   readonly inputs: Array<string>
   /** Absent once the session is removed. */
   head: Head | undefined
+  snapshot?: SessionSnapshot
 }
 
 class Contents {
@@ -62,6 +63,12 @@ class Contents {
     const count = Math.min(to - from, limit)
     if (count <= 0) return []
     return newestFirst ? commits.slice(to - count, to).toReversed() : commits.slice(from, from + count)
+  }
+
+  save(snapshot: SessionSnapshot): void {
+    const session = this.sessions.get(snapshot.sessionID)
+    if (!session?.head || snapshot.seq > session.commits.length) return
+    if (snapshot.seq >= (session.snapshot?.seq ?? 0)) session.snapshot = snapshot
   }
 
   since(position: number, limit: number) {
@@ -135,6 +142,10 @@ const make: Effect.Effect<Journal["Service"]> = Effect.gen(function* () {
     children: (parentID) => Effect.sync(() => contents.list({ parentID }).map(({ info }) => info.id)),
     findInput: (messageID) => Effect.sync(() => contents.inputs.get(messageID)),
     usage: (tenant) => Effect.sync(() => contents.usage(tenant)),
+    snapshots: {
+      load: (sessionID) => Effect.sync(() => contents.sessions.get(sessionID)?.snapshot?.text),
+      save: (snapshot) => Effect.sync(() => contents.save(snapshot)),
+    },
     // The writer goes on first and publishes its own commit. A reader that got ahead would replay the whole open step.
     changes: Stream.tap(Stream.fromPubSub(changed), () => Effect.yieldNow),
   })

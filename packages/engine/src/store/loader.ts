@@ -1,15 +1,16 @@
-/** Folds a session's commits a page at a time, so that loading it takes little more memory than holding it. */
+/** Folds the commits after a session's snapshot a page at a time, so that loading takes little more memory than holding. */
 import * as Effect from "effect/Effect"
 import * as Semaphore from "effect/Semaphore"
 import { SessionDamaged } from "keelson/protocol"
 import type { Commit } from "../domain/commit.js"
 import type { Cut } from "../domain/events.js"
-import type { SessionState } from "../domain/state.js"
+import { emptyState, type SessionState } from "../domain/state.js"
 import { replay } from "../machine/evolve.js"
 import type { Journal } from "../ports/journal.js"
 import { cutAt, rewindIn, visitHistory } from "../transcript/history.js"
-import { mayHaveMore, pageBytes, pageCommits } from "../transcript/scan.js"
+import { type CommitReader, mayHaveMore, pageBytes, pageCommits } from "../transcript/scan.js"
 import { Transcript } from "../transcript/transcript.js"
+import { readSnapshot, writeSnapshot } from "./snapshot.js"
 
 const longLoadsAtOnce = 4
 
@@ -27,7 +28,7 @@ interface Load {
   latest: ReadonlyArray<Commit>
 }
 
-export const makeLoader = (journal: Journal["Service"]) => {
+export const makeLoader = (journal: CommitReader, onSnapshot?: (held: Held, seq: number) => void) => {
   const longLoads = Semaphore.makeUnsafe(longLoadsAtOnce)
 
   /** A rewind may go back past a summary, to messages that are no longer in memory. */
@@ -64,7 +65,10 @@ export const makeLoader = (journal: Journal["Service"]) => {
 
   /** The session as the journal has it, if that is ahead. `held` is left as it is, so a failed load changes nothing. */
   const newer = Effect.fnUntraced(function* (held: Held) {
-    const load: Load = { state: held.state, transcript: held.transcript, latest: [] }
+    const snapshot = held.state.seq === 0 ? yield* readSnapshot(journal, held.id) : undefined
+    const from = snapshot ?? held
+    const load: Load = { state: from.state, transcript: from.transcript, latest: snapshot ? [snapshot.commit] : [] }
+    if (snapshot) onSnapshot?.(held, snapshot.state.seq)
     // A session of one page never waits behind the long ones.
     if (yield* foldPage(held, load)) yield* foldRest(held, load)
     const { state, transcript, latest } = load
@@ -76,3 +80,10 @@ export const makeLoader = (journal: Journal["Service"]) => {
 }
 
 export type Loader = ReturnType<typeof makeLoader>
+
+/** The text of a snapshot at a session's latest commit, from its commits alone. It is what a stored one is checked against. */
+export const rebuildSnapshot = Effect.fnUntraced(function* (journal: Pick<Journal["Service"], "read">, id: string) {
+  const blank = { id, state: emptyState(id), transcript: new Transcript({ forgetSummarised: true }) }
+  const loaded = yield* makeLoader({ read: (sessionID, range) => journal.read(sessionID, range) }).newer(blank)
+  return loaded && (yield* writeSnapshot(loaded))
+})

@@ -14,13 +14,22 @@ import { LiveSession } from "./live-session.js"
 import { makeLoader } from "./loader.js"
 import { Residents } from "./resident.js"
 import type { Session, StoreListener, Tagged } from "./session.js"
+import { makeSnapshotKeeper } from "./snapshot-keeper.js"
 
 const make = Effect.gen(function* () {
   const feed = yield* EventFeed
   const listeners: Array<StoreListener> = []
   const journal = yield* Journal
-  const residents = new Residents({ journal, loader: makeLoader(journal), feed, env: yield* DecisionEnv, listeners })
-  listeners.push({ changed: (session) => residents.review(session) })
+  const snapshots = yield* makeSnapshotKeeper(journal)
+  const loader = makeLoader(journal, snapshots.loaded)
+  const residents = new Residents({ journal, loader, feed, env: yield* DecisionEnv, listeners })
+  listeners.push({
+    changed: (session, here) => {
+      residents.review(session)
+      // A run that is only watched from here has an owner to see to it.
+      if (here || session.state.run?.owner === undefined) snapshots.changed(session)
+    },
+  })
 
   const holdLive = <A, E>(sessionID: string, body: (session: LiveSession) => Effect.Effect<A, E>) =>
     Effect.acquireUseRelease(

@@ -2,8 +2,7 @@
 import * as Effect from "effect/Effect"
 import type { Commit } from "../domain/commit.js"
 import type { Cut, EventOf, SessionEvent } from "../domain/events.js"
-import type { Journal } from "../ports/journal.js"
-import { pageCommits, walk } from "./scan.js"
+import { type CommitReader, pageCommits, walk } from "./scan.js"
 import { closesStep, createdBy, isBefore, type Place } from "./transcript.js"
 
 export const rewindIn = ({ events }: Commit): EventOf<"Rewound"> | undefined =>
@@ -32,7 +31,7 @@ const seqAbove = ({ end }: Cut): number => end.seq + Math.sign(end.index)
 
 /** Visits what stands below a cut, newest first, until `enough` holds. Gives the stretches that it came through. */
 const walkBack = Effect.fnUntraced(function* (
-  journal: Journal["Service"],
+  journal: CommitReader,
   sessionID: string,
   start: Cut,
   limit: number,
@@ -54,7 +53,7 @@ const walkBack = Effect.fnUntraced(function* (
 
 /** What stands below a cut, newest first, up to and including the first commit for which `enough` holds. */
 export const scanHistory = Effect.fnUntraced(function* (
-  journal: Journal["Service"],
+  journal: CommitReader,
   sessionID: string,
   start: Cut,
   limit: number,
@@ -67,7 +66,7 @@ export const scanHistory = Effect.fnUntraced(function* (
 
 /** Visits all that stands below a cut, oldest first. To keep none of it, it reads twice: the first time for the jumps. */
 export const visitHistory = Effect.fnUntraced(function* (
-  journal: Journal["Service"],
+  journal: CommitReader,
   sessionID: string,
   start: Cut,
   visit: (commit: Commit) => void,
@@ -80,7 +79,7 @@ export const visitHistory = Effect.fnUntraced(function* (
 })
 
 /** All that stands below a cut, oldest first. */
-export const readHistory = (journal: Journal["Service"], sessionID: string, cut: Cut) =>
+export const readHistory = (journal: CommitReader, sessionID: string, cut: Cut) =>
   Effect.map(
     scanHistory(journal, sessionID, cut, 512, () => false),
     (commits) => commits.toReversed(),

@@ -4,6 +4,8 @@ import { SessionNotFound } from "keelson/protocol"
 import { type Commit, isWhole, type StoredCommit } from "../domain/commit.js"
 import type { CommitRange, Journal } from "../ports/journal.js"
 
+export type CommitReader = Pick<Journal["Service"], "read" | "snapshots">
+
 export const sessionNotFound = (sessionID: string): SessionNotFound =>
   new SessionNotFound({ message: `There is no session ${sessionID.slice(0, 200)}.` })
 
@@ -21,7 +23,7 @@ export const mayHaveMore = (page: ReadonlyArray<StoredCommit>, limit: number): b
 
 /** Visits a range's commits, in its direction, until `enough` holds. Only one page is in memory at a time. */
 export const walk = Effect.fnUntraced(function* (
-  journal: Journal["Service"],
+  journal: CommitReader,
   sessionID: string,
   range: CommitRange,
   enough: (commit: Commit) => boolean,
@@ -39,7 +41,7 @@ export const walk = Effect.fnUntraced(function* (
 
 /** The commits of a range, in its direction, up to and including the first for which `enough` holds. */
 export const scan = Effect.fnUntraced(function* (
-  journal: Journal["Service"],
+  journal: CommitReader,
   sessionID: string,
   range: CommitRange,
   enough: (commit: Commit) => boolean,

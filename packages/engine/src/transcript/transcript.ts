@@ -19,11 +19,21 @@ export interface Change {
   readonly after: Message | undefined
 }
 
-interface Entry<M extends Message = Message> extends Place {
+export interface Entry<M extends Message = Message> extends Place {
   message: M
   /** Set on a step whose request held a reminder. */
   readonly reminded?: boolean | undefined
 }
+
+/** All that a transcript holds besides its entries. */
+export interface Outline {
+  readonly directory: string
+  readonly summarisedCalls: ReadonlyArray<EarlierCall>
+  /** The index of the open step's entry, or -1. */
+  readonly open: number
+}
+
+const isStep = (entry: Entry | undefined): entry is Entry<StepMessage> => entry?.message.info.role === "assistant"
 
 /** The id of the message that an event creates, if it creates one. */
 export const createdBy = (event: SessionEvent): string | undefined => {
@@ -47,6 +57,8 @@ const callsIn = ({ parts }: Message, sameReply = false): ReadonlyArray<EarlierCa
 export class Transcript {
   private summarisedCalls: ReadonlyArray<EarlierCall> = []
   entries: Array<Entry> = []
+  /** The latest commit that it has seen take messages away, by a summary or a rewind. */
+  shortenedAt = 0
   private open: Entry<StepMessage> | undefined
   private directory: string
 
@@ -58,6 +70,25 @@ export class Transcript {
     this.forgetSummarised = options.forgetSummarised ?? false
   }
 
+  /** What the model is shown, from its parts. */
+  static restore({ directory, summarisedCalls, open }: Outline, entries: Array<Entry>): Transcript {
+    const transcript = new Transcript({ directory, forgetSummarised: true })
+    const step = entries[open]
+    transcript.open = isStep(step) ? step : undefined
+    transcript.entries = entries
+    transcript.summarisedCalls = summarisedCalls
+    return transcript
+  }
+
+  outline(): Outline {
+    const { directory, summarisedCalls, entries, open } = this
+    return { directory, summarisedCalls, open: open ? entries.lastIndexOf(open) : -1 }
+  }
+
+  isOpen(entry: Entry | undefined): boolean {
+    return entry !== undefined && entry === this.open
+  }
+
   /** One that can go on without changing this one. */
   copy(): Transcript {
     const copy = new Transcript({ directory: this.directory, forgetSummarised: this.forgetSummarised })
@@ -65,6 +96,7 @@ export class Transcript {
     copy.open = open
     copy.entries = this.entries.map((entry) => (open && entry === this.open ? open : entry))
     copy.summarisedCalls = this.summarisedCalls
+    copy.shortenedAt = this.shortenedAt
     return copy
   }
 
@@ -102,6 +134,9 @@ export class Transcript {
       case "Created":
         this.directory = event.directory ?? ""
         return undefined
+      case "Rewound":
+        this.shortenedAt = seq
+        return undefined
       case "InputAccepted":
       case "InputDelivered":
         if (createdBy(event) === undefined) return undefined
@@ -109,7 +144,7 @@ export class Transcript {
       case "Imported":
         // Subscribers are told of the new session, and fetch as much of its history as they show.
         this.add({ seq, index, message: event.message })
-        this.forgetBefore(event.message)
+        this.forgetBefore(event.message, seq)
         return undefined
       case "CompactionStarted":
         return this.add({ seq, index, message: compactionMessage(sessionID, event) })
@@ -117,7 +152,7 @@ export class Transcript {
         this.open = { seq, index, reminded: event.reminded, message: stepMessage(sessionID, this.directory, event) }
         return this.add(this.open)
       default:
-        return this.open && this.changeOpenStep(this.open, event, at)
+        return this.open && this.changeOpenStep(this.open, event, seq, at)
     }
   }
 
@@ -126,7 +161,7 @@ export class Transcript {
     return { before: undefined, after: entry.message }
   }
 
-  private changeOpenStep(open: Entry<StepMessage>, event: SessionEvent, at: number): Change | undefined {
+  private changeOpenStep(open: Entry<StepMessage>, event: SessionEvent, seq: number, at: number): Change | undefined {
     const before = open.message
     if (closesStep(event)) this.open = undefined
     if (event._tag === "StepDropped") {
@@ -134,13 +169,14 @@ export class Transcript {
       return { before, after: undefined }
     }
     open.message = changeStep(before, event, at)
-    if (event._tag === "StepEnded") this.forgetBefore(open.message)
+    if (event._tag === "StepEnded") this.forgetBefore(open.message, seq)
     return { before, after: open.message }
   }
 
-  private forgetBefore(summary: Message): void {
+  private forgetBefore(summary: Message, seq: number): void {
     const { info } = summary
     if (!this.forgetSummarised || info.role !== "assistant" || !info.summary || info.error) return
+    this.shortenedAt = seq
     const at = this.entries.findLastIndex(({ message }) => message === summary)
     const kept = this.entries.slice(0, at).filter(({ message }) => info.kept?.includes(message.info.id))
     const gone = this.entries.slice(0, at).flatMap((entry) => (kept.includes(entry) ? [] : callsIn(entry.message)))

@@ -40,11 +40,12 @@ const compare = (target: PgConnection, table: Table) =>
     const found = yield* rowsOf<{ json: string }>(
       target,
       `SELECT to_json(t)::text AS json FROM ${asRecords(table)} WITH ORDINALITY wanted
-      JOIN keelson.${name} t USING (${key}) ORDER BY wanted.ordinality`,
-      JSON.stringify(rows.map((row) => ({ [key]: row[key] }))),
+      JOIN keelson.${name} t USING (${key.join()}) ORDER BY wanted.ordinality`,
+      JSON.stringify(rows, [...key]),
     )
     const wrong = rows.find((row, index) => !isDeepStrictEqual(row, JSON.parse(found[index]?.json ?? "null")))
-    if (wrong) return yield* refuse(`in ${name}, the row with ${key} ${wrong[key]} reads back differently`)
+    const which = wrong && key.map((column) => `${column} ${wrong[column]}`).join(" and ")
+    if (which) return yield* refuse(`in ${name}, the row with ${which} reads back differently`)
   })
 
 const verify = Effect.fnUntraced(function* (source: Connection, target: PgConnection, table: Table) {

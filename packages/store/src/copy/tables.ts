@@ -3,14 +3,14 @@ import { tenantKey } from "../names.js"
 import { searchable, toKey } from "../sql-text.js"
 import type { Connection } from "../sqlite/connection.js"
 import { versionOf } from "../sqlite/open.js"
-import { wholeText } from "../sqlite/pieces.js"
+import { commitText, pictureText } from "../sqlite/pieces.js"
 import { countedUsage } from "../sqlite/reads.js"
 
 export type Row = Readonly<Record<string, string | number | boolean | null>>
 
 export interface Table {
-  readonly name: "sessions" | "commits" | "inputs" | "usage"
-  readonly key: "id" | "position" | "tenant"
+  readonly name: "sessions" | "commits" | "inputs" | "usage" | "snapshots" | "pictures" | "picture_uses"
+  readonly key: ReadonlyArray<string>
   /** Rows are not decoded, so a damaged session arrives as it is, and stops nothing. */
   readonly rows: (db: Connection) => Iterable<Row>
   readonly count: (db: Connection) => number | undefined
@@ -30,11 +30,26 @@ const usageRows = (db: Connection): ReadonlyArray<Row> =>
     ? [{ tenant: tenantKey(null), ...countedUsage(db) }]
     : db.all<Row>("SELECT tenant, tokens, cost FROM usage")
 
+/** A table that format 1 lacks. */
+const added = (
+  name: Table["name"],
+  key: Table["key"],
+  sql: string,
+  toRow: (db: Connection, row: Row) => Row,
+): Table => ({
+  name,
+  key,
+  count: (db) => (versionOf(db) === 1 ? 0 : allIn(`(${sql})`)(db)),
+  *rows(db) {
+    if (versionOf(db) > 1) for (const row of db.each<Row>(sql)) yield storable(toRow(db, row))
+  },
+})
+
 export const tables: ReadonlyArray<Table> = [
   {
     name: "sessions",
     count: allIn("sessions"),
-    key: "id",
+    key: ["id"],
     *rows(db) {
       const hosting =
         versionOf(db) === 1 ? "NULL AS tenant, 0 AS asleep, 0 AS asking, NULL AS wake" : "tenant, asleep, asking, wake"
@@ -49,26 +64,37 @@ export const tables: ReadonlyArray<Table> = [
   {
     name: "commits",
     count: allIn("commits"),
-    key: "position",
+    key: ["position"],
     *rows(db) {
       const sql = `SELECT position, id AS session, commits.seq, at, events
         FROM commits CROSS JOIN sessions ON key = commits.session ORDER BY position`
       for (const row of db.each<Row & { session: string; events: string }>(sql)) {
-        yield storable({ ...row, events: wholeText(db, row.session, row.events) })
+        yield storable({ ...row, events: commitText(db, row.session, row.events) })
       }
     },
   },
   {
     name: "inputs",
     count: allIn("inputs"),
-    key: "id",
+    key: ["id"],
     *rows(db) {
       const sql = "SELECT inputs.id, sessions.id AS session, inputs.seq FROM inputs JOIN sessions ON key = session"
       // Both databases hold an input's name in the same form.
       for (const row of db.each<Row & { id: string }>(sql)) yield { ...storable(row), id: row.id }
     },
   },
-  { name: "usage", count: (db) => usageRows(db).length, key: "tenant", rows: usageRows },
+  { name: "usage", count: (db) => usageRows(db).length, key: ["tenant"], rows: usageRows },
+  added(
+    "snapshots",
+    ["session"],
+    "SELECT id AS session, snapshots.seq, '\\x' || lower(hex(data)) AS data FROM snapshots JOIN sessions ON key = session",
+    (_, row) => row,
+  ),
+  added("pictures", ["digest"], "SELECT DISTINCT digest FROM picture_uses", (db, row) => ({
+    ...row,
+    text: pictureText(db, String(row.digest)),
+  })),
+  added("picture_uses", ["session", "digest"], "SELECT DISTINCT session, digest FROM picture_uses", (_, row) => row),
 ]
 
 const batchLength = 4 * 1024 * 1024
@@ -80,7 +106,7 @@ export function* inBatches(rows: Iterable<Row>): Generator<ReadonlyArray<Row>, u
   let length = 0
   for (const row of rows) {
     batch.push(row)
-    length += rowOverhead + String(row.events ?? row.head).length
+    length += rowOverhead + String(row.events ?? row.head ?? row.data ?? row.text).length
     if (length < batchLength) continue
     yield batch
     ;[batch, length] = [[], 0]

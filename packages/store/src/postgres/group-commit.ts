@@ -6,6 +6,7 @@ import * as Latch from "effect/Latch"
 import { type Append, type Commit, Conflict, type Head } from "keelson/engine"
 import type { StorageUnavailable } from "keelson/protocol"
 import { inputKey, tenantKey } from "../names.js"
+import { takePictures } from "../pictures.js"
 import { EventsText } from "../rows.js"
 import { searchable, toKey } from "../sql-text.js"
 import type { Database } from "./database.js"
@@ -109,7 +110,7 @@ export const makeGroupCommit = Effect.fnUntraced(function* (
   return ({ sessionID, seq, at, events }: Commit, { head, inputs = [], spent }: Partial<Append> = {}) =>
     Effect.suspend(() => {
       if (closed) return Effect.fail(db.unavailable("it was closed"))
-      const text = EventsText.encode(events)
+      const { text, pictures } = takePictures(EventsText.encode(events))
       const summary = head ? { ...listing(head), head: JSON.stringify(head) } : { active: false }
       const doubted = doubts.has(sessionID, text)
       const bill = spent && { payer: tenantKey(head?.info.tenant), tokens: spent.tokens, cost: spent.cost }
@@ -120,6 +121,7 @@ export const makeGroupCommit = Effect.fnUntraced(function* (
         events: text,
         inputs: inputs.map(inputKey),
         doubted,
+        ...(pictures.size > 0 && { digests: [...pictures.keys()], pictures: [...pictures.values()] }),
         ...summary,
         ...bill,
       }

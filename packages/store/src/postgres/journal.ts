@@ -11,6 +11,7 @@ import { type Database } from "./database.js"
 import { makeGroupCommit } from "./group-commit.js"
 import { makeNews } from "./news.js"
 import * as Reads from "./reads.js"
+import { makeSnapshots } from "./snapshots.js"
 
 export const makeJournal = Effect.fnUntraced(function* (db: Database) {
   const [row] = yield* Effect.mapError(
@@ -42,6 +43,7 @@ export const makeJournal = Effect.fnUntraced(function* (db: Database) {
     children: (parentID) => Reads.children(db, parentID),
     findInput: (messageID) => Reads.input(db, messageID),
     usage: (tenant) => Reads.usage(db, tenant),
+    snapshots: makeSnapshots(db),
     changes,
     headlines,
   })

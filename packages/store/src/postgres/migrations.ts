@@ -70,5 +70,15 @@ export const migrations: ReadonlyArray<ReadonlyArray<string>> = [
     "CREATE INDEX sessions_active_by_tenant ON keelson.sessions (tenant, asleep) WHERE active AND tenant IS NOT NULL",
 
     `CREATE TABLE keelson.usage (tenant text COLLATE "C" PRIMARY KEY, tokens float8 NOT NULL, cost float8 NOT NULL)`,
+
+    `CREATE TABLE keelson.snapshots (session text COLLATE "C" PRIMARY KEY, seq integer NOT NULL, data bytea NOT NULL)`,
+
+    // A picture stays while any session uses it.
+    `CREATE TABLE keelson.pictures (digest text COLLATE "C" PRIMARY KEY, text text NOT NULL)`,
+    `CREATE TABLE keelson.picture_uses (session text COLLATE "C", digest text COLLATE "C", PRIMARY KEY (session, digest))`,
+    "CREATE INDEX picture_uses_by_digest ON keelson.picture_uses (digest)",
+    // Neither compresses further, and trying would hold up the writers.
+    "ALTER TABLE keelson.snapshots ALTER data SET STORAGE EXTERNAL",
+    "ALTER TABLE keelson.pictures ALTER text SET STORAGE EXTERNAL",
   ],
 ]

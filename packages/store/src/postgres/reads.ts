@@ -1,10 +1,11 @@
-/** The journal's look-ups. Each is one statement, and so reads one snapshot. */
+/** The journal's look-ups. Each is one statement, and so sees one moment, but for the pictures that commits name. */
 import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
 import type { CommitRange, Head, JournalQuery } from "keelson/engine"
 import type { Usage } from "keelson/protocol"
 import { nothingUsed } from "../format-1.js"
 import { inputKey, tenantKey } from "../names.js"
+import { picturesIn, withPictures } from "../pictures.js"
 import { type CommitRow, decodeHead, decodeOrEmpty, decodeSpan, HeadText, narrow, spanRead } from "../rows.js"
 import { fromKey, searchable, toKey } from "../sql-text.js"
 import type { Database } from "./database.js"
@@ -28,10 +29,38 @@ const toCommitRow = ({ position, seq, at, events, fills }: PageRow, sessionID: s
   ...(fills && { fillsPage: true }),
 })
 
+interface Reader<E> {
+  readonly query: <Row>(sql: string, ...values: Array<unknown>) => Effect.Effect<ReadonlyArray<Row>, E>
+}
+
+/** Pictures count towards `bytes` too, so the page may end sooner. */
+const fetchPictures = Effect.fnUntraced(function* <E>(db: Reader<E>, rows: ReadonlyArray<CommitRow>, bytes: number) {
+  const page: Array<CommitRow> = []
+  const digests = new Set<string>()
+  let size = 0
+  for (const row of rows) {
+    size += row.events.length
+    for (const { digest, length } of picturesIn(row.events)) {
+      digests.add(digest)
+      size += length
+    }
+    page.push(size >= bytes ? { ...row, fillsPage: true } : row)
+    if (size >= bytes) break
+  }
+  if (digests.size === 0) return { page, isWhole: true }
+  const sql = "SELECT digest, text FROM keelson.pictures WHERE digest = ANY ($1::text[])"
+  const found = yield* db.query<{ digest: string; text: string }>(sql, [...digests])
+  const pictures = new Map(found.map(({ digest, text }) => [digest, text]))
+  return {
+    page: page.map((row) => ({ ...row, events: withPictures(row.events, (digest) => pictures.get(digest)) })),
+    isWhole: pictures.size === digests.size,
+  }
+})
+
 const whole = (value: number, most = Number.MAX_SAFE_INTEGER) => Math.min(Math.max(Math.floor(value), 0), most)
 const highestSeq = 2 ** 31 - 1
 
-export const commits = Effect.fnUntraced(function* (db: Database, sessionID: string, range: CommitRange) {
+const commitRows = Effect.fnUntraced(function* (db: Database, sessionID: string, range: CommitRange) {
   const { after = 0, before = Infinity, limit = Infinity, bytes = Infinity, newestFirst } = range
   const order = newestFirst ? "seq DESC" : "seq"
   const ranged = `SELECT * FROM keelson.commits WHERE session = s.id AND seq > $2 AND seq < $3 AND seq <= s.seq
@@ -45,16 +74,20 @@ export const commits = Effect.fnUntraced(function* (db: Database, sessionID: str
     whole(limit),
     whole(bytes),
   )
-  if (!rows[0]) return []
-  const { first } = narrow(rows[0], range)
-  const stored = rows.filter(({ seq }) => seq >= first).map((row) => toCommitRow(row, sessionID))
-  const found = yield* Effect.fromResult(decodeSpan(sessionID, spanRead(rows[0], range, stored), stored))
-  return newestFirst ? found.toReversed() : found
+  const stored = rows[0] ?? { first: 1, last: 0 }
+  const { first } = narrow(stored, range)
+  const found = rows.filter(({ seq }) => seq >= first).map((row) => toCommitRow(row, sessionID))
+  return { stored, ...(yield* fetchPictures(db, newestFirst ? found.toReversed() : found, bytes)) }
 })
 
-interface Reader<E> {
-  readonly query: <Row>(sql: string, ...values: Array<unknown>) => Effect.Effect<ReadonlyArray<Row>, E>
-}
+export const commits = Effect.fnUntraced(function* (db: Database, sessionID: string, range: CommitRange) {
+  const once = yield* commitRows(db, sessionID, range)
+  // A session that was removed between the two statements is not damaged.
+  const { stored, page } = once.isWhole ? once : yield* commitRows(db, sessionID, range)
+  const rows = range.newestFirst ? page.toReversed() : page
+  const found = yield* Effect.fromResult(decodeSpan(sessionID, spanRead(stored, range, rows), rows))
+  return range.newestFirst ? found.toReversed() : found
+})
 
 const commitsSince = "SELECT * FROM keelson.commits WHERE position > $1 ORDER BY position LIMIT $2"
 
@@ -66,7 +99,11 @@ export const since = <E>(db: Reader<E>, position: number, limit: number, bytes =
       whole(limit),
       whole(bytes),
     )
-    .pipe(Effect.map((rows) => rows.map((row) => decodeOrEmpty(toCommitRow(row, fromKey(row.sessionID))))))
+    .pipe(
+      Effect.map((rows) => rows.map((row) => toCommitRow(row, fromKey(row.sessionID)))),
+      Effect.flatMap((rows) => fetchPictures(db, rows, bytes)),
+      Effect.map(({ page }) => page.map(decodeOrEmpty)),
+    )
 
 export const position = (db: Database) =>
   Effect.map(

@@ -14,7 +14,7 @@ DECLARE
 BEGIN
   SELECT j.position, j.position INTO STRICT first, latest FROM keelson.journal j FOR UPDATE;
   FOR w IN SELECT * FROM json_to_recordset(batch) AS (
-    id text, seq float8, at float8, events text, inputs text[], doubted boolean,
+    id text, seq float8, at float8, events text, inputs text[], doubted boolean, digests text[], pictures text[],
     active boolean, updated float8, directory text, parent text, title text, head text,
     tenant text, asleep boolean, asking boolean, wake float8, owner text, payer text, tokens float8, cost float8
   ) LOOP
@@ -43,6 +43,19 @@ BEGIN
     ON CONFLICT (id) DO UPDATE SET seq = w.seq, active = w.active, updated = w.updated, directory = w.directory,
       parent = w.parent, title = w.title, head = w.head, tenant = w.tenant, asleep = w.asleep IS TRUE,
       asking = w.asking IS TRUE, wake = w.wake, owner = w.owner;
+    IF w.head IS NULL THEN
+      -- Only now, when the session's row is locked, can no snapshot still be on its way.
+      DELETE FROM keelson.snapshots WHERE session = w.id;
+      WITH used AS (DELETE FROM keelson.picture_uses WHERE session = w.id RETURNING digest)
+      DELETE FROM keelson.pictures p USING used WHERE p.digest = used.digest
+        AND NOT EXISTS (SELECT FROM keelson.picture_uses u WHERE u.digest = p.digest AND u.session <> w.id);
+    END IF;
+    IF w.digests IS NOT NULL THEN
+      -- A stored picture differs only if it is damaged.
+      INSERT INTO keelson.pictures AS p SELECT * FROM unnest(w.digests, w.pictures) ON CONFLICT (digest) DO UPDATE
+      SET text = excluded.text WHERE p.text <> excluded.text;
+      INSERT INTO keelson.picture_uses SELECT w.id, unnest(w.digests) ON CONFLICT DO NOTHING;
+    END IF;
     IF w.payer IS NOT NULL THEN
       INSERT INTO keelson.usage AS u VALUES (w.payer, w.tokens, w.cost)
       ON CONFLICT (tenant) DO UPDATE SET tokens = u.tokens + w.tokens, cost = u.cost + w.cost;

@@ -3,7 +3,7 @@ import { pathToFileURL } from "node:url"
 import * as Predicate from "effect/Predicate"
 
 export type Access = "readonly" | "readwrite"
-export type Value = string | number | null
+export type Value = string | number | Uint8Array | null
 
 export interface Statement {
   run(...values: Array<Value>): { readonly lastInsertRowid: number | bigint }

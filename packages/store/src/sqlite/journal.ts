@@ -12,9 +12,10 @@ import { makeEraser } from "./erase.js"
 import { GroupCommit } from "./group-commit.js"
 import { list } from "./list.js"
 import { openingError, versionOf } from "./open.js"
-import { inPieces, pieceLength } from "./pieces.js"
+import { inPieces } from "./pieces.js"
 import * as Reads from "./reads.js"
 import { isFull, removeOnFullDisk } from "./room.js"
+import { makeSnapshots } from "./snapshots.js"
 import * as Writes from "./writes.js"
 
 const pollMillis = 100
@@ -70,7 +71,7 @@ export const makeJournal = Effect.fnUntraced(function* (db: Connection) {
       Effect.suspend(() => {
         const text = EventsText.encode(append.commit.events)
         const store = (events: string) => group.submit(Writes.append(db, append, events))
-        return text.length > 2 * pieceLength ? inPieces(db, group, append.commit.sessionID, text, store) : store(text)
+        return inPieces(db, group, append.commit.sessionID, text, store)
       }).pipe(Effect.tapError(() => reportIfFull)),
     remove: (tombstone) => Effect.tap(remove(tombstone), erase),
     writable: Effect.suspend(() =>
@@ -86,6 +87,7 @@ export const makeJournal = Effect.fnUntraced(function* (db: Connection) {
     children: (parentID) => query(() => Reads.children(db, parentID)),
     findInput: (messageID) => query(() => Reads.input(db, messageID)),
     usage: (tenant) => query(() => Reads.usage(db, tenant)),
+    snapshots: makeSnapshots(db, group),
     changes: changes(db),
   })
   return version === 1 ? overFormat1(journal) : journal

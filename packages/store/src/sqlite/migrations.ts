@@ -67,5 +67,16 @@ export const migrations: ReadonlyArray<string> = [
   CREATE INDEX sessions_active_by_tenant ON sessions (tenant, asleep) WHERE active = 1 AND tenant IS NOT NULL;
 
   CREATE TABLE usage (tenant TEXT PRIMARY KEY, tokens REAL NOT NULL, cost REAL NOT NULL) STRICT, WITHOUT ROWID;
+
+  CREATE TABLE snapshots (session INTEGER PRIMARY KEY, seq INTEGER NOT NULL, data BLOB NOT NULL) STRICT;
+
+  -- A picture is in pieces, under its digest. Each write that names it has a row here.
+  CREATE TABLE picture_uses (
+    session TEXT NOT NULL,
+    name TEXT NOT NULL,
+    digest TEXT NOT NULL,
+    PRIMARY KEY (session, name, digest)
+  ) STRICT, WITHOUT ROWID;
+  CREATE INDEX picture_uses_by_digest ON picture_uses (digest);
   `,
 ]

@@ -6,6 +6,7 @@ import type { Usage } from "keelson/protocol"
 import { inputKey, tenantKey } from "../names.js"
 import { EventsText, HeadText } from "../rows.js"
 import type { Connection } from "./connection.js"
+import { discardPieces } from "./pieces.js"
 
 type Change = () => Exit.Exit<number, Conflict>
 
@@ -120,7 +121,8 @@ export const remove = (db: Connection, tombstone: Commit): Change => {
     // The tombstone goes in first: deleting the newest row would free its position.
     const position = insertCommit(db, key, seq, at, events)
     db.run("DELETE FROM commits WHERE session = ? AND seq < ?", key, seq)
-    db.run("DELETE FROM pieces WHERE session = ?", sessionID)
+    discardPieces(db, sessionID)
+    db.run("DELETE FROM snapshots WHERE session = ?", key)
     db.run("DELETE FROM inputs WHERE session = ?", key)
     db.run("REPLACE INTO sessions (key, id, seq) VALUES (?, ?, ?)", key, sessionID, seq)
     return Exit.succeed(position)

@@ -2,8 +2,10 @@
 import type * as Effect from "effect/Effect"
 import { type JournalCase, type JournalViolation, judged, rule, type Store } from "./case.js"
 import { hosting } from "./hosting.js"
+import { pictures } from "./pictures.js"
 import { races, sharing } from "./racing.js"
 import { reading } from "./reading.js"
+import { snapshots } from "./snapshots.js"
 import { writing } from "./writing.js"
 
 export { type JournalCase, JournalViolation } from "./case.js"
@@ -19,6 +21,8 @@ export const journalSuite: ReadonlyArray<JournalCase> = [
   ...writing,
   ...reading,
   ...hosting,
+  ...pictures,
+  ...snapshots,
   ...Object.entries(races).map(([name, race]) => rule(name, (journal) => race(journal, journal))),
 ]
 

@@ -1,7 +1,17 @@
 /** Sees every commit and every model request of a simulation, and remembers the first thing that is wrong. */
+import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
-import { type Commit, type ModelRequest, replaySession, SessionEvent, type StateView } from "keelson/engine"
+import {
+  type Commit,
+  type Journal,
+  type ModelRequest,
+  rebuildSnapshot,
+  replaySession,
+  SessionEvent,
+  type SessionSnapshot,
+  type StateView,
+} from "keelson/engine"
 import type { Calls } from "./calls.js"
 import { Deferrals } from "./deferrals.js"
 import { Doubts } from "./doubts.js"
@@ -80,6 +90,16 @@ export class Auditor {
     const replayed = this.sessions.get(view.info.id)?.views.get(view.seq)
     if (same(view, replayed)) return
     this.check(false, "replay-equals-live", `live: ${JSON.stringify(view)}\nreplayed: ${JSON.stringify(replayed)}`)
+  }
+
+  /** Its engine may itself have started from a snapshot, so this checks the reading of one as well as the writing. */
+  sawSnapshot({ sessionID, seq, text }: SessionSnapshot, journal: Journal["Service"]): void {
+    const read: typeof journal.read = (id, range) =>
+      journal.read(id, { ...range, before: Math.min(range?.before ?? Infinity, seq + 1) })
+    const rebuilt = Effect.runSync(Effect.orDie(rebuildSnapshot({ read }, sessionID)))
+    // A session that has been removed since has nothing to replay.
+    if (rebuilt === undefined || same(JSON.parse(text), JSON.parse(rebuilt))) return
+    this.check(false, "snapshot-equals-replay", `snapshot: ${text}\nreplayed: ${rebuilt}`)
   }
 
   sawRequest(request: ModelRequest): void {

@@ -1,7 +1,7 @@
 /** One node's way to the shared journal: slow by turns, and able to fail, to freeze, and to be cut off. */
 import * as Effect from "effect/Effect"
 import * as Latch from "effect/Latch"
-import type { Commit, Conflict, Journal } from "keelson/engine"
+import type { Commit, Conflict, Journal, SessionSnapshot } from "keelson/engine"
 import { StorageUnavailable } from "keelson/protocol"
 import type { SeededRandom } from "./random.js"
 
@@ -9,7 +9,11 @@ export interface DiskHooks {
   /** Called on either side of a commit. It may cut the disk off. */
   readonly reached: (side: "before" | "after") => void
   readonly stored: (commit: Commit) => void
+  readonly saved: (snapshot: SessionSnapshot) => void
 }
+
+/** So small that even a short story has loads that start from a snapshot. */
+const snapshotInterval = 1
 
 const unavailable = Effect.fail(new StorageUnavailable({ message: "The simulated disk failed." }))
 
@@ -25,7 +29,7 @@ export class Disk {
   constructor(shared: Journal["Service"], random: SeededRandom, hooks: DiskHooks) {
     this.random = random
     this.hooks = hooks
-    const { usage } = shared
+    const { usage, snapshots } = shared
     this.journal = {
       id: shared.id,
       changes: shared.changes,
@@ -39,6 +43,11 @@ export class Disk {
       children: (parentID) => this.read(shared.children(parentID)),
       findInput: (messageID) => this.read(shared.findInput(messageID)),
       usage: usage && ((tenant) => this.read(usage(tenant))),
+      snapshots: snapshots && {
+        interval: snapshotInterval,
+        load: (sessionID) => this.read(snapshots.load(sessionID)),
+        save: (snapshot) => this.read(Effect.map(snapshots.save(snapshot), () => hooks.saved(snapshot))),
+      },
     }
   }
 

@@ -68,6 +68,7 @@ export class Nodes {
     const owner = `node-${slot}.${++this.starts}`
     const disk = new Disk(this.shared, random, {
       reached: (side) => this.reached(node, side),
+      saved: (snapshot) => auditor.sawSnapshot(snapshot, this.shared),
       stored: (commit) => {
         auditor.committed(commit, owner)
         this.use(node, (sessions) =>

@@ -20,6 +20,7 @@ export type Invariant =
   | "fires-once"
   | "notices-arrive"
   | "replay-equals-live"
+  | "snapshot-equals-replay"
   | "no-defect"
   | "nothing-left"
   | "everything-settles"
