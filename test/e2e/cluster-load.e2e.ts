@@ -55,23 +55,63 @@ it.live("an engine reads the commits that its subscribers watch, in order, and f
   }),
 )
 
-it.live("no node reads the busy sessions of a live owner", () =>
+/** Nodes in one process, whose every row passes through one cable. */
+const clusterOf = Effect.fnUntraced(function* (size, reply) {
+  const { model, models, cable } = yield* setUp(reply)
+  const join = build(
+    Layer.suspend(() => Cluster.layer({ database: cable.url, listen: { host: "127.0.0.1", port: freePort() }, models })),
+  )
+  return { model, cable, nodes: yield* Effect.replicateEffect(join, size) }
+})
+
+/** The list of nodes and the leases of shards, which are read by the second whatever the work. */
+const isLease = (row) => /owner:|default:\d+$/.test(row)
+
+/** Each session's prompts go to the nodes in turn, as they would behind a load balancer. */
+const rowsPerTurn = Effect.fnUntraced(function* (size) {
+  const { nodes, cable } = yield* clusterOf(size, say("done"))
+  const sessions = yield* create(nodes[0], 16)
+  const converse = ({ id }, index) =>
+    Effect.forEach(Array.from({ length: 10 }), (_, turn) => nodes[(index + turn) % size].prompt(id, { text: "go" }))
+  const pass = Effect.suspend(() => {
+    const before = cable.rows.length
+    return Effect.map(
+      Effect.forEach(sessions, converse, { concurrency: "unbounded" }),
+      (turns) => cable.rows.slice(before).filter((row) => !isLease(row)).length / turns.flat().length,
+    )
+  })
+  // Shards still move during the first pass, and a stalled machine can make them move in any other.
+  return Math.min(...(yield* Effect.replicateEffect(pass, 4)).slice(1))
+}, Effect.scoped)
+
+it.live("a turn on five nodes reads at most 1.4 times the rows of one on two", () =>
   Effect.gen(function* () {
-    const { model, models, cable } = yield* setUp(hang())
-    const join = () =>
-      build(Cluster.layer({ database: cable.url, listen: { host: "127.0.0.1", port: freePort() }, models }))
-    const [a, b] = [yield* join(), yield* join()]
-    const busy = yield* create(a, 30)
-    for (const { id } of busy) yield* b.promptAsync(id, { text: "go" })
-    yield* model.called(30)
+    const [two, five] = [yield* rowsPerTurn(2), yield* rowsPerTurn(5)]
+    console.log("ROWS", two, five)
+    expect(two).toBeLessThan(5)
+    expect(five / two).toBeLessThanOrEqual(1.4)
+  }),
+)
+
+it.live("beside 1,000 busy sessions, an idle second reads under 200 rows and none of theirs", () =>
+  Effect.gen(function* () {
+    const { model, nodes, cable } = yield* clusterOf(2, hang())
+    const [a, b] = nodes
+    const busy = yield* create(a, 1000)
+    yield* Effect.forEach(busy, ({ id }) => b.promptAsync(id, { text: "go" }), { concurrency: 16 })
+    yield* model.called(1000)
     // A schedule fires at a node's look, and the nodes sweep as often as they look.
     const letSweepsPass = Effect.fnUntraced(function* (call) {
-      yield* a.schedule((yield* a.create({ title: "timer" })).id, { text: "wake" }, { at: Date.now() + 2_000 })
+      yield* a.schedule((yield* a.create({ title: "timer" })).id, { text: "wake" }, { at: Date.now() + 3_000 })
       yield* model.called(call)
     })
-    yield* letSweepsPass(31)
-    const before = cable.rows.length
-    yield* letSweepsPass(32)
-    expect(cable.rows.slice(before).filter((row) => busy.some(({ id }) => row.includes(id)))).toEqual([])
+    yield* letSweepsPass(1001)
+    const [before, since] = [cable.rows.length, performance.now()]
+    yield* letSweepsPass(1002)
+    const rows = cable.rows.slice(before)
+    expect(rows.filter((row) => busy.some(({ id }) => row.includes(id)))).toEqual([])
+    // A slow machine only lowers this figure.
+    console.log("IDLE", (rows.length * 1000) / (performance.now() - since))
+    expect((rows.length * 1000) / (performance.now() - since)).toBeLessThan(200)
   }),
 )

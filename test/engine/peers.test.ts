@@ -1,8 +1,9 @@
 /** What a cluster needs of the engine: commands from a node that does not own the run, and text from one that does. */
 import { expect, it } from "@effect/vitest"
-import { Effect, Layer, Queue, Stream } from "effect"
-import { RunState } from "keelson/engine"
-import { makeWorld } from "./world.js"
+import { Effect, Fiber, Layer, Queue, Stream } from "effect"
+import { Journal, Presence, RunState } from "keelson/engine"
+import { textOf } from "keelson/protocol"
+import { makeWorld, refusal } from "./world.js"
 
 const asPeer = Layer.effect(
   RunState,
@@ -49,5 +50,51 @@ it.effect("a peer's redirect stops the owner's call, and the text that it could 
     yield* w.idle
     expect(w.count("message.part.removed")).toBe(1)
     expect((yield* w.sessions.timeline(w.id)).map(({ _tag }) => _tag)).not.toContain("Recovered")
+  }),
+)
+
+/** A session with a long past, which the world's first engine leaves to a second. `reads` has the commits read since. */
+const waitingAtPeer = Effect.gen(function* () {
+  const w = yield* makeWorld({ runState: asPeer })
+  const owner = yield* w.start()
+  const { id } = yield* owner.sessions.create()
+  for (let count = 0; count < 20; count++) yield* owner.sessions.promptAsync(id, { text: "note", noReply: true })
+  const prompt = { text: "pay it", messageID: "mine" }
+  const { seq } = yield* owner.sessions.promptAsync(id, prompt)
+  const reads = []
+  const read = (...range) =>
+    Effect.tap(w.journal.read(...range), (commits) => Effect.sync(() => reads.push(...commits.map((one) => one.seq))))
+  const storage = Layer.merge(Layer.succeed(Journal, { ...w.journal, read }), Presence.layerAlone)
+  const { sessions } = yield* w.start({ storage })
+  return { ...w, id, owner, waiter: sessions, prompt, seq, reads }
+})
+
+it.effect("a peer that waits for a turn reads none of the session's past, and gives what the owner gives", () =>
+  Effect.gen(function* () {
+    const { id, prompt, waiter, owner, ...w } = yield* waitingAtPeer
+    const waits = yield* Effect.forkChild(
+      Effect.all([waiter.prompt(id, prompt), waiter.settled(id, "mine")], { concurrency: 2 }),
+    )
+    yield* w.call(["pay"])
+    yield* (yield* w.nextRun).finish("paid")
+    yield* w.say("done")
+    const [turn, settlement] = yield* Fiber.join(waits)
+    expect([textOf(turn.message), settlement]).toEqual(["done", turn.settlement])
+    expect(Math.min(...w.reads)).toBe(w.seq)
+    expect(yield* waiter.prompt(id, prompt)).toEqual(turn)
+    expect(yield* owner.sessions.prompt(id, prompt)).toEqual(turn)
+    expect(yield* refusal(waiter.prompt(id, { ...prompt, text: "another" }))).toBe("MessageIDReused")
+    expect(yield* refusal(waiter.settled(id, "unknown"))).toBe("NotFound")
+  }),
+)
+
+it.effect("a peer's wait ends when its session is deleted", () =>
+  Effect.gen(function* () {
+    const { id, waiter, journal, nextCall } = yield* waitingAtPeer
+    yield* nextCall
+    const waits = yield* Effect.forkChild(refusal(waiter.settled(id, "mine")), { startImmediately: true })
+    const { info, seq } = yield* journal.head(id)
+    yield* journal.remove({ sessionID: id, seq: seq + 1, at: 0, events: [{ _tag: "Deleted", info }] })
+    expect(yield* Fiber.join(waits)).toBe("SessionNotFound")
   }),
 )

@@ -15,6 +15,7 @@ import { mayHaveMore, pageBytes } from "../transcript/scan.js"
 import { Audience, concerns } from "./audience.js"
 import { backlog } from "./backlog.js"
 import { type Cursor, formatCursor, parseCursor } from "./cursor.js"
+import { Followers } from "./followers.js"
 import { Headlines } from "./headlines.js"
 import { everySecond, keepGoing } from "./keep-going.js"
 import { Mirror } from "./mirror.js"
@@ -40,6 +41,7 @@ const make = Effect.gen(function* () {
   const relay = yield* Relay
   const mirror = new Mirror()
   const audience = new Audience()
+  const followers = new Followers()
   const headlines = new Headlines((headline) => audience.watches(headline))
   const catchingUp = Semaphore.makeUnsafe(1)
   let published = yield* journal.position
@@ -62,6 +64,7 @@ const make = Effect.gen(function* () {
   const announce = (commit: StoredCommit, tenant: string | undefined, project: () => ReadonlyArray<Event>): void => {
     const { sessionID, seq, position } = commit
     published = position
+    followers.tell(commit)
     const subscribers = audience.of({ sessionID, tenant })
     const events = subscribers.length > 0 ? project() : []
     const news = mirror.settle(commit, events)
@@ -74,6 +77,7 @@ const make = Effect.gen(function* () {
       const headline = headlines.unwatchedAt(published + 1)
       if (!headline) return true
       published = headline.position
+      followers.tell(headline)
       mirror.end(headline.sessionID, headline.seq)
       if (!headline.own) for (const source of sources) source.found(headline)
     }
@@ -108,6 +112,9 @@ const make = Effect.gen(function* () {
   const reach = (position: number): Effect.Effect<void> =>
     catchingUp.withPermit(readTo(position)).pipe(Effect.catch(cutOff))
   const catchUp = reach(Infinity)
+  /** For a position that was learnt of in another way, which may have been quicker than the headlines. */
+  const reachUnannounced = (position: number): Effect.Effect<void> =>
+    journal.headlines ? Effect.andThen(headlines.arriveUpTo(position), reach(position)) : reach(position)
 
   const listen = (subscriber: Subscriber, after: string | undefined) => {
     const live = Stream.fromPull(Effect.succeed(subscriber.take))
@@ -136,7 +143,7 @@ const make = Effect.gen(function* () {
 
   /** A delta follows the commit that began its step, here as at its sender. */
   const hearRelayed = Effect.fnUntraced(function* (relayed: Relayed) {
-    if (relayed.position > published) yield* reach(relayed.position)
+    if (relayed.position > published) yield* reachUnannounced(relayed.position)
     if (relayed.position > published) return
     const news = mirror.hear(relayed)
     if (news.length > 0) stream({ ...relayed, news })
@@ -164,12 +171,14 @@ const make = Effect.gen(function* () {
       tenant: string | undefined,
       events: () => ReadonlyArray<Event>,
     ): Effect.Effect<void> => {
-      if (skipTowards(commit.position - 1)) return reach(commit.position)
+      if (skipTowards(commit.position - 1)) return reachUnannounced(commit.position)
       if (commit.position === published + 1) announce(commit, tenant, events)
       return Effect.void
     },
 
     catchUp,
+
+    follow: (sessionID: string) => followers.add(sessionID),
 
     /** What another engine has streamed of a session's reply so far. */
     relayedParts: (sessionID: string) => mirror.partsOf(sessionID),

@@ -1,8 +1,14 @@
 /** What is known of the commits that the feed has yet to publish, so that it reads only those that someone watches. */
+import * as Effect from "effect/Effect"
 import type { Headline } from "../ports/journal.js"
+import { Watermark } from "./watermark.js"
+
+/** A headline is sent with its commit, so one that is later than this has probably been lost. */
+const longestDelay = "100 millis"
 
 export class Headlines {
   private readonly byPosition = new Map<number, Headline>()
+  private readonly heard = new Watermark()
   private readonly isWatched: (headline: Headline) => boolean
 
   constructor(isWatched: (headline: Headline) => boolean) {
@@ -20,7 +26,13 @@ export class Headlines {
       if (headline) this.byPosition.set(headline.position, headline)
       if (!headline?.own) target = Math.max(target, headline?.position ?? Infinity)
     }
+    this.heard.raise(news.findLast((headline) => headline !== undefined)?.position ?? 0)
     return target
+  }
+
+  /** Waits a moment for the headlines up to a position that is known to exist. */
+  arriveUpTo(position: number): Effect.Effect<void> {
+    return Effect.asVoid(Effect.timeoutOption(this.heard.reaches(position), longestDelay))
   }
 
   unwatchedAt(position: number): Headline | undefined {

@@ -17,11 +17,13 @@ import { Recoverer } from "../recovery/recoverer.js"
 import { SessionStore } from "../store/session-store.js"
 import type { Session } from "../store/session.js"
 import { Subagents } from "../subagents/subagents.js"
-import { readAcceptance, readSettlement, settlementIn } from "../transcript/inputs.js"
+import { type Acceptance, readAcceptance, readSettlement, settlementIn } from "../transcript/inputs.js"
 import { userMessage } from "../transcript/messages.js"
 import { readMessage } from "../transcript/pages.js"
 import { readHead, sessionNotFound } from "../transcript/scan.js"
+import { Transcript } from "../transcript/transcript.js"
 import { type Checked, checkPrompt, checkSchedule } from "./check-prompt.js"
+import { makeFollowing } from "./following.js"
 import type { PromptResult, ScheduleOptions, SessionsService, TypedPrompt } from "./sessions.js"
 import { checkJournal, checkModel, findAgent } from "./validate.js"
 
@@ -45,23 +47,21 @@ const withOutput = <Output>(
   })
 }
 
+const reused = (messageID: string, how: string) =>
+  new P.MessageIDReused({ message: `messageID: ${messageID} was already used ${how}.` })
+
 export const makePrompting = Effect.gen(function* () {
   const env = yield* DecisionEnv
   const journal = yield* Journal
   const store = yield* SessionStore
   const { commitAsOwner } = yield* Recoverer
   const { stopChildren, dismissRequestsBelow } = yield* Subagents
+  const followAtPeer = yield* makeFollowing
 
-  const findDuplicate = Effect.fnUntraced(function* (
-    session: Session,
-    messageID: string,
+  const duplicateOf = Effect.fnUntraced(function* (
+    first: Acceptance,
     { agent, model, system, tools, noReply = false, parts, format, at }: Checked,
   ) {
-    const reused = (how: string) =>
-      new P.MessageIDReused({ message: `messageID: ${messageID} was already used ${how}.` })
-    const first = yield* readAcceptance(journal, session.state.info.tenant, messageID)
-    if (!first) return session.transcript.find(messageID) ? yield* reused("for another message") : undefined
-    if (first.sessionID !== session.id) return yield* reused("in another session")
     const { input, outcome } = first
     const sameTarget =
       (agent ?? input.agent) === input.agent && (input.external || sameModel(model ?? input.model, input.model))
@@ -73,9 +73,16 @@ export const makePrompting = Effect.gen(function* () {
       tools: input.tools,
     })
     if (!sameTarget || noReply !== (outcome._tag === "Recorded") || !sameContent) {
-      return yield* reused("with other content")
+      return yield* reused(input.id, "with other content")
     }
     return { ...outcome, _tag: "Duplicate", first: outcome } satisfies P.Outcome
+  })
+
+  const findDuplicate = Effect.fnUntraced(function* (session: Session, messageID: string, prompt: Checked) {
+    const first = yield* readAcceptance(journal, session.state.info.tenant, messageID)
+    if (!first) return session.transcript.find(messageID) ? yield* reused(messageID, "for another message") : undefined
+    if (first.sessionID !== session.id) return yield* reused(messageID, "in another session")
+    return yield* duplicateOf(first, prompt)
   })
 
   const admit = Effect.fnUntraced(function* (session: Session, prompt: Checked) {
@@ -146,26 +153,57 @@ export const makePrompting = Effect.gen(function* () {
     )
   })
 
-  const messageFor = Effect.fnUntraced(function* (session: Session, id: string, settlement?: P.Settlement) {
-    const { transcript, state } = session
+  const messageFor = Effect.fnUntraced(function* (
+    info: P.SessionInfo,
+    transcript: Session["transcript"],
+    id: string,
+    settlement?: P.Settlement,
+  ) {
     if (settlement && "replyID" in settlement) {
-      const reply = transcript.find(settlement.replyID) ?? (yield* readMessage(journal, state.info, settlement.replyID))
+      const reply = transcript.find(settlement.replyID) ?? (yield* readMessage(journal, info, settlement.replyID))
       if (reply) return reply
     }
     const cut = transcript.entries.findLast(
-      ({ message: { info } }) => info.role === "assistant" && info.parentID === id,
+      ({ message }) => message.info.role === "assistant" && message.info.parentID === id,
     )
     const known = cut?.message ?? transcript.find(id)
     if (known) return known
-    const accepted = yield* acceptanceOf(session.id, id)
-    return userMessage(session.id, accepted.input, accepted.time)
+    const accepted = yield* acceptanceOf(info.id, id)
+    return userMessage(info.id, accepted.input, accepted.time)
   })
 
   const turnOf = Effect.fnUntraced(function* (session: Session, outcome: P.Outcome) {
     const { _tag, messageID, seq } = outcome._tag === "Duplicate" ? outcome.first : outcome
     const settlement = _tag === "Recorded" ? undefined : yield* awaitSettlement(session, messageID, seq)
-    return { outcome, settlement, message: yield* messageFor(session, messageID, settlement) } satisfies PromptResult
+    const message = yield* messageFor(session.state.info, session.transcript, messageID, settlement)
+    return { outcome, settlement, message } satisfies PromptResult
   })
+
+  /** A node of a cluster passes a prompt on, and then repeats it here to wait for its turn. */
+  const turnAtPeer = Effect.fnUntraced(function* (sessionID: string, messageID: string, prompt: Checked) {
+    const followed = yield* followAtPeer(sessionID, messageID)
+    if (!followed || prompt.noReply) return undefined
+    const { info, accepted, settled } = followed
+    const outcome = yield* duplicateOf(accepted, prompt)
+    const transcript = new Transcript({ directory: info.directory, forgetSummarised: true })
+    const settlement = yield* settled((commit) => void transcript.apply(commit))
+    const message = yield* messageFor(info, transcript, messageID, settlement)
+    return { outcome, settlement, message } satisfies PromptResult
+  }, Effect.scoped)
+
+  const settledAtPeer = Effect.fnUntraced(function* (sessionID: string, messageID: string) {
+    const followed = yield* followAtPeer(sessionID, messageID)
+    return followed && followed.accepted.outcome._tag !== "Recorded" ? yield* followed.settled() : undefined
+  }, Effect.scoped)
+
+  const settledHere = (sessionID: string, messageID: string) =>
+    store.hold(sessionID, (session) =>
+      // Recovery cannot see a session whose head is damaged, so a wait on one would never end.
+      readHead(journal, sessionID).pipe(
+        Effect.andThen(store.read(sessionID)),
+        Effect.andThen(awaitSettlement(session, messageID)),
+      ),
+    )
 
   return {
     promptAsync: (sessionID, given) => Effect.flatMap(checkPrompt(env, given), (prompt) => submit(sessionID, prompt)),
@@ -176,25 +214,24 @@ export const makePrompting = Effect.gen(function* () {
     }),
     input,
     settled: (sessionID, messageID) =>
-      store.hold(sessionID, (session) =>
-        // Recovery cannot see a session whose head is damaged, so a wait on one would never end.
-        readHead(journal, sessionID).pipe(
-          Effect.andThen(store.read(sessionID)),
-          Effect.andThen(awaitSettlement(session, messageID)),
-        ),
+      Effect.flatMap(settledAtPeer(sessionID, messageID), (settlement) =>
+        settlement ? Effect.succeed(settlement) : settledHere(sessionID, messageID),
       ),
     prompt: <Output>(sessionID: string, given: TypedPrompt<Output>) =>
-      store.hold(sessionID, (session) =>
-        checkPrompt(env, given).pipe(
-          Effect.flatMap((prompt) => {
-            const check = given.output && checkerOf(given.output)
+      checkPrompt(env, given).pipe(
+        Effect.flatMap((prompt) => {
+          const check = given.output && checkerOf(given.output)
+          const here = store.hold(sessionID, (session) => {
             if (check && prompt.format) ownChecks.set(session, { format: prompt.format, check })
-            const turn = Effect.flatMap(submit(sessionID, prompt), (outcome) => turnOf(session, outcome))
-            return check ? Effect.flatMap(turn, (result) => withOutput(result, check)) : turn
-          }),
-          // An accepted input vanishes only with its session.
-          Effect.catchTag("NotFound", () => sessionNotFound(sessionID)),
-        ),
+            return Effect.flatMap(submit(sessionID, prompt), (outcome) => turnOf(session, outcome))
+          })
+          const turn: typeof here = prompt.messageID
+            ? Effect.flatMap(turnAtPeer(sessionID, prompt.messageID, prompt), (at) => (at ? Effect.succeed(at) : here))
+            : here
+          return check ? Effect.flatMap(turn, (result) => withOutput(result, check)) : turn
+        }),
+        // An accepted input vanishes only with its session.
+        Effect.catchTag("NotFound", () => sessionNotFound(sessionID)),
       ),
   } satisfies Partial<SessionsService>
 })

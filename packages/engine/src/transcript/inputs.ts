@@ -16,10 +16,12 @@ export const readAcceptance = Effect.fnUntraced(function* (
   if (!found) return undefined
   const { sessionID, seq } = found
   const [commit] = yield* journal.read(sessionID, { after: seq - 1, limit: 1 })
-  for (const event of commit?.events ?? []) {
+  if (!commit) return undefined
+  for (const event of commit.events) {
     if (event._tag !== "InputAccepted" || event.input.id !== messageID) continue
     return {
       sessionID,
+      commit,
       input: event.input,
       time: event.time,
       at: event.schedule?.at,
@@ -28,6 +30,8 @@ export const readAcceptance = Effect.fnUntraced(function* (
   }
   return undefined
 })
+
+export type Acceptance = NonNullable<Effect.Success<ReturnType<typeof readAcceptance>>>
 
 export const settlementIn = (commit: Commit | undefined, messageID: string): Settlement | undefined => {
   for (const event of commit?.events ?? []) {

@@ -1,7 +1,7 @@
 /**
  * The function that stores a batch. It holds no data, so every migration ends by replacing it with this one.
  * It gives each write's position, or -1 for a conflict on seq, or -2 for one on an input. No head means removal.
- * Each commit is announced with its headline, or with its writer alone if it is a removal or too long for a notice.
+ * Each commit is announced with its headline, or with its writer alone if that is too long for a notice.
  */
 export const writeFunction = `CREATE OR REPLACE FUNCTION keelson.write(batch json, writer text) RETURNS SETOF float8 LANGUAGE plpgsql
 SET enable_seqscan = off SET jit = off AS $$
@@ -18,7 +18,7 @@ BEGIN
     active boolean, updated float8, directory text, parent text, title text, head text,
     tenant text, asleep boolean, asking boolean, wake float8, owner text, payer text, tokens float8, cost float8
   ) LOOP
-    SELECT s.seq, s.head IS NULL AS removed INTO old FROM keelson.sessions s WHERE s.id = w.id;
+    SELECT s.seq, s.tenant, s.head IS NULL AS removed INTO old FROM keelson.sessions s WHERE s.id = w.id;
     IF old.removed OR w.seq <> coalesce(old.seq, 0) + 1 THEN
       RETURN NEXT coalesce((
         SELECT c.position FROM keelson.commits c
@@ -62,8 +62,8 @@ BEGIN
     END IF;
     latest := latest + 1;
     INSERT INTO keelson.commits VALUES (latest, w.id, w.seq, w.at, w.events);
-    headline := json_build_array(writer, latest, w.id, w.seq, w.tenant);
-    IF w.head IS NULL OR octet_length(headline) >= 8000 THEN
+    headline := json_build_array(writer, latest, w.id, w.seq, coalesce(w.tenant, old.tenant));
+    IF octet_length(headline) >= 8000 THEN
       headline := json_build_array(writer);
     END IF;
     PERFORM pg_notify('keelson', headline);
@@ -71,6 +71,5 @@ BEGIN
   END LOOP;
   IF latest > first THEN
     UPDATE keelson.journal SET position = latest;
-
   END IF;
 END $$`
