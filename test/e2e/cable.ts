@@ -17,6 +17,7 @@ export const makeCable = async (database: string) => {
     from.on("close", () => pass(() => from.lost || to.end()))
   }
   const rows: Array<string> = []
+  const notices: Array<string> = []
   /** Each message of the server is a letter, a length and a body. Its refusal of TLS is a bare letter. */
   const noteRows = (far) => {
     let [rest, first] = [Buffer.alloc(0), true]
@@ -24,7 +25,8 @@ export const makeCable = async (database: string) => {
       rest = first && bytes.length === 1 ? rest : Buffer.concat([rest, bytes])
       first = false
       for (let end; rest.length >= 5 && rest.length >= (end = 1 + rest.readInt32BE(1)); rest = rest.subarray(end)) {
-        if (rest.toString("latin1", 0, 1) === "D") rows.push(rest.toString("utf8", 5, end))
+        const kind = { D: rows, A: notices }[rest.toString("latin1", 0, 1)]
+        kind?.push(rest.toString("utf8", 5, end))
       }
     })
   }
@@ -44,6 +46,8 @@ export const makeCable = async (database: string) => {
     url: url.href,
     /** Every row that the database has sent. */
     rows,
+    /** Every notification that it has sent. */
+    notices,
     pull: () => void (held = []),
     /** Whatever was sent meanwhile arrives late. */
     plug: () => {

@@ -1,6 +1,6 @@
 /** `Cluster.layer` as a library, with nodes in one process. No reaper can reach these tools, so only their node stops them. */
 import { describe, expect, it } from "@effect/vitest"
-import { Context, Effect, Exit, Layer, Queue, Schema, Scope } from "effect"
+import { Context, Effect, Exit, Layer, Queue, Schema, Scope, Stream } from "effect"
 import { Cluster } from "keelson/cluster"
 import { Sessions, Tool } from "keelson/engine"
 import { textOf } from "keelson/protocol"
@@ -79,6 +79,56 @@ it.live("any node takes a tenant's decision, and a timer fires on one", () =>
     expect(paid).toEqual(["acme", "acme"])
   }),
 )
+
+/** Subscribes, and gives a wait for the next delta. */
+const deltasOn = Effect.fnUntraced(function* (node, watch) {
+  const events = Stream.filter(yield* node.subscribe(watch), ({ type }) => type === "message.part.delta")
+  const deltas = yield* Stream.toQueue(events, { capacity: "unbounded" })
+  return Effect.map(Queue.take(deltas), ({ properties }) => properties.delta)
+})
+
+describe("streamed text", () => {
+  /** Node "a" is on the cable, and joins once "b" has begun a reply in each of two sessions. */
+  const onlooker = Effect.gen(function* () {
+    const cluster = yield* makeCluster
+    const cable = yield* Effect.promise(() => makeCable(cluster.url))
+    const b = yield* cluster.join("b")
+    const streaming = Effect.fnUntraced(function* (tenant) {
+      const { id } = yield* begin(b.tenant(tenant), "talk")
+      const reply = yield* cluster.nextCall
+      yield* reply.stream(`${tenant} one `)
+      return { id, reply }
+    })
+    const [watched, other] = [yield* streaming("acme"), yield* streaming("globex")]
+    return { cable, watched, other, b, a: yield* cluster.join("a", { database: cable.url }) }
+  })
+
+  it.live.each(["sessionID", "tenant"])("goes only to a node that watches its %s, from the reply's start", (by) =>
+    Effect.gen(function* () {
+      const { cable, watched, other, a, b } = yield* onlooker
+      // A commit in the middle of the reply, which "a" passes unread.
+      yield* b.update(watched.id, { title: "renamed" })
+      const next = yield* deltasOn(a, { [by]: by === "tenant" ? "acme" : watched.id })
+      expect(yield* next).toBe("acme one ")
+      yield* other.reply.stream("globex two ")
+      yield* watched.reply.stream("two ")
+      expect(yield* next).toBe("two ")
+      expect(textOf((yield* a.messages(watched.id)).messages.at(-1))).toBe("acme one two ")
+      expect(cable.notices.filter((notice) => /globex (one|two)/.test(notice))).toEqual([])
+    }),
+  )
+
+  it.live("flows again after a node's connections have gone silent", () =>
+    Effect.gen(function* () {
+      const { cable, watched, a } = yield* onlooker
+      const next = yield* deltasOn(a, { sessionID: watched.id })
+      yield* next
+      cable.reroute()
+      yield* watched.reply.stream("two ")
+      expect(yield* next).toBe("two ")
+    }),
+  )
+})
 
 describe("a node that is cut off", () => {
   it.live("refuses prompts, loses its run, and on its return stops its tool and stores nothing of it", () =>

@@ -37,7 +37,7 @@ export interface ClusterOptions<E = never, StorageError = never>
 
 /** A pool apart from the journal's, so that a rush of commits cannot delay a lease. */
 const poolLayer = (url: string) =>
-  Postgres.layerClient({ url, fallbackApplicationName: "keelson-cluster", maxConnections: 6 }).pipe(
+  Postgres.layerClient({ url, fallbackApplicationName: "keelson-cluster", maxConnections: 8 }).pipe(
     Layer.catch(({ message }) =>
       Layer.effectContext<PgClient | SqlClient, ClusterError, never>(
         new ClusterError({ message: `Cannot reach the database: ${message}` }),

@@ -1,47 +1,117 @@
-/** Carries streamed text between nodes on PostgreSQL's NOTIFY. What it drops, the stored reply makes up for. */
+/**
+ * Carries streamed text on PostgreSQL's NOTIFY. Nodes say on a common channel what their subscribers watch, and each is
+ * sent that text, and no other, on a channel of its own. What is dropped, the stored reply makes up for.
+ */
 import { randomUUID } from "node:crypto"
 import { PgClient } from "@effect/sql-pg/PgClient"
 import * as Effect from "effect/Effect"
+import * as Latch from "effect/Latch"
 import * as Queue from "effect/Queue"
 import * as Schedule from "effect/Schedule"
 import * as Stream from "effect/Stream"
-import type { Relay, Relayed } from "keelson/engine"
+import type { Interest, Relay, Relayed } from "keelson/engine"
 import { makeJoiner, toFrames } from "./frames.js"
+import { OthersWants, OwnWants, type Wishes } from "./wants.js"
 
-/** The number changes when `Relayed` does so in a way that a node of another version would misread. */
-const channel = "keelson_live_1"
+/** The number changes when `Wishes` or `Relayed` does so in a way that a node of another version would misread. */
+const wishesChannel = "keelson_wishes_1"
+const textChannel = (node: string) => `keelson_text_${node}`
+
 const mostWaiting = 8192
 const pauseBetweenBatches = "25 millis"
+const beat = "5 seconds"
+/** A node hears its own wishes at every beat, so a longer silence means that its connections are lost. */
+const longestSilence = "12 seconds"
+
+const notifyAll = "SELECT count(pg_notify(channel, frame)) FROM unnest($1::text[], $2::text[]) AS _(channel, frame)"
 
 export const makeNotifyRelay = Effect.gen(function* () {
   const sql = yield* PgClient
   const self = randomUUID()
-  const waiting = yield* Queue.dropping<Relayed>(mostWaiting)
+  const [own, others] = [new OwnWants(self), new OthersWants()]
+  const wishesChanged = yield* Latch.make()
+  const waiting = yield* Queue.dropping<readonly [channel: string, Relayed]>(mostWaiting)
+  const newlyWanted = yield* Queue.dropping<Interest>(mostWaiting)
 
-  const sendBatch = (batch: ReadonlyArray<Relayed>) =>
-    Effect.forEach(toFrames(self, JSON.stringify(batch)), (frame) => sql.notify(channel, frame), { discard: true })
+  const notify = (batches: Iterable<readonly [channel: string, items: ReadonlyArray<unknown>]>) => {
+    const notices = Array.from(batches).flatMap(([channel, items]) =>
+      toFrames(self, JSON.stringify(items)).map((frame) => ({ channel, frame })),
+    )
+    return sql
+      .unsafe(notifyAll, [notices.map(({ channel }) => channel), notices.map(({ frame }) => frame)])
+      .pipe(Effect.timeout("2 seconds"), Effect.ignore)
+  }
+  const keepSending = (batch: Effect.Effect<void>) =>
+    Effect.forkScoped(Effect.forever(Effect.andThen(batch, Effect.sleep(pauseBetweenBatches))))
 
-  yield* Queue.takeAll(waiting).pipe(
-    Effect.flatMap((batch) => sendBatch(batch).pipe(Effect.timeout("2 seconds"), Effect.ignore)),
-    Effect.andThen(Effect.sleep(pauseBetweenBatches)),
-    Effect.forever,
-    Effect.forkScoped,
+  yield* keepSending(
+    Effect.flatMap(Queue.takeAll(waiting), (taken) => {
+      const batches = new Map<string, Array<Relayed>>()
+      for (const [channel, relayed] of taken) {
+        if (!batches.has(channel)) batches.set(channel, [])
+        batches.get(channel)?.push(relayed)
+      }
+      return notify(batches)
+    }),
+  )
+  yield* keepSending(
+    Effect.andThen(wishesChanged.await, () => {
+      wishesChanged.closeUnsafe()
+      return notify([[wishesChannel, own.take()]])
+    }),
   )
 
-  const listen = Effect.map(sql.listen(channel), (notifications) => {
-    const join = makeJoiner(self)
-    return Stream.fromQueue(notifications).pipe(
-      // Only those who can write the journal can notify, so a batch is trusted as the journal is.
-      Stream.map(({ payload }): ReadonlyArray<Relayed> => JSON.parse(join(payload) ?? "[]")),
-      Stream.flattenIterable,
+  const restate = (options?: { readonly isNew: boolean }): void => {
+    own.restate(options)
+    wishesChanged.openUnsafe()
+  }
+  const everyBeat = Effect.sync(() => {
+    others.beat()
+    restate()
+  })
+  yield* everyBeat.pipe(Effect.delay(beat), Effect.forever, Effect.forkScoped)
+
+  const hearWishes = (wishes: Wishes): void => {
+    Queue.offerAllUnsafe(newlyWanted, others.hear(wishes))
+    if (wishes.isNew) restate()
+  }
+
+  /** Only those who can write the journal can notify, so a batch is trusted as the journal is. */
+  const listenTo = <Item>(channel: string) =>
+    Effect.map(sql.listen(channel), (notifications) => {
+      const join = makeJoiner(self)
+      return Stream.map(
+        Stream.fromQueue(notifications),
+        ({ payload }): ReadonlyArray<Item> => JSON.parse(join(payload) ?? "[]"),
+      )
+    })
+
+  const listen = Effect.gen(function* () {
+    const text = yield* listenTo<Relayed>(textChannel(self))
+    const wishes = yield* listenTo<Wishes>(wishesChannel)
+    restate({ isNew: true })
+    const heeding = Stream.runForEach(Stream.timeout(wishes, longestSilence), (heard) =>
+      Effect.sync(() => heard.forEach(hearWishes)),
     )
+    return Stream.interruptWhen(Stream.flattenIterable(text), heeding)
   })
 
+  const count = (interest: Interest, by: 1 | -1): void => {
+    if (own.count(interest, by)) wishesChanged.openUnsafe()
+  }
+
   return {
-    send: (relayed) => void Queue.offerUnsafe(waiting, relayed),
+    send: (relayed) => {
+      for (const node of others.nodesThatWant(relayed)) Queue.offerUnsafe(waiting, [textChannel(node), relayed])
+    },
     incoming: Stream.unwrap(listen).pipe(
       Stream.catchCause(() => Stream.empty),
       Stream.repeat(Schedule.spaced("500 millis")),
     ),
+    want: (interest) => {
+      count(interest, 1)
+      return () => count(interest, -1)
+    },
+    newlyWanted: Stream.fromQueue(newlyWanted),
   } satisfies Relay
 })

@@ -30,8 +30,8 @@ const longestReplay = 50_000
 export interface FeedSource {
   /** Called for each commit that was found in the journal instead of being handed over by its writer. */
   readonly found: (commit: Pick<StoredCommit, "sessionID" | "seq">) => void
-  /** The replies that are streaming now, as far as they have come. */
-  readonly streaming: () => ReadonlyArray<Streaming>
+  /** The replies that are streaming now, as far as they have come: all of them, or one session's. */
+  readonly streaming: (sessionID?: string) => ReadonlyArray<Streaming>
 }
 
 const make = Effect.gen(function* () {
@@ -116,6 +116,11 @@ const make = Effect.gen(function* () {
   const reachUnannounced = (position: number): Effect.Effect<void> =>
     journal.headlines ? Effect.andThen(headlines.arriveUpTo(position), reach(position)) : reach(position)
 
+  const streamingHere = (watch: Watch): ReadonlyArray<Streaming> =>
+    sources.flatMap((source) => source.streaming(watch.sessionID)).filter((source) => concerns(watch, source))
+
+  const sendOn = (streaming: Streaming): void => relay.send({ ...streaming, position: published })
+
   const listen = (subscriber: Subscriber, after: string | undefined) => {
     const live = Stream.fromPull(Effect.succeed(subscriber.take))
     const connected = (cursor: Cursor, properties: { resync?: true; replayUntil?: number }): Stream.Stream<Event> =>
@@ -130,9 +135,8 @@ const make = Effect.gen(function* () {
       return Stream.concat(connected({ position: published }, after === undefined ? {} : { resync: true }), live)
     }
     // Deltas are not stored, so what was missed of them is made up for by the text so far.
-    const streaming = [...sources.flatMap((source) => source.streaming()), ...mirror.streaming()].filter((source) =>
-      concerns(subscriber.watch, source),
-    )
+    const { watch } = subscriber
+    const streaming = [...streamingHere(watch), ...mirror.streaming().filter((source) => concerns(watch, source))]
     const behind = from.position < published || from.index !== undefined
     return connected(from, behind ? { replayUntil: published } : {}).pipe(
       Stream.concat(backlog(journal, from, published, subscriber)),
@@ -150,6 +154,12 @@ const make = Effect.gen(function* () {
   })
 
   yield* keepGoing("The relay of streamed text", Stream.runForEach(relay.incoming, hearRelayed))
+  yield* keepGoing(
+    "The relay of text so far",
+    Stream.runForEach(relay.newlyWanted ?? Stream.empty, (watch) =>
+      Effect.sync(() => streamingHere(watch).forEach(sendOn)),
+    ),
+  )
   yield* keepGoing(
     "The watch on the journal",
     journal.headlines
@@ -184,7 +194,7 @@ const make = Effect.gen(function* () {
     relayedParts: (sessionID: string) => mirror.partsOf(sessionID),
 
     stream: (streaming: Streaming): void => {
-      relay.send({ ...streaming, position: published })
+      sendOn(streaming)
       stream(streaming)
     },
 
@@ -192,8 +202,11 @@ const make = Effect.gen(function* () {
       yield* catchingUp.withPermit(readTo(Infinity))
       const subscriber = new Subscriber(watch, limits.subscriberBytes)
       const { events } = yield* Effect.acquireRelease(
-        Effect.sync(() => ({ leave: audience.join(subscriber), events: listen(subscriber, after) })),
-        ({ leave }) => Effect.sync(leave),
+        Effect.sync(() => ({
+          leavings: [audience.join(subscriber), relay.want?.(watch)],
+          events: listen(subscriber, after),
+        })),
+        ({ leavings }) => Effect.sync(() => leavings.forEach((leave) => leave?.())),
       )
       return events
     }),

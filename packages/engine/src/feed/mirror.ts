@@ -1,5 +1,5 @@
 /** Other engines' replies as they stream. The relay may be late or lose some, so this makes them agree with the journal. */
-import { type Event, foldDelta, type ReasoningPart, type TextPart } from "keelson/protocol"
+import { addedByDelta, type Event, type ReasoningPart, type TextPart } from "keelson/protocol"
 import type { Commit } from "../domain/commit.js"
 import type { News, Streaming } from "../domain/news.js"
 
@@ -14,6 +14,11 @@ const textPartOf = (item: News | Event): Streamed | undefined => {
   return part?.type === "text" || part?.type === "reasoning" ? part : undefined
 }
 
+const deltaOf = ({ id: partID, sessionID, messageID, text }: Streamed, delta: string): News => ({
+  type: "message.part.delta",
+  properties: { sessionID, messageID, partID, field: "text", delta, offset: text.length },
+})
+
 export class Mirror {
   private readonly replies = new Map<
     string,
@@ -22,18 +27,27 @@ export class Mirror {
   /** For each session, the commit that last stored or threw away streamed text. */
   private readonly endings = new Map<string, number>()
 
-  /** Gives what subscribers should hear: nothing that the journal has overtaken, and no delta after a gap. */
+  /** Gives what subscribers should hear: nothing that the journal has overtaken, nothing twice, and no delta after a gap. */
   hear({ sessionID, tenant, seq, news }: Streaming): ReadonlyArray<News> {
     if (seq < (this.endings.get(sessionID) ?? 0)) return []
     const parts = this.replies.get(sessionID)?.parts ?? new Map<string, Streamed>()
     this.replies.set(sessionID, { seq, tenant, parts })
-    return news.filter((item) => {
-      const opened = textPartOf(item)
-      if (opened) return parts.set(opened.id, opened)
-      if (item.type !== "message.part.delta") return false
-      const part = parts.get(item.properties.partID)
-      const text = part && foldDelta(part.text, item.properties)
-      return part && text !== undefined && text !== part.text && parts.set(part.id, { ...part, text })
+    const extend = (part: Streamed, added: string | undefined): ReadonlyArray<News> => {
+      parts.set(part.id, { ...part, text: part.text + (added ?? "") })
+      return added ? [deltaOf(part, added)] : []
+    }
+    return news.flatMap((item): ReadonlyArray<News> => {
+      if (item.type === "message.part.delta") {
+        const part = parts.get(item.properties.partID)
+        return part ? extend(part, addedByDelta(part.text, item.properties)) : []
+      }
+      const announced = textPartOf(item)
+      if (!announced) return []
+      // The text so far goes as a delta, because a client that has the part already ignores its announcement.
+      const known = parts.get(announced.id)
+      if (known) return extend(known, announced.text.slice(known.text.length))
+      const part = { ...announced, text: "" }
+      return [{ type: "message.part.updated", properties: { sessionID, part } }, ...extend(part, announced.text)]
     })
   }
 
@@ -42,11 +56,11 @@ export class Mirror {
     if (!events.some(({ _tag }) => endsStreaming.has(_tag))) return []
     const parts = this.partsOf(sessionID)
     this.end(sessionID, seq)
-    return parts.flatMap(({ id: partID, messageID, text }): ReadonlyArray<News> => {
+    return parts.flatMap((mirrored): ReadonlyArray<News> => {
+      const { id: partID, messageID, text } = mirrored
       const whole = stored.map(textPartOf).find((part) => part?.id === partID)
       if (!whole) return [{ type: "message.part.removed", properties: { sessionID, messageID, partID } }]
-      const rest = { field: "text", delta: whole.text.slice(text.length), offset: text.length } as const
-      return rest.delta ? [{ type: "message.part.delta", properties: { sessionID, messageID, partID, ...rest } }] : []
+      return whole.text.length > text.length ? [deltaOf(mirrored, whole.text.slice(text.length))] : []
     })
   }
 

@@ -8,11 +8,21 @@ export interface Relayed extends Streaming {
   readonly position: number
 }
 
+/** The text of one session, of one tenant or, with neither, of all. */
+export interface Interest {
+  readonly sessionID?: string | undefined
+  readonly tenant?: string | undefined
+}
+
 export type Relay = {
   /** It must not block, and may drop: the stored reply makes up for whatever is lost. */
   readonly send: (relayed: Relayed) => void
   /** What other engines sent, in each sender's order. It never ends. */
   readonly incoming: Stream.Stream<Relayed>
+  /** Called for each subscriber, so that a relay need carry only what is wanted. Gives what to call when it leaves. */
+  readonly want?: ((interest: Interest) => () => void) | undefined
+  /** What other engines have begun to want. This one then sends the text so far of its replies that they concern. */
+  readonly newlyWanted?: Stream.Stream<Interest> | undefined
 }
 
 export const Relay = Context.Reference<Relay>("keelson/Relay", {

@@ -61,7 +61,8 @@ const make = Effect.gen(function* () {
       const session = residents.get(sessionID)
       if (session && session.state.seq < seq && (residents.inUse(session) || session.owned)) refreshSoon(session)
     },
-    streaming: () => residents.all().flatMap((session) => session.streaming()),
+    streaming: (sessionID) =>
+      (sessionID === undefined ? residents.all() : [residents.get(sessionID)]).flatMap((one) => one?.streaming() ?? []),
   })
   const upkeep = Effect.sync(() => {
     residents.evict()
