@@ -63,7 +63,10 @@ it("a server on SQLite imports neither the cluster nor the PostgreSQL driver", a
     const path = JSON.stringify(join(import.meta.dirname, "../../packages", module))
     const script = `await import(${path}); console.log(Object.keys(require.cache).join("\\n"))`
     const loaded = await Bun.$`${process.execPath} -e ${script}`.text()
-    return loaded.split("\n").filter((file) => /\/(cluster|sql-pg|postgres)\//.test(file))
+    return loaded
+      .replaceAll(process.cwd(), "")
+      .split("\n")
+      .filter((file) => /\/(cluster|sql-pg|postgres)\//.test(file))
   }
   expect(await loadedBy("cli/src/serve/serve.ts")).toEqual([])
   expect(await loadedBy("host/src/layers/cluster.ts")).not.toEqual([])

@@ -59,7 +59,9 @@ it.live("an engine reads the commits that its subscribers watch, in order, and f
 const clusterOf = Effect.fnUntraced(function* (size, reply) {
   const { model, models, cable } = yield* setUp(reply)
   const join = build(
-    Layer.suspend(() => Cluster.layer({ database: cable.url, listen: { host: "127.0.0.1", port: freePort() }, models })),
+    Layer.suspend(() =>
+      Cluster.layer({ database: cable.url, listen: { host: "127.0.0.1", port: freePort() }, models }),
+    ),
   )
   return { model, cable, nodes: yield* Effect.replicateEffect(join, size) }
 })
@@ -87,7 +89,6 @@ const rowsPerTurn = Effect.fnUntraced(function* (size) {
 it.live("a turn on five nodes reads at most 1.4 times the rows of one on two", () =>
   Effect.gen(function* () {
     const [two, five] = [yield* rowsPerTurn(2), yield* rowsPerTurn(5)]
-    console.log("ROWS", two, five)
     expect(two).toBeLessThan(5)
     expect(five / two).toBeLessThanOrEqual(1.4)
   }),
@@ -111,7 +112,6 @@ it.live("beside 1,000 busy sessions, an idle second reads under 200 rows and non
     const rows = cable.rows.slice(before)
     expect(rows.filter((row) => busy.some(({ id }) => row.includes(id)))).toEqual([])
     // A slow machine only lowers this figure.
-    console.log("IDLE", (rows.length * 1000) / (performance.now() - since))
     expect((rows.length * 1000) / (performance.now() - since)).toBeLessThan(200)
   }),
 )

@@ -79,6 +79,24 @@ describe("a cluster", () => {
     expect(healthy.map(({ text }) => model.callers(text))).toEqual([["a"], ["b"]])
   })
 
+  it("ends a killed node's commands when their runs are aborted, redirected or deleted before its lease lapses", async () => {
+    const cluster = await newCluster()
+    const [a, b, c] = cluster.nodes
+    const [aborted, redirected, deleted] = [
+      await cluster.blockOn(c),
+      await cluster.blockOn(c),
+      await cluster.blockOn(c),
+    ]
+
+    await c.kill()
+    await a.ok("POST", `/session/${aborted.session}/abort`)
+    expect(isAlive(aborted.pid)).toBe(false)
+    await b.ok("DELETE", `/session/${deleted.session}`)
+    expect(isAlive(deleted.pid)).toBe(false)
+    await a.ok("POST", `/session/${redirected.session}/prompt_async`, { text: "work_0", delivery: "interrupt" })
+    await until("the redirected command to end", () => !isAlive(redirected.pid), 5_000)
+  })
+
   it("takes no write from a node that was frozen, and ends its tools", async () => {
     const cluster = await newCluster()
     const [a, , c] = cluster.nodes

@@ -5,10 +5,15 @@ import { Journal, Presence, RunState } from "keelson/engine"
 import { textOf } from "keelson/protocol"
 import { makeWorld, refusal } from "./world.js"
 
-const asPeer = Layer.effect(
-  RunState,
-  Effect.map(RunState.make, (runState) => ({ ...runState, standing: () => Effect.succeed({ _tag: "Peer" }) })),
-)
+const peerOf = (owner) =>
+  Layer.effect(
+    RunState,
+    Effect.map(RunState.make, (runState) => ({
+      ...runState,
+      standing: () => Effect.succeed({ _tag: "Peer", ...owner }),
+    })),
+  )
+const asPeer = peerOf({})
 
 /** The world's first engine looks on, while a second runs a reply that has streamed "one ". */
 const onlooker = Effect.gen(function* () {
@@ -96,5 +101,24 @@ it.effect("a peer's wait ends when its session is deleted", () =>
     const { info, seq } = yield* journal.head(id)
     yield* journal.remove({ sessionID: id, seq: seq + 1, at: 0, events: [{ _tag: "Deleted", info }] })
     expect(yield* Fiber.join(waits)).toBe("SessionNotFound")
+  }),
+)
+
+it.effect.each([
+  { command: "abort", hasDied: true, reaps: true },
+  { command: "redirect", hasDied: true, reaps: true },
+  { command: "steer", hasDied: true, reaps: false },
+  { command: "abort", hasDied: false, reaps: false },
+])("a peer's $command reaps a call ($reaps) when its owner has died ($hasDied)", ({ command, hasDied, reaps }) =>
+  Effect.gen(function* () {
+    const w = yield* makeWorld()
+    yield* w.send("pay it")
+    yield* w.call(["pay"])
+    const run = yield* w.nextRun
+    if (hasDied) yield* w.crash
+    const { sessions } = yield* w.start({ runState: peerOf({ hasDied: Effect.succeed(hasDied) }) })
+    const delivery = command === "steer" ? "steer" : "interrupt"
+    yield* command === "abort" ? sessions.abort(w.id) : sessions.promptAsync(w.id, { text: "next", delivery })
+    expect(w.reaped).toEqual(reaps ? [run.context.id] : [])
   }),
 )

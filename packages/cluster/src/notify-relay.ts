@@ -80,9 +80,8 @@ export const makeNotifyRelay = Effect.gen(function* () {
   const listenTo = <Item>(channel: string) =>
     Effect.map(sql.listen(channel), (notifications) => {
       const join = makeJoiner(self)
-      return Stream.map(
-        Stream.fromQueue(notifications),
-        ({ payload }): ReadonlyArray<Item> => JSON.parse(join(payload) ?? "[]"),
+      return Stream.map(Stream.fromQueue(notifications), ({ payload }): ReadonlyArray<Item> =>
+        JSON.parse(join(payload) ?? "[]"),
       )
     })
 

@@ -10,8 +10,6 @@ import { wasNode } from "./starts.js"
 export const holdsShard = (sharding: Sharding["Service"], sessionID: string): boolean =>
   sharding.hasShardId(sharding.getShardId(EntityId.make(sessionID), "default"))
 
-const peer: Standing = { _tag: "Peer" }
-
 export const makeRunState = Effect.gen(function* () {
   const sharding = yield* Sharding
   const roster = yield* Roster
@@ -23,9 +21,10 @@ export const makeRunState = Effect.gen(function* () {
     owner: string | undefined,
   ): Effect.fn.Return<Standing> {
     if (owner === presence.self) return { _tag: "Mine" }
-    if (!holdsShard(sharding, sessionID)) return peer
-    if (owner === undefined) return { _tag: "Gone" }
-    if (roster.isListed(owner)) return peer
+    if (owner === undefined) return { _tag: holdsShard(sharding, sessionID) ? "Gone" : "Peer" }
+    const hasDied = Effect.suspend(() => Effect.map(presence.check(owner), ({ alive }) => !alive))
+    const peer: Standing = { _tag: "Peer", hasDied }
+    if (!holdsShard(sharding, sessionID) || roster.isListed(owner)) return peer
     // With neither a lease nor a connection, it is dead, however briefly this node has watched the list.
     const liveness = yield* presence.check(owner)
     if (!liveness.alive) return { _tag: "Gone", lastSeen: roster.lastSeen(owner) ?? liveness.lastSeen }

@@ -7,20 +7,33 @@ import { agentNamed, DecisionEnv } from "../machine/env.js"
 
 const reapLimit = "10 seconds"
 
+/** The ids of what may have processes: an outside agent's turn, whose calls are its own, or else the running calls. */
+const inFlight = ({ run }: SessionState): ReadonlyArray<string> => {
+  if (!run?.step) return []
+  const { id, external, calls } = run.step
+  return external ? [id] : calls.filter(({ status }) => status === "running").map((call) => call.id)
+}
+
+/** What was in flight in one state, and no longer is in a later one. */
+export const cancelledBetween = (before: SessionState, after: SessionState): ReadonlyArray<string> => {
+  const spared = new Set(inFlight(after))
+  return inFlight(before).filter((id) => !spared.has(id))
+}
+
 export const makeReap = Effect.gen(function* () {
   const env = yield* DecisionEnv
   const toolbox = yield* Toolbox
 
-  /** Gives the tool of each call that was running. It comes before the claim, so a crash in between only reaps again. */
-  return Effect.fnUntraced(function* (state: SessionState) {
+  /** Gives the tool of each call that it reaped. */
+  return Effect.fnUntraced(function* (state: SessionState, ids: ReadonlyArray<string> = inFlight(state)) {
     const { run, info } = state
     const step = run?.step
-    // An outside agent's calls are its own, whatever their names.
-    const running = step && !step.external ? step.calls.filter(({ status }) => status === "running") : []
+    const chosen = new Set(ids)
+    const running = step?.calls.filter(({ id }) => chosen.has(id)) ?? []
     const tools = running.length > 0 ? yield* toolbox.of(state) : []
     const toolOf = (call: Call) => tools.find(({ name }) => name === call.tool)
     const site = (id: string) => siteOf(info, id)
-    const backend = step?.external && agentNamed(env, step.agent)?.backend
+    const backend = step && chosen.has(step.id) ? agentNamed(env, step.agent)?.backend : undefined
     const reapings = [
       step && backend?.reap?.(site(step.id)),
       ...running.map((call) => toolOf(call)?.reap?.(site(call.id))),

@@ -12,7 +12,7 @@ import { type Conflict, Journal } from "../ports/journal.js"
 import { type Ownership, RunState } from "../run-state/run-state.js"
 import { SessionStore } from "../store/session-store.js"
 import type { Session } from "../store/session.js"
-import { makeReap } from "./reap.js"
+import { cancelledBetween, makeReap } from "./reap.js"
 import { Recovery } from "./recovery.js"
 import { makeSweep } from "./sweep.js"
 
@@ -37,6 +37,19 @@ const make = Effect.gen(function* () {
   const recovery = yield* Recovery
   const reap = yield* makeReap
 
+  /** A live owner hears of the commit and stops what it cancels. After it, nobody would look for a dead one's work. */
+  const commitAsPeer = Effect.fnUntraced(function* <A>(
+    session: Session,
+    decide: (draft: Draft) => A,
+    hasDied: Effect.Effect<boolean> = Effect.succeed(false),
+  ) {
+    const before = session.state
+    const result = yield* session.commit(decide)
+    const cancelled = cancelledBetween(before, session.state)
+    if (cancelled.length > 0 && (yield* hasDied)) yield* reap(before, cancelled)
+    return result
+  }, Effect.uninterruptible)
+
   const claimAndCommit = Effect.fnUntraced(function* <A>(
     session: Session,
     run: Run,
@@ -45,7 +58,7 @@ const make = Effect.gen(function* () {
   ) {
     const { info, delegations } = session.state
     const ownership: Ownership = run.asleep ? { _tag: "Gone" } : yield* runState.standing(session.id, run.owner)
-    if (ownership._tag === "Peer") return yield* session.commit(decide)
+    if (ownership._tag === "Peer") return yield* commitAsPeer(session, decide, ownership.hasDied)
     if (ownership._tag === "Elsewhere") {
       return yield* new OwnedElsewhere({ message: `Session ${session.id} is running in ${ownership.owner}.` })
     }
@@ -56,6 +69,7 @@ const make = Effect.gen(function* () {
     }
     // Nothing of a sleeping run is in flight, and the decision itself wakes it.
     if (run.asleep) return yield* session.commit(decide)
+    // Before the claim, so that a crash in between only reaps again.
     const toolOf = yield* reap(session.state)
     const childWaits = delegations.some(({ detached }) => !detached) && (yield* waitsBelow(journal, session.id))
     return yield* session.commit((draft) => {

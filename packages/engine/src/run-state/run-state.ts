@@ -10,7 +10,11 @@ export type Ownership =
   | { readonly _tag: "Mine" }
   | { readonly _tag: "Elsewhere"; readonly owner: string }
   /** Another node of a cluster has the run, or will take it. Commands are committed here, and it hears of them. */
-  | { readonly _tag: "Peer" }
+  | {
+      readonly _tag: "Peer"
+      /** Whether the owner has died, though its run cannot be taken here or yet. It will then stop no work itself. */
+      readonly hasDied?: Effect.Effect<boolean> | undefined
+    }
   | { readonly _tag: "Gone"; readonly lastSeen?: number | undefined }
 
 /** The earlier name of `Ownership`. */
