@@ -12,6 +12,7 @@ import { inProcess } from "./alone/in-process.js"
 import { longSession } from "./alone/long-session.js"
 import { manySessions } from "./alone/many-sessions.js"
 import { manyStreams } from "./alone/many-streams.js"
+import { realistic } from "./alone/realistic.js"
 import { soak } from "./alone/soak.js"
 import { crowd } from "./compared/crowd.js"
 import { history } from "./compared/history.js"
@@ -32,6 +33,7 @@ const alone: Record<string, Workload> = {
   "many-sessions": manySessions,
   "long-session": longSession,
   disk,
+  realistic,
   soak,
   fairness,
   cluster,

@@ -12,6 +12,7 @@ export interface ModelCall {
   at: number
   model: string
   messages: ChatMessage[]
+  hasTools: boolean
 }
 
 export type Script = (call: ModelCall, reply: Reply, index: number) => unknown
@@ -89,8 +90,10 @@ export class FakeModel {
     request.on("end", async () => {
       if (!request.url?.endsWith("/chat/completions")) return void response.writeHead(404).end()
       const at = performance.now()
-      const body: Omit<ModelCall, "at"> = JSON.parse(Buffer.concat(chunks).toString())
-      const call: ModelCall = { at, model: body.model, messages: body.messages }
+      const body: { model: string; messages: ChatMessage[]; tools?: unknown[] } = JSON.parse(
+        Buffer.concat(chunks).toString(),
+      )
+      const call: ModelCall = { at, model: body.model, messages: body.messages, hasTools: !!body.tools?.length }
       await this.script(call, new Reply(response, call.model), this.calls.push(call) - 1)
     })
   })

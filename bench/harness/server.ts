@@ -30,8 +30,8 @@ const peerEnv = {
   ...Object.fromEntries(peerSwitches.map((name) => [`OPENCODE_DISABLE_${name}`, "1"])),
 }
 
-export const configFor = (modelUrl: string) => {
-  const model = { tool_call: true, limit: { context: 1_000_000, output: 8_000 } }
+export const configFor = (modelUrl: string, facts: object = {}) => {
+  const model = { tool_call: true, limit: { context: 1_000_000, output: 8_000 }, ...facts }
   return {
     model: "fake/main",
     snapshot: false,
