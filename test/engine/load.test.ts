@@ -55,6 +55,20 @@ it.effect("a bounded number of calls run at once, and all of them run", () =>
   }),
 )
 
+it.effect("every call of a wide reply asks, and as many run at once as the limit allows", () =>
+  Effect.gen(function* () {
+    const permission = [{ permission: "look", pattern: "*", action: "ask" }]
+    const w = yield* makeWorld({ limits: { parallelCalls: 150 }, permission })
+    yield* w.send("go")
+    yield* w.call(...times(150, () => ["look"]))
+    const asked = yield* Effect.all(times(150, () => w.hear("permission.asked")))
+    for (const { id } of asked.toReversed()) yield* w.sessions.replyPermission(id, "once")
+    const runs = yield* Effect.all(times(150, () => w.nextRun))
+    for (const run of runs) yield* run.finish("seen")
+    expect((yield* w.nextCall).texts.at(-1).match(/seen/g)).toHaveLength(150)
+  }),
+)
+
 it.effect("an abort waits for no call in line, and none of those starts", () =>
   Effect.gen(function* () {
     const w = yield* makeWorld(narrow)

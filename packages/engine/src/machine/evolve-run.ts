@@ -70,10 +70,11 @@ const withCalls = (step: Step, parts: ReadonlyArray<ReplyPart>): ReadonlyArray<C
     }),
 ]
 
-const changeCall = (step: Step, id: string, change: (call: Call) => Partial<Call>): Step => ({
-  ...step,
-  calls: step.calls.map((call) => (call.id === id ? { ...call, ...change(call) } : call)),
-})
+const changeCall = (step: Step, id: string, change: (call: Call) => Partial<Call>): Step => {
+  const index = step.calls.findIndex((call) => call.id === id)
+  const call = step.calls[index]
+  return call ? { ...step, calls: step.calls.with(index, { ...call, ...change(call) }) } : step
+}
 
 const finishCall = (run: Run, before: Step, { id, result }: EventOf<"ToolFinished">, at: number): Run => {
   const output = result._tag === "Completed" ? result.output : result.error

@@ -52,8 +52,21 @@ const stepWork = (run: Run, step: Step): ReadonlyArray<Work> => {
     case "Waiting":
       return [{ _tag: "Wait", key: `wait/${attempt}`, until: step.phase.next }]
     case "Replied":
-      return readyCalls(step.calls)
-        .filter(({ awaits }) => !awaits)
-        .map((call) => ({ _tag: "RunTool", key: callKey(epoch, call.id), call }))
+      return callsInHand(step.calls).map((call) => ({ _tag: "RunTool", key: callKey(epoch, call.id), call }))
   }
+}
+
+/** Of the calls that have neither begun nor asked anything. The rest come up as these do, so a wide reply costs no more a call. */
+const mostInLine = 64
+
+const callsInHand = (calls: ReadonlyArray<Call>): ReadonlyArray<Call> => {
+  let inLine = 0
+  return readyCalls(calls).filter(
+    ({ awaits, status, asked }) => !awaits && (status !== "pending" || hasAny(asked) || inLine++ < mostInLine),
+  )
+}
+
+const hasAny = (record: object): boolean => {
+  for (const _ in record) return true
+  return false
 }

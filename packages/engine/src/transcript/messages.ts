@@ -73,12 +73,12 @@ const finished = ({ id, sessionID, messageID, state }: ToolPart, result: CallRes
   return { status: "completed", ...common, output, title, metadata, attachments }
 }
 
-const changeTool = (message: StepMessage, id: string, change: (part: ToolPart) => ToolState): StepMessage => ({
-  info: message.info,
-  parts: message.parts.map((part) =>
-    part.id === id && part.type === "tool" ? { ...part, state: change(part) } : part,
-  ),
-})
+const changeTool = (message: StepMessage, id: string, change: (part: ToolPart) => ToolState): StepMessage => {
+  const index = message.parts.findIndex((part) => part.id === id)
+  const part = message.parts[index]
+  if (part?.type !== "tool") return message
+  return { info: message.info, parts: message.parts.with(index, { ...part, state: change(part) }) }
+}
 
 /** Whatever an event leaves unchanged keeps its identity, which is how subscribers are told only of changes. */
 export const changeStep = (message: StepMessage, event: SessionEvent, at: number): StepMessage => {
