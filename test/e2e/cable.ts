@@ -3,7 +3,8 @@ import { once } from "node:events"
 import { type AddressInfo, connect, createServer, type Socket } from "node:net"
 import { onTestFinished } from "vitest"
 
-export const makeCable = async (database: string) => {
+/** With `records` off it keeps no rows or notices, which a long run has no room for. */
+export const openCable = async (database: string, { records = true } = {}) => {
   const url = new URL(database)
   const port = Number(url.port)
   const sockets = new Set<Socket & { lost?: boolean }>()
@@ -34,13 +35,9 @@ export const makeCable = async (database: string) => {
     const far = connect({ port, host: "127.0.0.1", noDelay: true })
     join(near, far)
     join(far, near)
-    noteRows(far)
+    if (records) noteRows(far)
   })
   await once(server.listen(0, "127.0.0.1"), "listening")
-  onTestFinished(() => {
-    server.close()
-    for (const socket of sockets) socket.destroy()
-  })
   url.port = String((server.address() as AddressInfo).port)
   return {
     url: url.href,
@@ -57,5 +54,16 @@ export const makeCable = async (database: string) => {
     },
     /** As after a failover: new connections work, and the old ones never answer again. */
     reroute: () => sockets.forEach((socket) => (socket.lost = true)),
+    dispose: async () => {
+      server.close()
+      for (const socket of sockets) socket.destroy()
+    },
   }
+}
+
+/** A cable that lasts as long as the test. */
+export const makeCable = async (...options: Parameters<typeof openCable>) => {
+  const cable = await openCable(...options)
+  onTestFinished(cable.dispose)
+  return cable
 }

@@ -21,22 +21,27 @@ export const until = async (what, probe, ms = 20_000) => {
   }
 }
 
+/** The events of a response, each with its cursor. */
+export async function* eventsOf({ body }) {
+  let rest = ""
+  for await (const text of body.pipeThrough(new TextDecoderStream())) {
+    const frames = (rest + text).split("\n\n")
+    rest = frames.pop()
+    for (const frame of frames) {
+      const [, cursor, data] = /^(?:id: (.*)\n)?data: (.*)$/.exec(frame)
+      yield { ...JSON.parse(data), cursor }
+    }
+  }
+}
+
 /** Gives a list that grows with the stream's events, once it holds the first. */
 const listen = async (url) => {
   const stop = new AbortController()
   onTestFinished(() => stop.abort())
-  const { body } = await fetch(url, { signal: stop.signal })
+  const response = await fetch(url, { signal: stop.signal })
   const events = []
   const read = async () => {
-    let rest = ""
-    for await (const text of body.pipeThrough(new TextDecoderStream())) {
-      const frames = (rest + text).split("\n\n")
-      rest = frames.pop()
-      for (const frame of frames) {
-        const [, cursor, data] = /^(?:id: (.*)\n)?data: (.*)$/.exec(frame)
-        events.push({ ...JSON.parse(data), cursor })
-      }
-    }
+    for await (const event of eventsOf(response)) events.push(event)
   }
   read().catch(() => {})
   await until("the first event", () => events.length)
@@ -89,6 +94,6 @@ export const makeNode = (name, { home, project, database }) => {
     await until(`${name} to exit`, () => !running())
   }
   const events = (query) => listen(`${url}/event?${new URLSearchParams(query)}`)
-  const node = { name, log: "", send, ok, events, start, ready, signal, kill, terminate }
+  const node = { name, url, log: "", running, send, ok, events, start, ready, signal, kill, terminate }
   return node
 }

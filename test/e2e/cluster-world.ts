@@ -2,7 +2,7 @@
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
-import { expect, onTestFailed, onTestFinished } from "vitest"
+import { expect, onTestFinished } from "vitest"
 import { startModel } from "./cluster-model.js"
 import { makeNode, until } from "./cluster-node.js"
 
@@ -23,31 +23,40 @@ export const isAlive = (pid) => {
   }
 }
 
-export const startCluster = async (database) => {
+/** `databases` is one URL, or one for each node. */
+export const startCluster = async (databases) => {
   const home = realpathSync(mkdtempSync(join(tmpdir(), "keelson-cluster-")))
   const project = join(home, "project")
   mkdirSync(project)
   const model = await startModel()
   writeFileSync(join(project, "keelson.json"), JSON.stringify(configFor(model)))
-  const nodes = ["a", "b", "c"].map((name) => makeNode(name, { home, project, database }))
+  const nodes = ["a", "b", "c"].map((name, index) =>
+    makeNode(name, { home, project, database: Array.isArray(databases) ? databases[index] : databases }),
+  )
   const ledger: Array<{ session: string; text: string; expected: string }> = []
   const tools: Array<number> = []
   let [count, turn, over] = [0, 0, false]
-  onTestFailed(() => console.error(nodes.map(({ name, log }) => `--- ${name}\n${log.slice(-3000)}`).join("\n")))
-  onTestFinished(async () => {
+  const keepLogs = () => {
+    for (const { name, log } of nodes) writeFileSync(join(home, `node-${name}.log`), log)
+    writeFileSync(join(home, "ledger.json"), JSON.stringify(ledger, null, 2))
+    const tails = nodes.map(({ name, log }) => `--- ${name}\n${log.slice(-3000)}\n`)
+    console.error(`${tails.join("")}The logs of this failure are kept in ${home}`)
+  }
+  onTestFinished(async ({ task }) => {
     over = true
     await Promise.all(nodes.map((node) => node.kill()))
     for (const pid of tools.filter(isAlive)) process.kill(pid, "SIGKILL")
     await model.stop()
-    rmSync(home, { recursive: true, force: true })
+    if (task.result?.state === "fail") keepLogs()
+    else rmSync(home, { recursive: true, force: true })
   })
 
   const read = (name) => (existsSync(join(project, name)) ? readFileSync(join(project, name), "utf8") : "")
   const effects = () => read("effects.log").split("\n")
   const create = async () => (await nodes[0].ok("POST", "/session", { title: "test" })).id
   const draft = (session, kind) => ({ session, text: `${kind}_${++count}`, expected: "Answered" })
-  const post = (node, { session, text }, ms?) =>
-    node.send("POST", `/session/${session}/prompt_async`, { text, messageID: text }, ms)
+  const post = (node, { session, text, delivery }, ms?) =>
+    node.send("POST", `/session/${session}/prompt_async`, { text, messageID: text, delivery }, ms)
   const anyNode = () => nodes[turn++ % nodes.length]
 
   /** Sends a prompt once, and expects it to be taken. */
@@ -150,8 +159,10 @@ export const startCluster = async (database) => {
   await Promise.all(nodes.map((node) => node.start()))
   for (const node of nodes) await settled(await placeOn(node, "work"))
   return {
+    home,
     nodes,
     model,
+    ledger,
     effects,
     create,
     draft,
