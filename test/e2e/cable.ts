@@ -3,15 +3,17 @@ import { once } from "node:events"
 import { type AddressInfo, connect, createServer, type Socket } from "node:net"
 import { onTestFinished } from "vitest"
 
+type End = Socket & { lost?: boolean }
+
 /** With `records` off it keeps no rows or notices, which a long run has no room for. */
 export const openCable = async (database: string, { records = true } = {}) => {
   const url = new URL(database)
   const port = Number(url.port)
-  const sockets = new Set<Socket & { lost?: boolean }>()
+  const sockets = new Set<End>()
   let held: Array<() => void> | undefined
-  const pass = (action) => (held ? held.push(action) : action())
+  const pass = (action: () => void) => (held ? held.push(action) : action())
 
-  const join = (from, to) => {
+  const join = (from: End, to: End) => {
     sockets.add(from)
     from.on("data", (bytes) => pass(() => from.lost || to.write(bytes)))
     from.on("error", () => {})
@@ -20,9 +22,9 @@ export const openCable = async (database: string, { records = true } = {}) => {
   const rows: Array<string> = []
   const notices: Array<string> = []
   /** Each message of the server is a letter, a length and a body. Its refusal of TLS is a bare letter. */
-  const noteRows = (far) => {
+  const noteRows = (far: End) => {
     let [rest, first] = [Buffer.alloc(0), true]
-    far.on("data", (bytes) => {
+    far.on("data", (bytes: Buffer) => {
       rest = first && bytes.length === 1 ? rest : Buffer.concat([rest, bytes])
       first = false
       for (let end; rest.length >= 5 && rest.length >= (end = 1 + rest.readInt32BE(1)); rest = rest.subarray(end)) {

@@ -89,7 +89,11 @@ export const startClients = (cluster, seed, count) => {
     }
   }
   const listen = async () => {
-    while (!abandoned) await listenOnce().then(() => Bun.sleep(50), () => Bun.sleep(50))
+    while (!abandoned)
+      await listenOnce().then(
+        () => Bun.sleep(50),
+        () => Bun.sleep(50),
+      )
   }
 
   const earlier = cluster.ledger.length
