@@ -80,6 +80,15 @@ it.effect("a short session saves none, and a shutdown saves one that is due", ()
   }),
 )
 
+it.effect("long messages are not stored a second time", () =>
+  Effect.gen(function* () {
+    const w = yield* makeSession()
+    for (let n = 0; n < 70; n++) yield* w.send("long ".repeat(400), { noReply: true })
+    yield* w.shutDown
+    expect(yield* Queue.size(w.saves)).toBe(0)
+  }),
+)
+
 it.effect("a summary brings one at once, so what it replaced is never read again", () =>
   Effect.gen(function* () {
     const w = yield* makeSession()

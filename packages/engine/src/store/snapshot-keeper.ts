@@ -5,6 +5,8 @@ import type { Journal } from "../ports/journal.js"
 import { type Folded, writeSnapshot } from "./snapshot.js"
 
 const defaultInterval = 64
+/** A second copy of longer messages would take too much disk. Until the next summary, a load reads them from their commits. */
+const lightMessage = 1536
 /** Those that find no place here ask again with their next commit or load. */
 const mostWaiting = 128
 
@@ -32,7 +34,8 @@ export const makeSnapshotKeeper = Effect.fnUntraced(function* ({ snapshots }: Jo
       const taken = { state, transcript: transcript.copy() }
       waiting.delete(sessionID)
       takenAt.set(session, state.seq)
-      const text = state.exists ? yield* writeSnapshot(taken) : undefined
+      const mostEach = transcript.shortenedAt > before ? undefined : lightMessage
+      const text = state.exists ? yield* writeSnapshot(taken, mostEach) : undefined
       credit -= Math.max(text?.length ?? 0, allowance.leastCharge)
       if (text === undefined) continue
       // It is only a cache, and whatever ails the journal is reported by the writes that matter.

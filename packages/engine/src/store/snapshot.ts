@@ -30,23 +30,27 @@ const mostLength = 8 * 1024 * 1024
 
 const isBulky = (json: string): boolean => json.length > bulkyLength || json.includes('"url":"data:')
 
-/** Gives nothing for a session that is too large. It pauses, so the transcript must be one that does not change. */
-export const writeSnapshot = Effect.fnUntraced(function* ({ transcript, ...folded }: Folded) {
-  const state = JSON.stringify(folded.state)
+/**
+ * Gives nothing for a session that is too large, or whose messages average over `mostEach` characters. It pauses, so the
+ * transcript must be one that does not change.
+ */
+export const writeSnapshot = Effect.fnUntraced(function* ({ state, transcript }: Folded, mostEach = bulkyLength) {
+  const start = `${opening}"state":${JSON.stringify(state)},"outline":${JSON.stringify(transcript.outline())}`
+  const room = Math.min(mostLength - start.length, mostEach * transcript.entries.length)
   const entries: Array<string> = []
-  let [length, sincePause] = [state.length, 0]
+  let [length, sincePause] = [0, 0]
   for (const entry of transcript.entries) {
     const whole = JSON.stringify(entry)
     const json = isBulky(whole) ? JSON.stringify({ seq: entry.seq, index: entry.index }) : whole
     entries.push(json)
     length += json.length
     sincePause += whole.length
-    if (length > mostLength) return undefined
+    if (length > room) return undefined
     if (sincePause < pageBytes) continue
     sincePause = 0
     yield* Effect.yieldNow
   }
-  return `${opening}"state":${state},"outline":${JSON.stringify(transcript.outline())},"entries":[${entries.join()}]}`
+  return `${start},"entries":[${entries.join()}]}`
 })
 
 /** The message that was created at `place`, from the commits of its own step. */
