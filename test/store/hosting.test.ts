@@ -22,11 +22,10 @@ it.live("each of a host's queries seeks its own rows", () =>
     using database = new Database(path, { readonly: true })
     const planOf = (query) => {
       let plan
-      const all = (sql, ...values) => {
+      const explain = (sql, ...values) => {
         plan = JSON.stringify(database.prepare(`EXPLAIN QUERY PLAN ${sql}`).all(...values))
-        return []
       }
-      list({ all } as never, query)
+      Effect.runSync(list({ all: (...args) => (explain(...args), []), get: explain } as never, query))
       return plan
     }
     for (const [query, seek] of [

@@ -108,6 +108,7 @@ export const makeRoutes = Effect.fnUntraced(function* (site: Site, pages: Pages 
     Models,
     Agents,
     Journal,
+    Limits,
     Scope.Scope,
   )(yield* Effect.context<Sessions | Models | Agents | Scope.Scope>())
   const router = yield* Effect.setContext(makeRouter(site, pages, yield* Sessions), needed)

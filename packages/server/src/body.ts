@@ -33,12 +33,17 @@ const defaultImportBytes = 256 * 1024 * 1024
 const exportWrapping = 16
 
 /** An export holds all that many requests and tools have added to a session. */
-const boundsOf = ({ method, url }: HttpServerRequest, { requestBytes, importBytes, jsonDepth }: Limits) =>
-  method === "POST" && /^\/session\/import\/?(?:\?|$)/.test(url)
-    ? { bytes: importBytes ?? Math.max(defaultImportBytes, requestBytes), depth: jsonDepth + exportWrapping }
-    : { bytes: requestBytes, depth: jsonDepth }
+export const importBounds = ({ requestBytes, importBytes, jsonDepth }: Limits) => ({
+  bytes: importBytes ?? Math.max(defaultImportBytes, requestBytes),
+  depth: jsonDepth + exportWrapping,
+})
 
-const tooLarge = (limit: number) => new TooLarge({ message: `The request is larger than the limit of ${limit} bytes` })
+export const tooLarge = (limit: number) => new TooLarge({ message: `The request is larger than the limit of ${limit} bytes` })
+
+export const tooDeep = ({ jsonDepth }: Limits) =>
+  new InvalidInput({ message: `The JSON nests deeper than the limit of ${jsonDepth} levels` })
+
+export const cutShort = () => new InvalidInput({ message: "The request's body could not be read to its end" })
 
 const pause = Effect.sleep("40 millis")
 const largeBody = 1024 * 1024
@@ -56,16 +61,16 @@ const readText = (request: HttpServerRequest, limit: number): Effect.Effect<stri
   return Effect.mapError(text, ({ reason }) =>
     reason._tag === "RequestParseError" && reason.reason === "BodyTooLarge"
       ? tooLarge(limit)
-      : new InvalidInput({ message: "The request's body could not be read to its end" }),
+      : cutShort(),
   )
 }
 
-/** The request keeps the bytes, so its route does not read them again. */
+/** The request keeps the bytes, so its route does not read them again. An import's route checks its own as they arrive. */
 export const checkBody = (request: HttpServerRequest, limits: Limits): Effect.Effect<void, TooLarge | InvalidInput> => {
-  const { bytes, depth } = boundsOf(request, limits)
-  return Effect.flatMap(readText(request, bytes), (text) =>
-    nestsDeeperThan(depth, text)
-      ? Effect.fail(new InvalidInput({ message: `The JSON nests deeper than the limit of ${limits.jsonDepth} levels` }))
+  if (request.method === "POST" && /^\/+session\/+import\/*(?:[?;]|$)/i.test(request.url)) return Effect.void
+  return Effect.flatMap(readText(request, limits.requestBytes), (text) =>
+    nestsDeeperThan(limits.jsonDepth, text)
+      ? Effect.fail(tooDeep(limits))
       : text.length > largeBody
         ? pause
         : Effect.void,

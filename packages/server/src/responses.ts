@@ -15,7 +15,7 @@ import { type HttpError, InternalError, statusOf, toErrorBody } from "keelson/pr
 export const json = (value: unknown): Response.HttpServerResponse => Response.jsonUnsafe(value)
 
 export const jsonPage = (items: ReadonlyArray<unknown>, next: string | undefined): Response.HttpServerResponse =>
-  Response.jsonUnsafe(items, { headers: next === undefined ? {} : { "x-next-cursor": next } })
+  next === undefined ? longJson(items) : Response.setHeader(longJson(items), "x-next-cursor", next)
 
 const pieceLength = 256 * 1024
 const encoder = new TextEncoder()

@@ -55,6 +55,13 @@ export const decodeHead = (sessionID: string, seq: number, text: string): Result
     damaged(sessionID, `its head at commit ${seq} cannot be read (${brief(error)})`),
   )
 
+/** Decoding this many takes a few milliseconds. */
+export const headsAtOnce = 500
+
+/** For lists, which leave out a head that cannot be read. */
+export const decodeHeads = (rows: ReadonlyArray<{ readonly head: string }>): Array<Head> =>
+  rows.flatMap(({ head }) => Result.match(HeadText.decode(head), { onSuccess: (one) => [one], onFailure: () => [] }))
+
 /** For the feed of all sessions, which one bad commit must not stop. */
 export const decodeOrEmpty = (row: CommitRow): StoredCommit => ({
   ...row,

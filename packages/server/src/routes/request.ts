@@ -5,7 +5,7 @@ import { Sessions } from "keelson/engine"
 import type { AllRequests } from "keelson/protocol"
 import { Api } from "keelson/protocol/api"
 import { callerSessions } from "../caller.js"
-import { json } from "../responses.js"
+import { longJson } from "../responses.js"
 
 type Narrowing = { readonly [Name in "sessionID" | "tenant"]?: string | undefined }
 
@@ -17,7 +17,7 @@ export const requestRoutes = HttpApiBuilder.group(
     const list = (kind: keyof AllRequests, { sessionID, tenant }: Narrowing) =>
       callerSessions(sessions, tenant).pipe(
         Effect.flatMap((own) => own.requests(sessionID)),
-        Effect.map((all) => json(all[kind])),
+        Effect.map((all) => longJson(all[kind])),
       )
     return handlers.handleAll({
       permissions: ({ query }) => list("permissions", query),

@@ -3,10 +3,11 @@ import { isAbsolute, resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import * as HttpApiBuilder from "effect/http-api/HttpApiBuilder"
 import type { HttpServerRequest } from "effect/http/HttpServerRequest"
-import { Sessions } from "keelson/engine"
+import { Limits, Sessions } from "keelson/engine"
 import { InvalidInput, type ModelRef, type SessionInfo } from "keelson/protocol"
 import { Api, type WireNewSession } from "keelson/protocol/api"
 import { callerSessions } from "../caller.js"
+import { readImport } from "../long-body.js"
 import { json, jsonPage, longJson } from "../responses.js"
 import { type Site, toWireSession } from "../site.js"
 
@@ -52,6 +53,7 @@ export const sessionRoutes = (site: Site) =>
     "session",
     Effect.fnUntraced(function* (handlers) {
       const sessions = yield* Sessions
+      const limits = yield* Limits
       const onWire = (info: SessionInfo) => toWireSession(site, info)
       const jsonSession = (info: SessionInfo) => json(onWire(info))
 
@@ -78,7 +80,7 @@ export const sessionRoutes = (site: Site) =>
           return Effect.map(sessions.create({ ...payload, directory, model: toModelRef(payload?.model) }), jsonSession)
         },
         status: () => Effect.map(sessions.statuses, json),
-        activity: () => Effect.map(sessions.activity(), json),
+        activity: () => Effect.map(sessions.activity(), ({ position, sessions: all }) => longJson(all, `{"position":${position},"sessions":`, "}")),
         get: ({ params }) => Effect.map(sessions.get(params.sessionID), jsonSession),
         update: ({ params, payload: { time, ...changes } }) =>
           time?.archived
@@ -99,21 +101,16 @@ export const sessionRoutes = (site: Site) =>
           Effect.map(sessions.export(params.sessionID), ({ messages, ...rest }) =>
             longJson(messages, `${JSON.stringify(rest).slice(0, -1)},"messages":`, "}"),
           ),
-        import: ({ payload, query, request }) =>
-          Effect.map(
-            sessions.import(payload, { directory: namedDirectory(query.directory, request), tenant: query.tenant }),
-            (imported) => json({ ...imported, info: onWire(imported.info) }),
-          ),
         children: ({ params }) =>
           sessions.get(params.sessionID).pipe(
             Effect.flatMap(({ id }) => sessions.list({ parentID: id })),
-            Effect.map((children) => json(children.map(onWire))),
+            Effect.map((children) => longJson(children.map(onWire))),
           ),
         todo: ({ params }) => Effect.map(sessions.todos(params.sessionID), json),
         messages: ({ params, query }) =>
           Effect.map(
             sessions.messages(params.sessionID, { limit: query.limit || undefined, before: query.before }),
-            (page) => (query.limit ? jsonPage(page.messages, page.next) : longJson(page.messages)),
+            (page) => jsonPage(page.messages, page.next),
           ),
         message: ({ params }) => Effect.map(sessions.message(params.sessionID, params.messageID), json),
         snapshot: ({ params, query }) =>
@@ -121,6 +118,10 @@ export const sessionRoutes = (site: Site) =>
             json({ ...snapshot, info: onWire(snapshot.info) }),
           ),
         timeline: ({ params }) => Effect.map(sessions.timeline(params.sessionID), json),
-      })
+      }).handleRaw("import", Effect.fnUntraced(function* ({ query, request }) {
+        const options = { directory: namedDirectory(query.directory, request), tenant: query.tenant }
+        const imported = yield* sessions.import(yield* readImport(request, limits), options)
+        return json({ ...imported, info: onWire(imported.info) })
+      }))
     }),
   )

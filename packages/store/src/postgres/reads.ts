@@ -1,12 +1,11 @@
 /** The journal's look-ups. Each is one statement, and so sees one moment, but for the pictures that commits name. */
 import * as Effect from "effect/Effect"
-import * as Result from "effect/Result"
 import type { CommitRange, Head, JournalQuery } from "keelson/engine"
 import type { Usage } from "keelson/protocol"
 import { nothingUsed } from "../format-1.js"
 import { inputKey, tenantKey } from "../names.js"
 import { picturesIn, withPictures } from "../pictures.js"
-import { type CommitRow, decodeHead, decodeOrEmpty, decodeSpan, HeadText, narrow, spanRead } from "../rows.js"
+import { type CommitRow, decodeHead, decodeHeads, decodeOrEmpty, decodeSpan, headsAtOnce, narrow, spanRead } from "../rows.js"
 import { fromKey, searchable, toKey } from "../sql-text.js"
 import type { Database } from "./database.js"
 
@@ -179,9 +178,9 @@ export const list = Effect.fnUntraced(function* (db: Database, query: JournalQue
   while (heads.length < limit) {
     const wanted = limit - heads.length
     const rows = yield* page(db, { ...query, after }, wanted)
-    for (const row of rows) {
-      const decoded = HeadText.decode(row.head)
-      if (Result.isSuccess(decoded)) heads.push(decoded.success)
+    for (let from = 0; from < rows.length; from += headsAtOnce) {
+      if (from > 0) yield* Effect.yieldNow
+      heads.push(...decodeHeads(rows.slice(from, from + headsAtOnce)))
     }
     const last = rows.at(-1)
     if (!last || rows.length < wanted) break

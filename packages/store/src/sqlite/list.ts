@@ -1,9 +1,9 @@
-/** Lists heads. Every filter but `search` walks an index that holds only its rows. */
-import * as Result from "effect/Result"
+/** Lists heads. Every filter but `search` walks an index that holds only its rows. A long list lets other work go on. */
+import * as Effect from "effect/Effect"
 import type { Head, HeadQuery } from "keelson/engine"
 import { tenantKey } from "../names.js"
-import { HeadText } from "../rows.js"
-import type { Connection } from "./connection.js"
+import { decodeHeads, headsAtOnce } from "../rows.js"
+import { type Connection, patiently } from "./connection.js"
 
 interface Row {
   readonly updated: number
@@ -11,6 +11,7 @@ interface Row {
   readonly head: string
 }
 
+/** Each begins with the column that it tests. */
 type Filter = readonly [sql: string, ...values: Array<string | number>]
 
 const filtersOf = (query: HeadQuery): Array<Filter> => {
@@ -29,7 +30,19 @@ const filtersOf = (query: HeadQuery): Array<Filter> => {
   return filters
 }
 
-const indexFor = ({ active, awake, asking, dueBy, tenant, directory, parentID }: HeadQuery) => {
+/** The columns that each can test without reading a row. */
+const indexes = {
+  sessions_by_parent: ["parent", "updated"],
+  sessions_asking: ["asking", "tenant"],
+  sessions_active_by_tenant: ["active", "asleep", "tenant"],
+  sessions_by_tenant: ["tenant", "root", "updated"],
+  sessions_by_wake: ["wake"],
+  sessions_active: ["active", "asleep"],
+  sessions_by_time: ["root", "updated"],
+  sessions_by_directory: ["directory", "root", "updated"],
+}
+
+const indexFor = ({ active, awake, asking, dueBy, tenant, directory, parentID }: HeadQuery): keyof typeof indexes => {
   if (typeof parentID === "string") return "sessions_by_parent"
   if (asking) return "sessions_asking"
   if (tenant !== undefined) return active || awake ? "sessions_active_by_tenant" : "sessions_by_tenant"
@@ -44,38 +57,65 @@ const kindsFor = ({ parentID }: HeadQuery) => {
   return [parentID === null ? "root = 1" : "root = 0"]
 }
 
-const page = (db: Connection, query: HeadQuery, limit: number) => {
-  const filters = filtersOf(query)
-  const kinds = kindsFor(query)
-  const selects = kinds.map((kind) => {
-    const conditions = [kind, ...filters.map(([sql]) => sql)].join(" AND ")
-    return `SELECT updated, id, head FROM sessions INDEXED BY ${indexFor(query)} WHERE ${conditions}`
-  })
-  const values = kinds.flatMap(() => filters.flatMap(([, ...values]) => values))
-  return db.all<Row>(
-    `${selects.join(" UNION ALL ")} ORDER BY updated DESC, id DESC LIMIT ?`,
-    ...values,
-    rowLimit(limit),
-  )
-}
+const conditionOf = (filters: ReadonlyArray<Filter>) => filters.map(([sql]) => sql).join(" AND ")
+const valuesOf = (filters: ReadonlyArray<Filter>) => filters.flatMap(([, ...values]) => values)
 
 /** SQLite takes only an integer, and reads a negative one as no limit. */
 export const rowLimit = (limit: number) => Math.min(Math.max(Math.floor(limit), 0), Number.MAX_SAFE_INTEGER)
 
+const page = (db: Connection, query: HeadQuery, limit: number) => {
+  const filters = filtersOf(query)
+  const kinds = kindsFor(query)
+  const selects = kinds.map(
+    (kind) => `SELECT updated, id, head FROM sessions INDEXED BY ${indexFor(query)} WHERE ${conditionOf([[kind], ...filters])}`,
+  )
+  const sql = `${selects.join(" UNION ALL ")} ORDER BY updated DESC, id DESC LIMIT ?`
+  return db.all<Row>(sql, ...kinds.flatMap(() => valuesOf(filters)), rowLimit(limit))
+}
+
 /** Reads on past damaged heads, since a short page would look like the end of the list. */
-export const list = (db: Connection, query: HeadQuery): Array<Head> => {
+const listFew = (db: Connection, query: HeadQuery, limit: number): Array<Head> => {
   const heads: Array<Head> = []
-  const limit = query.limit ?? Infinity
   let after = query.after
   while (heads.length < limit) {
     const wanted = limit - heads.length
     const rows = page(db, { ...query, after }, wanted)
-    for (const row of rows) {
-      const head = HeadText.decode(row.head)
-      if (Result.isSuccess(head)) heads.push(head.success)
-    }
+    heads.push(...decodeHeads(rows))
     if (rows.length < wanted) break
     after = rows.at(-1)
   }
   return heads
 }
+
+/** Every session that may be in the list, from its index alone. */
+const candidates = (db: Connection, index: keyof typeof indexes, filters: ReadonlyArray<Filter>): Array<number> => {
+  const indexed = filters.filter(([sql]) => indexes[index].some((column) => sql.startsWith(`${column} `)))
+  const sql = `SELECT json_group_array(key) AS keys FROM sessions INDEXED BY ${index} WHERE ${conditionOf(indexed)}`
+  return JSON.parse(db.get<{ keys: string }>(sql, ...valuesOf(indexed))?.keys ?? "[]")
+}
+
+const newestFirst = ({ info: a }: Head, { info: b }: Head) => b.time.updated - a.time.updated || (a.id < b.id ? 1 : -1)
+
+/** It fixes the sessions first. Page after page by time would miss one that is updated meanwhile. */
+const listMany = Effect.fnUntraced(function* (db: Connection, query: HeadQuery, limit: number) {
+  const kind = query.parentID === null ? "root = 1" : "root IS NOT NULL"
+  const filters: ReadonlyArray<Filter> = [[kind], ...filtersOf(query)]
+  const keys = yield* patiently(() => candidates(db, indexFor(query), filters), db.unavailable)
+  const sql = `SELECT head FROM sessions NOT INDEXED WHERE key IN (SELECT value FROM json_each(?)) AND ${conditionOf(filters)}`
+  const heads: Array<Head> = []
+  for (let from = 0; from < keys.length; from += headsAtOnce) {
+    const some = JSON.stringify(keys.slice(from, from + headsAtOnce))
+    heads.push(...decodeHeads(yield* patiently(() => db.all<Row>(sql, some, ...valuesOf(filters)), db.unavailable)))
+    if (keys.length > headsAtOnce) yield* Effect.yieldNow
+  }
+  return heads.toSorted(newestFirst).slice(0, limit)
+})
+
+/** Beyond this, one statement would hold up other sessions. */
+const mostInOneGo = 4 * headsAtOnce
+
+export const list = (db: Connection, query: HeadQuery) =>
+  Effect.suspend(() => {
+    const { limit = Infinity } = query
+    return limit > mostInOneGo ? listMany(db, query, limit) : patiently(() => listFew(db, query, limit), db.unavailable)
+  })

@@ -5,6 +5,7 @@ import * as Schema from "effect/Schema"
 import * as SchemaIssue from "effect/SchemaIssue"
 import * as P from "keelson/protocol"
 import { deeperThan } from "../../domain/json.js"
+import { pageBytes } from "../../transcript/scan.js"
 import { type Lost, noteLostFields, tailStartOf, translateMessage } from "./opencode.js"
 
 const { id, title, directory, parentID, agent, model, permission, tenant, key, metadata } = P.SessionInfo.fields
@@ -17,9 +18,10 @@ const Envelope = Schema.Struct({
 
 const Translated = Schema.Struct({ info: P.MessageInfo, parts: Schema.Array(Schema.UndefinedOr(P.Part)) })
 
-/** How far down an export a tool's own values start. They may be as deep as the limit. */
-const envelopeDepth = 8
+/** How far down an export, and one of its messages, a tool's own values start. They may be as deep as the limit. */
+const wrapping = { export: 8, message: 6 }
 const mostWarnings = 50
+const messagesAtOnce = 64
 
 const invalid = (message: string) => new P.InvalidInput({ message: message.slice(0, 1000) })
 const formatIssue = SchemaIssue.makeFormatterStandardSchemaV1()
@@ -38,19 +40,38 @@ const decoderAt = <A>(schema: Schema.Decoder<A>) => {
 const decodeEnvelope = decoderAt(Envelope)
 const decodeMessage = decoderAt(Translated)
 
-/** A copy as plain JSON, with no secret in it. */
-const storable = (data: unknown, depth: number): Effect.Effect<unknown, P.InvalidInput> =>
-  deeperThan(data, depth + envelopeDepth)
-    ? invalid(`The export holds a value that is nested over ${depth} levels deep.`)
+/** A copy as plain JSON, and the length of its text. */
+const storable = (data: unknown, depth: number, wrapped: number) =>
+  deeperThan(data, depth + wrapped)
+    ? Effect.fail(invalid(`The export holds a value that is nested over ${depth} levels deep.`))
     : Effect.try({
-        try: (): unknown => JSON.parse(JSON.stringify(data)),
+        try: (): readonly [unknown, number] => {
+          const text = JSON.stringify(data)
+          return [JSON.parse(text), text.length]
+        },
         catch: () => invalid("Not a session export: expected JSON."),
       })
+
+/** A message at a time, so that other sessions go on meanwhile. */
+const storableMessages = Effect.fnUntraced(function* (given: ReadonlyArray<unknown>, depth: number) {
+  const messages: Array<unknown> = []
+  let sincePause = 0
+  for (const message of given) {
+    const [copy, length] = yield* storable(message ?? null, depth, wrapping.message)
+    messages.push(copy)
+    sincePause += length
+    if (sincePause < pageBytes) continue
+    sincePause = 0
+    yield* Effect.yieldNow
+  }
+  return messages
+})
 
 const readMessages = Effect.fnUntraced(function* (given: ReadonlyArray<unknown>, lost: Lost) {
   const messages: Array<P.Message> = []
   const places = new Map<string, number>()
   for (const [index, raw] of given.entries()) {
+    if (index % messagesAtOnce === messagesAtOnce - 1) yield* Effect.yieldNow
     const translated = translateMessage(raw, lost)
     const decoded = yield* decodeMessage(translated, `messages[${index}]`)
     noteLostFields(translated, decoded, "messages", lost)
@@ -71,8 +92,10 @@ const readMessages = Effect.fnUntraced(function* (given: ReadonlyArray<unknown>,
 export const readExport = Effect.fnUntraced(function* (given: unknown, depth: number) {
   const losses = new Map<string, number>()
   const lost: Lost = (what) => void losses.set(what, (losses.get(what) ?? 0) + 1)
-  const data = yield* storable(given, depth)
-  const { info, messages: unchecked, todos = [] } = yield* decodeEnvelope(data, "")
+  const listed = Predicate.hasProperty(given, "messages") && Array.isArray(given.messages) ? given.messages : undefined
+  const [data] = yield* storable(listed ? Object.assign({}, given, { messages: [] }) : given, depth, wrapping.export)
+  const { info, messages: inEnvelope, todos = [] } = yield* decodeEnvelope(data, "")
+  const unchecked = listed ? yield* storableMessages(listed, depth) : inEnvelope
   // Totals and times are worked out again, and `seq` belongs to the database that it came from.
   if (Predicate.hasProperty(data, "info")) noteLostFields(data.info, { ...info, seq: 0 }, "info", lost)
   const messages = yield* readMessages(unchecked, lost)
