@@ -6,14 +6,16 @@ import { existsSync } from "node:fs"
 import { join, resolve } from "node:path"
 import { parseArgs } from "node:util"
 import { cluster } from "./alone/cluster.js"
+import { coldLoad } from "./alone/cold-load.js"
 import { disk } from "./alone/disk.js"
-import { fairness } from "./alone/fairness.js"
+import { copies, fairness } from "./alone/fairness.js"
 import { inProcess } from "./alone/in-process.js"
 import { longSession } from "./alone/long-session.js"
 import { manySessions } from "./alone/many-sessions.js"
 import { manyStreams } from "./alone/many-streams.js"
 import { realistic } from "./alone/realistic.js"
 import { soak } from "./alone/soak.js"
+import { waiting } from "./alone/waiting.js"
 import { crowd } from "./compared/crowd.js"
 import { history } from "./compared/history.js"
 import { latency } from "./compared/latency.js"
@@ -32,6 +34,9 @@ const alone: Record<string, Workload> = {
   "many-streams": manyStreams,
   "many-sessions": manySessions,
   "long-session": longSession,
+  "cold-load": coldLoad,
+  waiting,
+  copies,
   disk,
   realistic,
   soak,

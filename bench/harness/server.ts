@@ -92,7 +92,7 @@ export class Server {
   }
 
   /** Resolves once the server answers a session request. Also restarts it on the same data. */
-  async start(env: Record<string, string> = {}): Promise<this> {
+  async start(env: Record<string, string> = {}, probe = "/session/status"): Promise<this> {
     const log = openSync(this.log, "a")
     this.child = Bun.spawn([...this.command, "serve", "--hostname", "127.0.0.1", "--port", String(this.port)], {
       cwd: this.cwd,
@@ -107,7 +107,7 @@ export class Server {
         if (this.child?.exitCode != null)
           throw new Error(`the server exited: ${readFileSync(this.log, "utf8").slice(-300)}`)
         return (
-          await fetch(`${this.url}/session/status`, { signal: AbortSignal.timeout(2_000) }).catch(() => undefined)
+          await fetch(this.url + probe, { signal: AbortSignal.timeout(2_000) }).catch(() => undefined)
         )?.ok
       },
       60_000,
