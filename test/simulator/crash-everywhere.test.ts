@@ -52,6 +52,7 @@ const scenarios = {
     { do: "hook-fails", times: 1 },
     { do: "wait", ms: 6_000 },
   ],
+  "a fork": [prompt(), says, { do: "fork" }, { ...prompt(), which: 2 }, says],
   "a compaction": [prompt(), says, prompt(), fails("overflow"), says, says],
 }
 

@@ -87,7 +87,9 @@ export class Auditor {
   }
 
   sawLive(view: StateView): void {
-    const replayed = this.sessions.get(view.info.id)?.views.get(view.seq)
+    const books = this.sessions.get(view.info.id)
+    this.check(!books?.ledger.copying, "copy-is-whole", `${view.info.id} was shown while it was stored in part`)
+    const replayed = books?.views.get(view.seq)
     if (same(view, replayed)) return
     this.check(false, "replay-equals-live", `live: ${JSON.stringify(view)}\nreplayed: ${JSON.stringify(replayed)}`)
   }

@@ -146,6 +146,13 @@ const opening = (seed: number, hostTools: ReadonlyArray<string>): Story => {
   return tool === undefined || seed % 2 === 0 ? [] : [{ do: "crash", at: "effect" }, ...served(tool)]
 }
 
+/** A fork takes several commits, and may lose its node after the first. */
+const forking = (random: SeededRandom): Story => [
+  ...(random.chance(0.5) ? [{ do: "crash", at: "after" } as const] : []),
+  { do: "fork" },
+  { ...prompt(random), which: 2 },
+]
+
 const forHostTools: ReadonlyArray<Row> = [
   [3, () => ({ do: "crash", at: "effect" })],
   [5, (random) => ({ do: "resolve", ...(random.chance(0.25) && { refuses: true }) })],
@@ -176,7 +183,7 @@ export const generateStory = (seed: number, hostTools: ReadonlyArray<string>): S
     ...opening(seed, hostTools),
     ...Array.from({ length: 10 + random.below(40) }, action),
   ]
-  if (!random.chance(0.2)) return story
+  if (!random.chance(0.2)) return random.chance(0.2) ? [...story, ...forking(random), action(), action()] : story
   // Only an idle session can be rewound, which chance alone seldom brings about.
   const idle = random.pick<Action>([{ do: "abort" }, { do: "model-says" }])
   const next = random.chance(0.4) ? ({ do: "unrewind" } as const) : action()

@@ -27,6 +27,8 @@ export class Ledger {
   readonly requests = new Set<string>()
   queueHeld = false
   deleted = false
+  /** Set while a fork is stored in part. It must be finished or removed. */
+  copying = false
   readonly accepted = new Set<string>()
   private readonly calls = new Map<string, "pending" | "running">()
   private run: { owner: string | undefined } | undefined
@@ -42,11 +44,12 @@ export class Ledger {
   }
 
   get atRest(): boolean {
-    return !this.run && this.unsettled.size === 0 && this.tasks.size === 0
+    return !this.run && !this.copying && this.unsettled.size === 0 && this.tasks.size === 0
   }
 
   record({ sessionID, events }: Commit, writer: string): void {
     for (const event of events) {
+      this.recordCopy(event)
       if (runEvents.has(event._tag)) {
         this.check(
           this.run?.owner === writer,
@@ -69,6 +72,13 @@ export class Ledger {
       `${notices.length} notices for ${endings.length} endings`,
     )
     this.check(this.stepIsOpen === (this.run !== undefined), "one-ending", "a run and its step did not end together")
+  }
+
+  private recordCopy(event: SessionEvent): void {
+    const ends = event._tag === "Copied" || event._tag === "Deleted"
+    this.check(!this.copying || ends || event._tag === "Imported", "copy-is-whole", `${event._tag} in a partial copy`)
+    if (event._tag === "Created") this.copying = event.copying === true
+    if (ends) this.copying = false
   }
 
   private recordRun(event: SessionEvent, writer: string): void {
@@ -192,6 +202,8 @@ export class Ledger {
         if (task.partID === event.id && task.background) task.owesReport = true
         else if (task.partID === event.id) this.tasks.delete(inputID)
       }
+    } else if (event._tag === "Rewound") {
+      for (const [inputID, task] of this.tasks) if (event.tasks.includes(inputID)) task.owesReport = false
     } else if (event._tag === "DelegationClosed") {
       const reported = commit.some(isReport)
       this.check(

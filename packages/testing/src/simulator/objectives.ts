@@ -3,6 +3,7 @@
  * Prompts and todos carry marks, such as `[prompt 3]`, by which they are found in a request.
  */
 import type { Commit, ModelMessage, ModelRequest } from "keelson/engine"
+import { textOf as textOfStored } from "keelson/protocol"
 import type { Check } from "./violation.js"
 
 const textOf = (message: ModelMessage): string =>
@@ -34,6 +35,8 @@ export class Objectives {
       if (event._tag === "CallDeferred") this.introduced.set(event.call.id, seq)
       if (event._tag === "CallResolved") closedTask = this.introduced.get(event.requestID) ?? 0
       if (event._tag === "DelegationClosed") closedTask = this.introduced.get(event.inputID) ?? 0
+      if (event._tag === "Imported" && event.message.info.role === "user")
+        this.delivered.push(...promptMarks(textOfStored(event.message)))
       if (event._tag !== "InputDelivered" && (event._tag !== "InputAccepted" || event.outcome === "Queued")) continue
       const text = event.input.parts.map((part) => (part.type === "text" ? part.text : "")).join("\n")
       if (event.input.report) this.reports.set(text, Math.max(closedTask, this.reports.get(text) ?? 0))

@@ -251,6 +251,8 @@ class Simulation {
         return sessions.abort(sessionID, { keepQueue: action.keepQueue })
       case "compact":
         return sessions.compact(sessionID)
+      case "fork":
+        return sessions.fork(sessionID)
       case "delete":
         return sessions.remove(sessionID)
       case "answer": {

@@ -17,7 +17,7 @@ export type Action = { readonly which?: number; readonly node?: number; readonly
     }
   /** A story that has this action has a judge. */
   | { readonly do: "judge-says"; readonly verdict: Intent | "nonsense" }
-  | { readonly do: "resend" | "withdraw" | "compact" | "delete" }
+  | { readonly do: "resend" | "withdraw" | "compact" | "delete" | "fork" }
   | { readonly do: "abort"; readonly keepQueue?: boolean }
   | { readonly do: "answer"; readonly reply: PermissionReply }
   /** Decides an approval, or gives an outside result. With `again`, the call may have its outcome already. */

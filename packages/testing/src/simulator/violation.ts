@@ -21,6 +21,7 @@ export type Invariant =
   | "notices-arrive"
   | "replay-equals-live"
   | "snapshot-equals-replay"
+  | "copy-is-whole"
   | "no-defect"
   | "nothing-left"
   | "everything-settles"
