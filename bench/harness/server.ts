@@ -106,9 +106,7 @@ export class Server {
       async () => {
         if (this.child?.exitCode != null)
           throw new Error(`the server exited: ${readFileSync(this.log, "utf8").slice(-300)}`)
-        return (
-          await fetch(this.url + probe, { signal: AbortSignal.timeout(2_000) }).catch(() => undefined)
-        )?.ok
+        return (await fetch(this.url + probe, { signal: AbortSignal.timeout(2_000) }).catch(() => undefined))?.ok
       },
       60_000,
     )

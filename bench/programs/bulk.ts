@@ -15,7 +15,10 @@ export interface Bulk {
 
 const { url, path, post, keep, leastBytes } = programInput<Bulk>()
 const body = typeof post === "string" ? Bun.file(post) : "{}"
-const response = await fetch(url + path, post ? { method: "POST", headers: { "content-type": "application/json" }, body } : {})
+const response = await fetch(
+  url + path,
+  post ? { method: "POST", headers: { "content-type": "application/json" }, body } : {},
+)
 const answer = await response.bytes()
 check(response.ok && answer.length >= leastBytes, `${path} gave ${response.status} and ${answer.length} bytes`)
 if (keep) await Bun.write(keep, answer)

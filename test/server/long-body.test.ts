@@ -16,7 +16,10 @@ const read = (text: string, chunkBytes: number, limits = {}) => {
 
 const awkward = ['a " b', "\\", '\\"', "]}{[", "語😀", "\\\\\n"]
 const bodies = [
-  JSON.stringify({ info: { title: awkward.join(), time: { created: 1 } }, messages: awkward.map((text) => ({ text })) }),
+  JSON.stringify({
+    info: { title: awkward.join(), time: { created: 1 } },
+    messages: awkward.map((text) => ({ text })),
+  }),
   JSON.stringify({ messages: [[7], [[0]], 0, null, "[1]", {}], todos: [] }, null, 2).replaceAll("\n", "\r\n"),
   '{"__proto__":{"a":{"b":1}},"same":[[1]],"same":[[2]]}',
   "[[[[1]]],2]",
@@ -29,7 +32,16 @@ it.effect.each([1, 2, 3, 7, 1000])("in chunks of %i bytes", (size) =>
       expect(JSON.stringify(yield* read(body, size))).toBe(JSON.stringify(JSON.parse(body)))
       expect(JSON.stringify(yield* read(`\ufeff${body}`, size))).toBe(JSON.stringify(JSON.parse(body)))
     }
-    for (const body of ["", '{"m":[{"a":1}', '{"m":[{"a":1]]}', '{"m":[{}{}]}', '{"m":[{"a', "]]{{{", "{} {}", "\\{}"]) {
+    for (const body of [
+      "",
+      '{"m":[{"a":1}',
+      '{"m":[{"a":1]]}',
+      '{"m":[{}{}]}',
+      '{"m":[{"a',
+      "]]{{{",
+      "{} {}",
+      "\\{}",
+    ]) {
       expect((yield* Effect.flip(read(body, size))).message).toContain("Expected valid JSON")
     }
   }),

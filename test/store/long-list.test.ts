@@ -7,13 +7,13 @@ import { open, scratchPath } from "./scratch.js"
 it.live("a commit does not wait for it, and a session that changes meanwhile is in it once", () =>
   Effect.gen(function* () {
     const { journal } = yield* open(yield* scratchPath)
-    const ids = Array.from({ length: 5000 }, (_, n) => `s${n}`)
+    const ids = Array.from({ length: 6000 }, (_, n) => `s${n}`)
     yield* Effect.forEach(ids, (id, n) => journal.append(entry(id, 1, { updated: n })), { concurrency: "unbounded" })
     const listing = yield* Effect.forkChild(journal.list({}), { startImmediately: true })
     yield* journal.append(entry("s4000", 2, { updated: 9000 }))
     expect(listing.pollUnsafe()).toBeUndefined()
     const expected = ["s4000", ...ids.toReversed().filter((id) => id !== "s4000")]
     expect((yield* Fiber.join(listing)).map(({ info }) => info.id)).toEqual(expected)
-    expect((yield* journal.list({ limit: 3000 })).map(({ info }) => info.id)).toEqual(expected.slice(0, 3000))
+    expect((yield* journal.list({ limit: 5500 })).map(({ info }) => info.id)).toEqual(expected.slice(0, 5500))
   }),
 )

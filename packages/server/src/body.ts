@@ -38,7 +38,8 @@ export const importBounds = ({ requestBytes, importBytes, jsonDepth }: Limits) =
   depth: jsonDepth + exportWrapping,
 })
 
-export const tooLarge = (limit: number) => new TooLarge({ message: `The request is larger than the limit of ${limit} bytes` })
+export const tooLarge = (limit: number) =>
+  new TooLarge({ message: `The request is larger than the limit of ${limit} bytes` })
 
 export const tooDeep = ({ jsonDepth }: Limits) =>
   new InvalidInput({ message: `The JSON nests deeper than the limit of ${jsonDepth} levels` })
@@ -59,9 +60,7 @@ const readText = (request: HttpServerRequest, limit: number): Effect.Effect<stri
   const text =
     declared === undefined ? Effect.provideService(request.text, MaxBodySize, ByteSize.bytes(limit)) : request.text
   return Effect.mapError(text, ({ reason }) =>
-    reason._tag === "RequestParseError" && reason.reason === "BodyTooLarge"
-      ? tooLarge(limit)
-      : cutShort(),
+    reason._tag === "RequestParseError" && reason.reason === "BodyTooLarge" ? tooLarge(limit) : cutShort(),
   )
 }
 

@@ -54,7 +54,8 @@ class ItemParser {
   end(): unknown {
     const fill = (value: unknown, depth: number): unknown => {
       if (!Predicate.isObjectOrArray(value)) return value
-      if (!Array.isArray(value)) return Object.fromEntries(Object.entries(value).map(([key, one]) => [key, fill(one, depth + 1)]))
+      if (!Array.isArray(value))
+        return Object.fromEntries(Object.entries(value).map(([key, one]) => [key, fill(one, depth + 1)]))
       return depth === itemDepth ? this.items[Number(value[0])] : value.map((one) => fill(one, depth + 1))
     }
     return fill(JSON.parse(this.frame), 1)
@@ -73,7 +74,9 @@ export const readImport = Effect.fnUntraced(function* (request: HttpServerReques
     size += chunk.length
     if (size > bytes) return yield* tooLarge(bytes)
     for (let from = 0; from < chunk.length; from += bytesAtOnce) {
-      yield* parsing(() => parser.add(decoder.decode(chunk.subarray(from, from + bytesAtOnce), { stream: true }), depth))
+      yield* parsing(() =>
+        parser.add(decoder.decode(chunk.subarray(from, from + bytesAtOnce), { stream: true }), depth),
+      )
       if (parser.deepest > depth) return yield* tooDeep(limits)
       yield* Effect.yieldNow
     }

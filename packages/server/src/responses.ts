@@ -5,6 +5,7 @@ import { HttpApiSchemaError } from "effect/http-api/HttpApiError"
 import * as HttpServerError from "effect/http/HttpServerError"
 import type { HttpServerRequest } from "effect/http/HttpServerRequest"
 import * as Response from "effect/http/HttpServerResponse"
+import * as Iterable from "effect/Iterable"
 import * as Predicate from "effect/Predicate"
 import * as SchemaIssue from "effect/SchemaIssue"
 import * as Stream from "effect/Stream"
@@ -14,27 +15,28 @@ import { type HttpError, InternalError, statusOf, toErrorBody } from "keelson/pr
 /** The engine's values are already in their wire shape, so they skip the cost of Schema's encoder. */
 export const json = (value: unknown): Response.HttpServerResponse => Response.jsonUnsafe(value)
 
-export const jsonPage = (items: ReadonlyArray<unknown>, next: string | undefined): Response.HttpServerResponse =>
+export const jsonPage = (items: Iterable<unknown>, next: string | undefined): Response.HttpServerResponse =>
   next === undefined ? longJson(items) : Response.setHeader(longJson(items), "x-next-cursor", next)
 
 const pieceLength = 256 * 1024
 const encoder = new TextEncoder()
 
-function* pieces(opening: string, items: ReadonlyArray<unknown>, closing: string) {
-  let text = `${opening}[`
-  for (const [index, item] of items.entries()) {
-    text += `${index > 0 ? "," : ""}${JSON.stringify(item)}`
+function* pieces(opening: string, members: Iterable<string>, closing: string) {
+  let [text, comma] = [opening, ""]
+  for (const member of members) {
+    text += comma + member
+    comma = ","
     if (text.length < pieceLength) continue
     yield text
     text = ""
   }
-  yield `${text}]${closing}`
+  yield text + closing
 }
 
-/** For a list without a limit, between two texts. It is written a piece at a time, and other work goes on in between. */
-export const longJson = (items: ReadonlyArray<unknown>, opening = "", closing = ""): Response.HttpServerResponse => {
+/** It is written a piece at a time, and other work goes on in between. */
+const longText = (opening: string, members: Iterable<string>, closing: string): Response.HttpServerResponse => {
   const options = { contentType: "application/json" }
-  const rest = pieces(opening, items, closing)
+  const rest = pieces(opening, members, closing)
   const first = rest.next().value ?? ""
   // Only the last piece is short, and most lists need no stream.
   if (first.length < pieceLength) return Response.text(first, options)
@@ -44,6 +46,21 @@ export const longJson = (items: ReadonlyArray<unknown>, opening = "", closing = 
     options,
   )
 }
+
+/** For a list of any length, between two texts. */
+export const longJson = (items: Iterable<unknown>, opening = "", closing = ""): Response.HttpServerResponse =>
+  longText(
+    `${opening}[`,
+    Iterable.map(items, (item) => JSON.stringify(item)),
+    `]${closing}`,
+  )
+
+export const longRecord = (record: Readonly<Record<string, unknown>>): Response.HttpServerResponse =>
+  longText(
+    "{",
+    Iterable.map(Object.keys(record), (key) => `${JSON.stringify(key)}:${JSON.stringify(record[key])}`),
+    "}",
+  )
 
 const refusalHeaders: Partial<Record<HttpError["_tag"], Record<string, string>>> = {
   Unauthorized: { "www-authenticate": 'Basic realm="keelson", charset="UTF-8"' },

@@ -15,12 +15,17 @@ import type { PageOptions, SessionsService } from "./sessions.js"
 import { checkLimit } from "./validate.js"
 import { readRestingView, type StateView, viewOf } from "./views.js"
 
+const statusesAtOnce = 5_000
+
 export const readStatuses = (journal: Journal["Service"], tenant: string | undefined) =>
-  Effect.map(
-    Effect.suspend(() => journal.list({ active: true, tenant })),
-    (heads) =>
-      Object.fromEntries(heads.flatMap(({ info, status }) => (status.type === "idle" ? [] : [[info.id, status]]))),
-  )
+  Effect.gen(function* () {
+    const statuses: Record<string, P.Status> = {}
+    for (const [index, { info, status }] of (yield* journal.list({ active: true, tenant })).entries()) {
+      if (status.type !== "idle") statuses[info.id] = status
+      if ((index + 1) % statusesAtOnce === 0) yield* Effect.yieldNow
+    }
+    return statuses
+  })
 
 export const readUsage = (
   journal: Journal["Service"],

@@ -5,7 +5,16 @@ import type { Usage } from "keelson/protocol"
 import { nothingUsed } from "../format-1.js"
 import { inputKey, tenantKey } from "../names.js"
 import { picturesIn, withPictures } from "../pictures.js"
-import { type CommitRow, decodeHead, decodeHeads, decodeOrEmpty, decodeSpan, headsAtOnce, narrow, spanRead } from "../rows.js"
+import {
+  type CommitRow,
+  decodeHead,
+  decodeHeads,
+  decodeOrEmpty,
+  decodeSpan,
+  headsAtOnce,
+  narrow,
+  spanRead,
+} from "../rows.js"
 import { fromKey, searchable, toKey } from "../sql-text.js"
 import type { Database } from "./database.js"
 

@@ -67,7 +67,8 @@ const page = (db: Connection, query: HeadQuery, limit: number) => {
   const filters = filtersOf(query)
   const kinds = kindsFor(query)
   const selects = kinds.map(
-    (kind) => `SELECT updated, id, head FROM sessions INDEXED BY ${indexFor(query)} WHERE ${conditionOf([[kind], ...filters])}`,
+    (kind) =>
+      `SELECT updated, id, head FROM sessions INDEXED BY ${indexFor(query)} WHERE ${conditionOf([[kind], ...filters])}`,
   )
   const sql = `${selects.join(" UNION ALL ")} ORDER BY updated DESC, id DESC LIMIT ?`
   return db.all<Row>(sql, ...kinds.flatMap(() => valuesOf(filters)), rowLimit(limit))
@@ -94,7 +95,7 @@ const candidates = (db: Connection, index: keyof typeof indexes, filters: Readon
   return JSON.parse(db.get<{ keys: string }>(sql, ...valuesOf(indexed))?.keys ?? "[]")
 }
 
-const newestFirst = ({ info: a }: Head, { info: b }: Head) => b.time.updated - a.time.updated || (a.id < b.id ? 1 : -1)
+const oldestFirst = ({ info: a }: Head, { info: b }: Head) => a.time.updated - b.time.updated || (a.id < b.id ? -1 : 1)
 
 /** It fixes the sessions first. Page after page by time would miss one that is updated meanwhile. */
 const listMany = Effect.fnUntraced(function* (db: Connection, query: HeadQuery, limit: number) {
@@ -108,14 +109,17 @@ const listMany = Effect.fnUntraced(function* (db: Connection, query: HeadQuery, 
     heads.push(...decodeHeads(yield* patiently(() => db.all<Row>(sql, some, ...valuesOf(filters)), db.unavailable)))
     if (keys.length > headsAtOnce) yield* Effect.yieldNow
   }
-  return heads.toSorted(newestFirst).slice(0, limit)
+  // The indexes give them nearly in this order, which makes the sort short.
+  return heads.toSorted(oldestFirst).toReversed().slice(0, limit)
 })
 
 /** Beyond this, one statement would hold up other sessions. */
-const mostInOneGo = 4 * headsAtOnce
+const mostInOneGo = 10 * headsAtOnce
 
 export const list = (db: Connection, query: HeadQuery) =>
   Effect.suspend(() => {
     const { limit = Infinity } = query
-    return limit > mostInOneGo ? listMany(db, query, limit) : patiently(() => listFew(db, query, limit), db.unavailable)
+    // Without an index in the list's order, even a short page looks at every session that matches.
+    const isBrief = limit <= mostInOneGo && indexes[indexFor(query)].includes("updated")
+    return isBrief ? patiently(() => listFew(db, query, limit), db.unavailable) : listMany(db, query, rowLimit(limit))
   })
