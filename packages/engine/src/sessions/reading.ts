@@ -15,7 +15,7 @@ import type { PageOptions, SessionsService } from "./sessions.js"
 import { checkLimit } from "./validate.js"
 import { readRestingView, type StateView, viewOf } from "./views.js"
 
-const statusesAtOnce = 5_000
+const statusesAtOnce = 1_000
 
 export const readStatuses = (journal: Journal["Service"], tenant: string | undefined) =>
   Effect.gen(function* () {

@@ -95,7 +95,13 @@ const candidates = (db: Connection, index: keyof typeof indexes, filters: Readon
   return JSON.parse(db.get<{ keys: string }>(sql, ...valuesOf(indexed))?.keys ?? "[]")
 }
 
-const oldestFirst = ({ info: a }: Head, { info: b }: Head) => a.time.updated - b.time.updated || (a.id < b.id ? -1 : 1)
+/** It holds the time itself, so that a long sort need not reach into the heads. */
+interface Listed {
+  readonly updated: number
+  readonly head: Head
+}
+
+const oldestFirst = (a: Listed, b: Listed) => a.updated - b.updated || (a.head.info.id < b.head.info.id ? -1 : 1)
 
 /** It fixes the sessions first. Page after page by time would miss one that is updated meanwhile. */
 const listMany = Effect.fnUntraced(function* (db: Connection, query: HeadQuery, limit: number) {
@@ -103,14 +109,21 @@ const listMany = Effect.fnUntraced(function* (db: Connection, query: HeadQuery, 
   const filters: ReadonlyArray<Filter> = [[kind], ...filtersOf(query)]
   const keys = yield* patiently(() => candidates(db, indexFor(query), filters), db.unavailable)
   const sql = `SELECT head FROM sessions NOT INDEXED WHERE key IN (SELECT value FROM json_each(?)) AND ${conditionOf(filters)}`
-  const heads: Array<Head> = []
+  const pause = keys.length > headsAtOnce ? Effect.yieldNow : Effect.void
+  const listed: Array<Listed> = []
   for (let from = 0; from < keys.length; from += headsAtOnce) {
     const some = JSON.stringify(keys.slice(from, from + headsAtOnce))
-    heads.push(...decodeHeads(yield* patiently(() => db.all<Row>(sql, some, ...valuesOf(filters)), db.unavailable)))
-    if (keys.length > headsAtOnce) yield* Effect.yieldNow
+    const rows = yield* patiently(() => db.all<Row>(sql, some, ...valuesOf(filters)), db.unavailable)
+    for (const head of decodeHeads(rows)) listed.push({ updated: head.info.time.updated, head })
+    yield* pause
   }
   // The indexes give them nearly in this order, which makes the sort short.
-  return heads.toSorted(oldestFirst).toReversed().slice(0, limit)
+  const sorted = listed.toSorted(oldestFirst)
+  yield* pause
+  return sorted
+    .toReversed()
+    .slice(0, limit)
+    .map(({ head }) => head)
 })
 
 /** Beyond this, one statement would hold up other sessions. */
