@@ -2,8 +2,9 @@
 import { expect, it } from "@effect/vitest"
 import { Context, Effect, Layer, Stream } from "effect"
 import { Cluster } from "keelson/cluster"
-import { Engine, Models, Sessions } from "keelson/engine"
+import { Engine, Journal, Models, Sessions } from "keelson/engine"
 import { Postgres } from "keelson/postgres"
+import { noTokens } from "keelson/protocol"
 import { hang, say, ScriptedModel } from "keelson/testing"
 import { afterAll } from "vitest"
 import { makeCable } from "./cable.js"
@@ -52,6 +53,51 @@ it.live("an engine reads the commits that its subscribers watch, in order, and f
       .slice(before)
       .filter((row) => row.includes('"_tag"') && others.some(({ id }) => row.includes(id)))
     expect(needless.length).toBeLessThan(20)
+  }),
+)
+
+it.live("the search for lost runs finds every other owner's, and passes over no sessions while there is none", () =>
+  Effect.gen(function* () {
+    const { url } = yield* setUp(hang())
+    const psql = (sql) => Effect.promise(() => postgres.client("psql", url, "-Atc", sql))
+    const withJournal = (use) => Effect.provide(Journal.use(use), Layer.fresh(Postgres.layer({ url })))
+    const lost = (...exceptOwners) =>
+      withJournal((journal) => journal.list({ active: true, awake: true, exceptOwners })).pipe(
+        Effect.map((heads) => [heads.length, ...new Set(heads.map(({ owner }) => owner))]),
+      )
+    const begin = (owner, count) =>
+      withJournal((journal) =>
+        Effect.forEach(
+          Array.from({ length: count }, (_, index) => `ses_${owner}_${index}`),
+          (id) => {
+            const info = { id, title: "", cost: 0, tokens: noTokens, time: { created: 0, updated: 0 }, seq: 1 }
+            const head = { seq: 1, info, status: { type: "busy" }, active: true, owner }
+            const commit = { sessionID: id, seq: 1, at: 0, events: [{ _tag: "Created" }] }
+            return journal.append({ commit, head, inputs: [] })
+          },
+          { concurrency: 256 },
+        ),
+      )
+    for (const owner of ["a", "b", "c"]) yield* begin(owner, 1000)
+    // A connection reports what it has read by the time that it is gone.
+    const rowsVisited = psql(`SELECT count(*) FROM pg_stat_activity WHERE datname = current_database()
+      AND backend_type = 'client backend'`).pipe(
+      Effect.repeat({ until: (connections) => Number(connections) === 1 }),
+      Effect.andThen(psql("SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_user_tables WHERE relname = 'sessions'")),
+      Effect.map(Number),
+    )
+    yield* psql("ANALYZE")
+    const before = yield* rowsVisited
+    expect(yield* lost("a", "b", "c")).toEqual([0])
+    expect((yield* rowsVisited) - before).toBeLessThan(50)
+
+    expect([yield* lost("b", "c"), yield* lost("a", "c"), yield* lost("a", "b")]).toEqual([
+      [1000, "a"],
+      [1000, "b"],
+      [1000, "c"],
+    ])
+    yield* begin(undefined, 1)
+    expect(yield* lost("a", "b", "c")).toEqual([1, undefined])
   }),
 )
 

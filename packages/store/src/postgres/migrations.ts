@@ -63,7 +63,7 @@ export const migrations: ReadonlyArray<ReadonlyArray<string>> = [
     `ALTER TABLE keelson.sessions ADD tenant text COLLATE "C", ADD asleep boolean NOT NULL DEFAULT false,
       ADD asking boolean NOT NULL DEFAULT false, ADD wake float8, ADD owner text COLLATE "C"`,
     "DROP INDEX keelson.sessions_active",
-    "CREATE INDEX sessions_active ON keelson.sessions (asleep) WHERE active",
+    "CREATE INDEX sessions_active ON keelson.sessions (asleep, owner) WHERE active",
     "CREATE INDEX sessions_asking ON keelson.sessions (tenant) WHERE asking",
     "CREATE INDEX sessions_by_wake ON keelson.sessions (wake) WHERE wake IS NOT NULL",
     "CREATE INDEX sessions_by_tenant ON keelson.sessions (tenant, updated, id) WHERE tenant IS NOT NULL",

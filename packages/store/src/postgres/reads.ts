@@ -153,6 +153,15 @@ export const usage = (db: Database, tenant: string | null | undefined) =>
     ([row]) => row ?? nothingUsed,
   )
 
+const highestOwner = (bound: string) =>
+  `SELECT owner FROM keelson.sessions WHERE active AND NOT asleep ${bound} ORDER BY owner DESC LIMIT 1`
+
+/** Each owner of an awake session once, by one probe of the index each. If some session has none, only null. */
+const ownersOfAwake = `WITH RECURSIVE owners AS (
+    (${highestOwner("")})
+    UNION ALL SELECT next.owner FROM owners, LATERAL (${highestOwner("AND owner < owners.owner")}) next
+  ) SELECT FROM owners`
+
 const page = (db: Database, query: JournalQuery, limit: number) => {
   const { active, awake, asking, dueBy, tenant, directory, parentID, search, since, after, exceptOwners } = query
   const values: Array<unknown> = []
@@ -160,7 +169,12 @@ const page = (db: Database, query: JournalQuery, limit: number) => {
   const filters = ["head IS NOT NULL"]
   if (active || awake) filters.push("active")
   if (awake) filters.push("NOT asleep")
-  if (exceptOwners) filters.push(`(owner IS NULL OR owner <> ALL (${bind(exceptOwners.map(toKey))}::text[]))`)
+  if (exceptOwners) {
+    const isOther = `(owner IS NULL OR owner <> ALL (${bind(exceptOwners.map(toKey))}::text[]))`
+    filters.push(isOther)
+    // This is checked once, and spares the pass over every busy session while all their owners live.
+    if (awake) filters.push(`EXISTS (${ownersOfAwake} WHERE ${isOther})`)
+  }
   if (asking) filters.push("asking")
   if (dueBy !== undefined) filters.push(`wake <= ${bind(dueBy)}::float8`)
   if (tenant !== undefined) filters.push(`tenant = ${bind(tenantKey(tenant))}`)
