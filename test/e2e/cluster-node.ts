@@ -79,7 +79,7 @@ export const makeNode = (name, { home, project, database }) => {
   const start = async () => {
     const env = { PATH, HOME: home, FAKE_KEY: keyOf(name) }
     child = spawn("node", [launcher, ...args], { cwd: project, env, detached: true, stdio: ["ignore", "pipe", "pipe"] })
-    exited = once(child, "exit")
+    exited = once(child, "exit").then(([code, signal]) => (node.log += `[exited with ${signal ?? code}]\n`))
     for (const output of [child.stdout, child.stderr]) output.on("data", (text) => (node.log += text))
     await ready()
   }
