@@ -5,6 +5,7 @@ import { afterAll, it, onTestFailed, onTestFinished } from "vitest"
 import { makeCable } from "./cable.js"
 import { startClients } from "./chaos-clients.js"
 import { inflict, planFaults } from "./chaos-faults.js"
+import { until } from "./cluster-node.js"
 import { startCluster } from "./cluster-world.js"
 import { startPostgres } from "./postgres.js"
 

@@ -13,9 +13,11 @@ import * as Predicate from "effect/Predicate"
 import * as Scope from "effect/Scope"
 import * as Tracer from "effect/Tracer"
 import type { Agents, Models, Sessions } from "keelson/engine"
+import { StorageUnavailable } from "keelson/protocol"
 import { listen } from "keelson/runtime"
 import { makeApp, type Pages } from "./app.js"
 import { type AccessOptions, isLoopback, passwordOf } from "./guard.js"
+import { refuse } from "./responses.js"
 
 export interface ServerOptions extends AccessOptions {
   /** Defaults to 4096. With 0 the system picks one. */
@@ -86,6 +88,8 @@ const serveOnNode = Effect.fnUntraced(function* (hostname: string, port: number,
 
 const serve = process.versions.bun === undefined ? serveOnNode : serveOnBun
 
+const notStarted: App = Effect.sync(() => refuse(new StorageUnavailable({ message: "The server could not start." })))
+
 const make = Effect.fnUntraced(function* <A, E, R>(options: ServerOptions, engine: Layer.Layer<A, E, R>) {
   const { hostname = "127.0.0.1", port = 4096, directory, version } = options
   if (!passwordOf(options) && !isLoopback(hostname)) {
@@ -100,6 +104,8 @@ const make = Effect.fnUntraced(function* <A, E, R>(options: ServerOptions, engin
   const engineScope = yield* Scope.fork(yield* Effect.scope)
   const started = yield* Deferred.make<App>()
   const url = yield* serve(hostname, port, Effect.flatten(Deferred.await(started)))
+  // The listener closes only when its requests are over, so those that wait for an engine that fails must be answered.
+  yield* Effect.addFinalizer(() => Deferred.succeed(started, notStarted))
   const services = yield* Layer.buildWithScope(engine, engineScope)
   const app = yield* Effect.provideContext(makeApp({ directory, version }, options, options.pages), services)
   // The listener began before the engine, and so does not know a tracer that came with it.
