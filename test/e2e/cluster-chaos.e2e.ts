@@ -29,14 +29,28 @@ it(
       console.error(`Run these faults again with: npm run test:chaos -- --seed ${seed} --faults ${count}`)
       copyFileSync(join(postgres.folder, "log"), join(home, "postgres.log"))
       await postgres.start()
-      await postgres.client("pg_dump", "--file", join(home, "database.sql"), database)
+      const dump = () => postgres.client("pg_dump", "--file", join(home, "database.sql"), database)
+      // The database may still be starting.
+      await until("a dump of the database", () =>
+        dump().then(
+          () => true,
+          () => false,
+        ),
+      )
     })
 
     const clients = startClients(cluster, seed, 10)
-    onTestFinished(clients.abandon)
+    const over = new AbortController()
+    onTestFinished(() => {
+      clients.abandon()
+      over.abort()
+    })
     const targets = Object.fromEntries(nodes.map((node, index) => [node.name, { node, cable: cables[index] }]))
     const plan = planFaults(seed, count, Object.keys(targets))
-    await Promise.all([clients.talking, inflict(plan, { ...targets, database: { postgres } }, note).then(clients.stop)])
+    await Promise.all([
+      clients.talking,
+      inflict(plan, { ...targets, database: { postgres } }, { note, signal: over.signal }).then(clients.stop),
+    ])
 
     await Promise.all(nodes.map((node) => node.ready()))
     await cluster.audit(nodes[seed % nodes.length])
