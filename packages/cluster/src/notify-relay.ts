@@ -8,6 +8,7 @@ import * as Effect from "effect/Effect"
 import * as Latch from "effect/Latch"
 import * as Queue from "effect/Queue"
 import * as Schedule from "effect/Schedule"
+import * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
 import type { Interest, Relay, Relayed } from "keelson/engine"
 import { makeJoiner, toFrames } from "./frames.js"
@@ -86,8 +87,10 @@ export const makeNotifyRelay = Effect.gen(function* () {
     })
 
   const listen = Effect.gen(function* () {
-    const text = yield* listenTo<Relayed>(textChannel(self))
-    const wishes = yield* listenTo<Wishes>(wishesChannel)
+    // Each takes seconds to close when the database is silent, and a shutdown waits for that.
+    const both = yield* Scope.fork(yield* Effect.scope, "parallel")
+    const text = yield* Scope.provide(listenTo<Relayed>(textChannel(self)), yield* Scope.fork(both))
+    const wishes = yield* Scope.provide(listenTo<Wishes>(wishesChannel), yield* Scope.fork(both))
     restate({ isNew: true })
     const heeding = Stream.runForEach(Stream.timeout(wishes, longestSilence), (heard) =>
       Effect.sync(() => heard.forEach(hearWishes)),
