@@ -122,3 +122,22 @@ it.effect.each([
     expect(w.reaped).toEqual(reaps ? [run.context.id] : [])
   }),
 )
+
+it.effect.each(["settled", "prompt"])("%s on an owner waits for an input of which it has yet to hear", (method) =>
+  Effect.gen(function* () {
+    const w = yield* makeWorld({ runState: asPeer })
+    const owner = yield* w.start({ deaf: true })
+    yield* owner.sessions.promptAsync(w.id, { text: "first" })
+    const call = yield* w.nextCall
+    const prompt = { text: "second", messageID: "mine", delivery: "queue" }
+    yield* w.sessions.promptAsync(w.id, prompt)
+    const wait =
+      method === "settled"
+        ? owner.sessions.settled(w.id, "mine")
+        : Effect.map(owner.sessions.prompt(w.id, prompt), ({ settlement }) => settlement)
+    const waiting = yield* Effect.forkChild(wait, { startImmediately: true })
+    yield* call.say("one")
+    yield* w.say("two")
+    expect((yield* Fiber.join(waiting))._tag).toBe("Answered")
+  }),
+)

@@ -139,7 +139,12 @@ export const makePrompting = Effect.gen(function* () {
     return { outcome, settlement: yield* readSettlement(journal, sessionID, messageID, outcome.seq) }
   })
 
+  /** An owner trusts its state, and so may lack an input that another node has just accepted. */
+  const catchUpTo = (session: Session, seq: number) =>
+    session.state.seq < seq ? store.refresh(session.id) : Effect.void
+
   const awaitSettlement = Effect.fnUntraced(function* (session: Session, messageID: string, acceptedIn?: number) {
+    if (acceptedIn !== undefined) yield* catchUpTo(session, acceptedIn)
     const heard = yield* session.watch((state, commit) =>
       isUnsettled(state, messageID) ? undefined : { settlement: settlementIn(commit, messageID) },
     )
@@ -200,7 +205,8 @@ export const makePrompting = Effect.gen(function* () {
     store.hold(sessionID, (session) =>
       // Recovery cannot see a session whose head is damaged, so a wait on one would never end.
       readHead(journal, sessionID).pipe(
-        Effect.andThen(store.read(sessionID)),
+        Effect.tap(store.read(sessionID)),
+        Effect.flatMap(({ seq }) => catchUpTo(session, seq)),
         Effect.andThen(awaitSettlement(session, messageID)),
       ),
     )
