@@ -1,13 +1,12 @@
-/** Where prompts are written, and where a refused one waits to be sent again. */
-import type { Submission } from "keelson/client"
+/** Where prompts are written. */
 import { formatModelRef, parseModelRef } from "keelson/protocol"
 import type * as P from "keelson/protocol"
 import { useLayoutEffect, useRef, useState } from "preact/hooks"
-import { promptText } from "../format.js"
 import { useSaved } from "../saved.js"
-import { type Catalog, client, useClient } from "../store.js"
+import type { Catalog } from "../store.js"
 import { Icon } from "../widgets/icon.js"
 import { attempt } from "../widgets/toasts.js"
+import { Unsent } from "./unsent.js"
 
 interface Props {
   readonly id?: string
@@ -43,35 +42,11 @@ const Picker = <A extends string>(props: {
   )
 }
 
-const Refused = ({ id, submission, edit }: { id: string; submission: Submission; edit: (text: string) => void }) => {
-  const { status, messageID, draft } = submission
-  if (status.type !== "refused") return null
-  const dismiss = () => client.dismiss(id, messageID)
-  const takeBack = () => {
-    edit(promptText(draft))
-    dismiss()
-  }
-  return (
-    <section class="callout bad" role="alert">
-      <strong>Refused: {status.problem.message}</strong>
-      <p class="plain excerpt">{promptText(draft)}</p>
-      <div class="actions">
-        <button onClick={() => attempt(client.resend(id, messageID))}>Send again</button>
-        <button onClick={takeBack}>Edit</button>
-        <button class="quiet" onClick={dismiss}>
-          Discard
-        </button>
-      </div>
-    </section>
-  )
-}
-
 export const Composer = ({ id = "", info, catalog, stop, send }: Props) => {
   const [text, setText] = useSaved(`draft:${id}`)
   const [delivery, setDelivery] = useState<P.Delivery>("auto")
   const [agent, setAgent] = useState("")
   const [model, setModel] = useState("")
-  const submissions = useClient((state) => state.submissions.get(id))
   const input = useRef<HTMLTextAreaElement>(null)
   const sending = useRef(false)
   useLayoutEffect(() => {
@@ -95,9 +70,7 @@ export const Composer = ({ id = "", info, catalog, stop, send }: Props) => {
   const usual = info?.model ? { ...info.model, modelID: info.model.id } : catalog?.defaultModel
   return (
     <>
-      {submissions?.map((submission) => (
-        <Refused key={submission.messageID} id={id} submission={submission} edit={edit} />
-      ))}
+      <Unsent id={id} edit={edit} />
       <form class="composer" onSubmit={submit}>
         <textarea
           ref={input}

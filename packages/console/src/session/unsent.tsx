@@ -1,0 +1,36 @@
+/** Prompts that the server does not have yet. */
+import type { Submission } from "keelson/client"
+import { promptText } from "../format.js"
+import { client, useClient } from "../store.js"
+import { attempt } from "../widgets/toasts.js"
+
+const Refused = ({ id, submission, edit }: { id: string; submission: Submission; edit: (text: string) => void }) => {
+  const { status, messageID, draft } = submission
+  if (status.type !== "refused") return null
+  const dismiss = () => client.dismiss(id, messageID)
+  const takeBack = () => {
+    edit(promptText(draft))
+    dismiss()
+  }
+  return (
+    <section class="callout bad" role="alert">
+      <strong>Refused: {status.problem.message}</strong>
+      <p class="plain excerpt">{promptText(draft)}</p>
+      <div class="actions">
+        <button onClick={() => attempt(client.resend(id, messageID))}>Send again</button>
+        <button onClick={takeBack}>Edit</button>
+        <button class="quiet" onClick={dismiss}>
+          Discard
+        </button>
+      </div>
+    </section>
+  )
+}
+
+export const Unsent = ({ id, edit }: { id: string; edit: (text: string) => void }) => (
+  <>
+    {useClient((state) => state.submissions.get(id))?.map((submission) => (
+      <Refused key={submission.messageID} id={id} submission={submission} edit={edit} />
+    ))}
+  </>
+)
