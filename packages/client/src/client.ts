@@ -9,6 +9,7 @@ import type * as P from "keelson/protocol"
 import { type ApiClient, type ClientError, type ClientOptions, makeApi } from "./api.js"
 import { type Commands, makeCommands } from "./commands.js"
 import { follow } from "./connection.js"
+import { makeHistory } from "./history.js"
 import { makeNotices } from "./notices.js"
 import { makeOverview } from "./overview.js"
 import type { ClientState, Submission } from "./state.js"
@@ -58,6 +59,7 @@ export const makeCore = Effect.fnUntraced(function* (options: ClientOptions) {
     sending: { submit: submissions.submit, resend: submissions.resend },
     calls: {
       ...makeCommands(api, overview, directory, removed),
+      ...makeHistory(api, overview, submissions.submit),
       loadEarlier: views.loadEarlier,
       loadMoreSessions: () => overview.loadMore,
     },

@@ -1,8 +1,9 @@
 /** One-off calls. What they change reaches the state by event, like anyone else's change. */
 import * as Effect from "effect/Effect"
 import type * as P from "keelson/protocol"
-import { parseModelRef } from "keelson/protocol"
+import { formatModelRef, parseModelRef } from "keelson/protocol"
 import { type ApiClient, call, type ClientError, Unreachable } from "./api.js"
+import type { History } from "./history.js"
 import type { Overview } from "./overview.js"
 
 export interface Catalog {
@@ -10,10 +11,12 @@ export interface Catalog {
   readonly agents: ReadonlyArray<{ readonly name: string; readonly description?: string | undefined }>
   readonly models: ReadonlyArray<P.ModelRef>
   readonly defaultModel: P.ModelRef
+  /** In tokens, by `provider/model`, for the models that state one. */
+  readonly contextLimits?: ReadonlyMap<string, number> | undefined
 }
 
 /** The calls that wait for the server's answer. */
-export interface Commands {
+export interface Commands extends History {
   readonly create: (session?: P.NewSession) => Effect.Effect<P.SessionInfo, ClientError>
   readonly rename: (sessionID: string, title: string) => Effect.Effect<P.SessionInfo, ClientError>
   readonly remove: (sessionID: string) => Effect.Effect<void, ClientError>
@@ -60,6 +63,12 @@ const catalog = Effect.fnUntraced(function* (api: ApiClient): Effect.fn.Return<C
     agents: agents.filter(({ mode }) => mode !== "subagent").map(({ name, description }) => ({ name, description })),
     models: providers.flatMap(({ id, models }) => Object.keys(models).map((modelID) => ({ providerID: id, modelID }))),
     defaultModel,
+    contextLimits: new Map(
+      providers
+        .flatMap(({ models }) => Object.values(models))
+        .filter(({ limit }) => limit.context > 0)
+        .map(({ providerID, id, limit }) => [formatModelRef({ providerID, modelID: id }), limit.context]),
+    ),
   }
 })
 
@@ -70,7 +79,7 @@ export const makeCommands = (
   overview: Overview,
   directory: string | undefined,
   removed: (sessionID: string) => void,
-): Commands => ({
+): Omit<Commands, keyof History> => ({
   create: (payload: P.NewSession = {}) =>
     overview.learnFrom(call(api.session.create({ query: payload.parentID ? {} : { directory }, payload }))),
   rename: (sessionID: string, title: string) =>

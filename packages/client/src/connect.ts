@@ -62,6 +62,10 @@ export const connect = (options: ClientOptions): Client => {
     submitResult: promised(calls.submitResult),
     schedule: promised(calls.schedule),
     catalog: promised(calls.catalog),
+    undo: promised(calls.undo),
+    redo: promised(calls.redo),
+    regenerate: promised(calls.regenerate),
+    retry: promised(calls.retry),
     close: (): Promise<void> => Effect.runPromise(Effect.andThen(closing.open, Scope.close(scope, Exit.void))),
   }
 }
