@@ -213,3 +213,17 @@ it.effect("a redirect does not release a held queue", () =>
     expect((yield* w.sessions.queue(w.id)).held).toBe(true)
   }),
 )
+
+it.effect("a held queue is released without a message, and only once", () =>
+  Effect.gen(function* () {
+    const w = yield* makeWorld()
+    yield* w.send("one")
+    for (const text of ["two", "three"]) yield* w.send(text, { delivery: "queue" })
+    expect(yield* w.sessions.releaseQueue(w.id)).toBe(false)
+    yield* w.fail(spentQuota())
+    yield* w.idle
+    expect([yield* w.sessions.releaseQueue(w.id), yield* w.sessions.releaseQueue(w.id)]).toEqual([true, false])
+    for (const text of ["two", "three"]) expect((yield* w.say("ok")).last).toBe(text)
+    expect(yield* w.sessions.queue(w.id)).toEqual({ held: false, inputs: [] })
+  }),
+)

@@ -91,3 +91,29 @@ it.effect("a question outlives a restart, and takes one answer for each", () =>
     expect((yield* w.nextCall).last).toBe("question → B")
   }),
 )
+
+it.effect("a rejection with words runs no more of the reply, and goes on with them as the person's message", () =>
+  Effect.gen(function* () {
+    const w = yield* makeWorld(given(rule("rm *", "ask")))
+    const outcome = yield* w.send("work")
+    yield* w.call(["run", { line: "rm a" }], ["run", { line: "ls" }])
+    yield* w.sessions.replyPermission((yield* w.hear("permission.asked")).id, "reject", "move it to the bin")
+    expect((yield* w.hear("permission.replied")).reply).toBe("reject")
+    const { request } = yield* w.say("moved")
+    expect(request.messages.slice(-2)).toMatchObject([
+      { content: [{ output: expect.stringContaining("refused") }, { output: expect.stringContaining("Dismissed") }] },
+      { role: "user", content: [{ text: "move it to the bin" }] },
+    ])
+    expect((yield* w.ending(outcome))._tag).toBe("Answered")
+  }),
+)
+
+it.effect("a rejection with only blanks for words ends the run", () =>
+  Effect.gen(function* () {
+    const w = yield* makeWorld(given(rule("*", "ask")))
+    const outcome = yield* w.send("work")
+    yield* w.call(["run", { line: "ls" }])
+    yield* w.sessions.replyPermission((yield* w.hear("permission.asked")).id, "reject", " \n")
+    expect(yield* w.ending(outcome)).toEqual({ _tag: "Aborted", reason: "rejected" })
+  }),
+)

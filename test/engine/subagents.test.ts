@@ -227,3 +227,15 @@ it.effect("deleting a session stops and removes its whole family", () =>
     expect(JSON.stringify(yield* w.journal.since(0, 100))).not.toContain("CHILD")
   }),
 )
+
+it.effect("a child that is told what to do instead does it, and reports as usual", () =>
+  Effect.gen(function* () {
+    const w = yield* makeWorld(askToPay)
+    yield* w.send("delegate")
+    yield* w.call(task())
+    yield* w.call(["pay"])
+    yield* w.sessions.replyPermission((yield* w.hear("permission.asked")).id, "reject", "stop, ask for an invoice")
+    expect((yield* w.say("asked for one")).last).toBe("stop, ask for an invoice")
+    expect((yield* w.nextCall).last).toContain('state="completed">\nasked for one')
+  }),
+)

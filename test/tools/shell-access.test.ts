@@ -119,7 +119,7 @@ it.each([
     patterns,
     always,
     unsure: false,
-    metadata: { command, workdir: expect.any(String) },
+    metadata: { command, cwd: expect.any(String), workdir: expect.any(String) },
   })
 })
 

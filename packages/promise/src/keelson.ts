@@ -103,6 +103,7 @@ const makeHandle = (sessions: SessionsService, { run, iterate }: Omit<Runner, "c
   editQueued: (id, messageID, content) =>
     run(checked(bags.editQueued, content, () => sessions.editQueued(id, messageID, content))),
   withdraw: (id, messageID) => run(sessions.withdraw(id, messageID)),
+  releaseQueue: (id) => run(sessions.releaseQueue(id)),
 
   status: (id) => run(sessions.status(id)),
   statuses: () => run(sessions.statuses),

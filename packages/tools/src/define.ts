@@ -2,7 +2,15 @@
 import { isDeepStrictEqual } from "node:util"
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
+import * as Struct from "effect/Struct"
 import { type Access, type PreparedCall, Tool, ToolError, type ToolOptions } from "keelson/engine"
+
+/** A diff moves with the lines around it. A call that needs the whole file unchanged says so with a `digest`. */
+const withoutDiffs = (all: ReadonlyArray<Access>) =>
+  all.map((access) => ({
+    ...access,
+    metadata: Struct.omit(access.metadata ?? {}, ["diff", "diffOmitted", "filediff"]),
+  }))
 
 /** A person may take long to answer, and a link may be swapped or a file saved meanwhile. A call does only what was judged. */
 const heldToAccess = (prepared: PreparedCall): PreparedCall => {
@@ -10,7 +18,7 @@ const heldToAccess = (prepared: PreparedCall): PreparedCall => {
   return {
     access: Effect.map(prepared.access, (access) => (judged = access)),
     run: Effect.fnUntraced(function* (context) {
-      if (judged && !isDeepStrictEqual(judged, yield* prepared.access))
+      if (judged && !isDeepStrictEqual(withoutDiffs(judged), withoutDiffs(yield* prepared.access)))
         return yield* refusal(
           "A file has changed or a path now leads elsewhere than when it was checked, so nothing was done. Read it again first.",
         )

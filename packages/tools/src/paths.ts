@@ -78,24 +78,28 @@ export const locateFolder = (field: string, given: string | undefined, call: Cal
   return locate(given || ".", call)
 }
 
-export const externalAccess = ({ path, inside }: Location): ReadonlyArray<Access> => {
+/** `write` is whatever may change something. */
+export type Use = "read" | "write"
+
+export const externalAccess = ({ path, inside }: Location, access: Use, more?: Metadata): ReadonlyArray<Access> => {
   if (inside) return []
   const folder = entryAt(path)?.isDirectory() ? path : dirname(path)
   const patterns = [join(folder, "*")]
-  return [
-    { permission: "external_directory", patterns, always: patterns, metadata: { filepath: path, parentDir: folder } },
-  ]
+  const metadata = { filepath: path, parentDir: folder, access, ...more }
+  return [{ permission: "external_directory", patterns, always: patterns, metadata }]
 }
+
+const uses = { read: "read", edit: "write" } as const
 
 /** A rule for `.env` holds both for a link to that file and for a link by that name. */
 export const namedAccess = (permission: "read" | "edit", file: Location, more: Metadata = {}): ReadonlyArray<Access> =>
   [file.name, ...(file.link === undefined ? [] : [file.link])].map((name) => ({
     permission,
     patterns: [name],
-    metadata: { filepath: file.path, ...more },
+    metadata: { filepath: file.path, access: uses[permission], ...more },
   }))
 
 export const fileAccess = (permission: "read" | "edit", file: Location, more?: Metadata): ReadonlyArray<Access> => [
-  ...externalAccess(file),
+  ...externalAccess(file, uses[permission], more),
   ...namedAccess(permission, file, more),
 ]

@@ -9,9 +9,9 @@ import { detachDeferred } from "./deferring.js"
 import { coverDoubt, dropJudge } from "./doubt.js"
 import type { Draft } from "./draft.js"
 import { applyObjective } from "./objectives.js"
-import { dismissRequests } from "./requests.js"
+import { dismissRequests, findRequest } from "./requests.js"
 import { screened } from "./screen.js"
-import { beginStep, finishStepIfDone, holdQueue, supersede } from "./steps.js"
+import { beginStep, finishStepIfDone, holdQueue, nextTurn, supersede } from "./steps.js"
 
 /** An input before it has been classified. */
 export type Submission = Omit<Input, keyof Reading | "partIDs" | "synthetic">
@@ -71,15 +71,17 @@ const refusal = ({ state, env }: Draft, input: Input, outcome: AcceptedTag): Ses
   })
 }
 
+/** `refusedCall` is the call that the input is given in place of. */
 export const accept = (
   draft: Draft,
   submission: Submission,
   noReply: boolean,
+  refusedCall?: string,
 ): Result.Result<Accepted, SessionBusy | InboxFull> => {
   const busy = draft.state.run !== undefined
   const input = classify(draft, forAgent(draft.env, submission), busy)
   const outcome = noReply ? "Recorded" : busy ? outcomeWhenBusy(input) : "Started"
-  const refused = refusal(draft, input, outcome)
+  const refused = refusedCall === undefined && refusal(draft, input, outcome)
   if (refused) return Result.fail(refused)
 
   takeTitle(draft, input)
@@ -94,12 +96,22 @@ export const accept = (
   if (outcome === "Started" || outcome === "Steered") coverDoubt(draft, input, busy)
   if (outcome === "Started" || outcome === "Redirected") beginStep(draft)
   if (outcome === "Steered") {
-    if (!input.synthetic) dismissRequests(draft)
+    if (!input.synthetic) dismissRequests(draft, refusedCall)
     endWaitForAnotherModel(draft)
     finishStepIfDone(draft)
   }
   return Result.succeed(receiptOf(input, outcome, draft.moment.seq))
 }
+
+/** A refusal with words is a person's message, so the model reads it as theirs and not as a tool's output. */
+export const doInstead = (draft: Draft, requestID: string, text: string): Result.Result<void, NotFound> =>
+  Result.map(findRequest(draft, requestID, "Permission"), ({ partID }) => {
+    const current = draft.state.run?.turn?.input
+    if (!current) return
+    const { agent, model } = current
+    const parts = [{ type: "text", text }] as const
+    accept(draft, { id: draft.env.nextID("msg"), parts, agent, model, delivery: "steer" }, false, partID)
+  })
 
 /** It is accepted now, as a queued input is, and joins the queue at its time. */
 export const schedule = (draft: Draft, submission: Submission, at: number): Result.Result<Accepted, InboxFull> => {
@@ -136,6 +148,16 @@ export const editQueued = (draft: Draft, messageID: string, parts: Input["parts"
 const findWaiting = (draft: Draft, messageID: string): Result.Result<Input, NotFound> => {
   const later = draft.state.scheduled.find(({ input }) => input.id === messageID)
   return later ? Result.succeed(later.input) : findQueued(draft, messageID)
+}
+
+/** Gives whether it was held. */
+export const releaseQueue = (draft: Draft): boolean => {
+  if (!draft.state.queueHeld) return false
+  const idle = !draft.state.run
+  if (idle) draft.emit({ _tag: "RunStarted", owner: draft.env.owner, workspace: draft.env.workspace })
+  holdQueue(draft, false)
+  if (idle) nextTurn(draft)
+  return true
 }
 
 export const withdraw = (draft: Draft, messageID: string) =>

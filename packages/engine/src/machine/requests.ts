@@ -91,13 +91,13 @@ export const pendingRequests = (states: ReadonlyArray<SessionState>): AllRequest
 export const noSuchRequest = (id: string): NotFound =>
   new NotFound({ message: `Request ${id.slice(0, 200)} is not waiting for an answer.` })
 
-const findRequest = (draft: Draft, id: string, kind: Request["_tag"]): Result.Result<OpenRequest, NotFound> => {
+export const findRequest = (draft: Draft, id: string, kind: Request["_tag"]): Result.Result<OpenRequest, NotFound> => {
   const open = openRequests(draft.state).find(({ asked }) => asked._tag === kind && asked.request.id === id)
   return open ? Result.succeed(open) : Result.fail(noSuchRequest(id))
 }
 
-const refuse = (draft: Draft, { partID }: OpenRequest, message: string | undefined): void => {
-  failCall(draft, partID, message ? `The user refused this, and said: ${message}` : "The user refused this.")
+const refuse = (draft: Draft, { partID }: OpenRequest): void => {
+  failCall(draft, partID, "The user refused this.")
   abortRun(draft, "rejected")
 }
 
@@ -115,9 +115,9 @@ export const grant = (draft: Draft, rules: ReadonlyArray<PermissionRule>): void 
 export const grantsOf = ({ permission, always }: PermissionRequest): ReadonlyArray<PermissionRule> =>
   always.map((pattern) => ({ permission, pattern, action: "allow" }))
 
-export const replyPermission = (draft: Draft, id: string, reply: PermissionReply, message: string | undefined) =>
+export const replyPermission = (draft: Draft, id: string, reply: PermissionReply) =>
   Result.map(findRequest(draft, id, "Permission"), (open) => {
-    if (reply === "reject") return refuse(draft, open, message)
+    if (reply === "reject") return refuse(draft, open)
     const always = reply === "always"
     draft.emit({ _tag: "RequestClosed", id, kind: "Permission", answer: { _tag: "Allowed", always } })
     if (always && open.asked._tag === "Permission") grant(draft, grantsOf(open.asked.request))
@@ -136,18 +136,21 @@ export const replyQuestion = (draft: Draft, id: string, answers: Answers) =>
   })
 
 export const rejectQuestion = (draft: Draft, id: string) =>
-  Result.map(findRequest(draft, id, "Question"), (open) => refuse(draft, open, undefined))
+  Result.map(findRequest(draft, id, "Question"), (open) => refuse(draft, open))
+
+export const refusedWithWords = "The user refused this, and says below what to do instead."
+const dismissed = "Dismissed: the user sent a new message instead of answering."
 
 /**
  * A person who says something else has moved on. The calls that have not started go too, since they may rest on the
  * dismissed one, or ask again before the model has read the new message.
  */
-export const dismissRequests = (draft: Draft): void => {
+export const dismissRequests = (draft: Draft, refusedCall?: string): void => {
   const step = draft.state.run?.step
   if (!step || step.requests.length === 0) return
   for (const { id, status } of step.calls) {
     if (status !== "pending" && !step.requests.some(({ partID }) => partID === id)) continue
-    failCall(draft, id, "Dismissed: the user sent a new message instead of answering.")
+    failCall(draft, id, id === refusedCall ? refusedWithWords : dismissed)
   }
   finishStepIfDone(draft)
 }

@@ -12,6 +12,7 @@ import { claim, outcomeUnknown } from "../machine/claim.js"
 import { defer } from "../machine/deferring.js"
 import { heldCallResult, judged } from "../machine/doubt.js"
 import type { Draft } from "../machine/draft.js"
+import { refusedWithWords } from "../machine/requests.js"
 import { decide, submitResult } from "../machine/resolving.js"
 import { abort } from "../machine/steps.js"
 import { fireTimers } from "../machine/timers.js"
@@ -88,8 +89,9 @@ const message: Cause = (draft, events) => {
   if (edited) editQueued(draft, edited.input.id, edited.input.parts)
   if (!accepted) return edited !== undefined
   for (const given of [...all(events, "Created"), ...all(events, "DelegationClosed")]) draft.emit(given)
+  const [refusedCall] = errorsIn(events).find(([, error]) => error === refusedWithWords) ?? []
   if (accepted.schedule) schedule(draft, accepted.input, accepted.schedule.at)
-  else accept(draft, accepted.input, accepted.outcome === "Recorded")
+  else accept(draft, accepted.input, accepted.outcome === "Recorded", refusedCall)
   return true
 }
 

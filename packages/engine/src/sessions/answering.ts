@@ -10,6 +10,7 @@ import { siteOf } from "../domain/tool.js"
 import { makeHookRunner } from "../execution/hooks.js"
 import { completed, errored } from "../execution/results.js"
 import { Toolbox } from "../execution/toolbox.js"
+import { doInstead } from "../machine/accept.js"
 import { Draft } from "../machine/draft.js"
 import { DecisionEnv } from "../machine/env.js"
 import {
@@ -97,10 +98,12 @@ export const makeAnswering = Effect.gen(function* () {
       replyPermission: Effect.fnUntraced(function* (requestID: string, reply: P.PermissionReply, message?: string) {
         // Anything but plain consent is a refusal, whatever a caller in plain JavaScript passes.
         const checked = reply === "once" || reply === "always" ? reply : "reject"
-        // It becomes the call's result, and is cut as one is: a refusal must not fail for its wording.
-        const reason = message && clip(message, env.limits.toolOutputBytes)
+        // It is cut, because a refusal must not fail for its wording.
+        const instead = checked === "reject" && message?.trim() && clip(message, env.limits.toolOutputBytes)
         const asker = yield* askerOf(requestID, tenant)
-        yield* commit(asker, (draft) => replyPermission(draft, requestID, checked, reason))
+        yield* commit(asker, (draft) =>
+          instead ? doInstead(draft, requestID, instead) : replyPermission(draft, requestID, checked),
+        )
         if (checked === "always") yield* grantAtRoot(asker, requestID)
       }),
       replyQuestion: Effect.fnUntraced(function* (requestID: string, given: P.Answers) {

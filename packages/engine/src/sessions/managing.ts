@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect"
 import * as P from "keelson/protocol"
 import { metadataBytes } from "../domain/limits.js"
 import { keyName } from "../domain/names.js"
-import { editQueued, withdraw } from "../machine/accept.js"
+import { editQueued, releaseQueue, withdraw } from "../machine/accept.js"
 import { DecisionEnv } from "../machine/env.js"
 import { Journal } from "../ports/journal.js"
 import { Recoverer } from "../recovery/recoverer.js"
@@ -87,6 +87,8 @@ export const makeManaging = Effect.gen(function* () {
 
     withdraw: (sessionID, messageID) =>
       command(sessionID, (draft) => withdraw(draft, messageID)).pipe(Effect.flatMap(Effect.fromResult)),
+
+    releaseQueue: (sessionID) => command(sessionID, releaseQueue),
 
     recover,
   } satisfies Partial<SessionsService>

@@ -146,6 +146,8 @@ export interface SessionsService {
     content: Pick<P.Prompt, "text" | "parts">,
   ): Effect.Effect<P.QueuedInput, P.CommandError | P.NotFound | P.InvalidInput | P.TooLarge>
   withdraw(this: void, sessionID: string, messageID: string): Effect.Effect<void, P.CommandError | P.NotFound>
+  /** Lets a held queue take its turns, and gives whether it was held. */
+  releaseQueue(this: void, sessionID: string): Effect.Effect<boolean, P.CommandError>
 
   status(this: void, sessionID: string): Effect.Effect<P.Status, P.ReadError>
   /** By session id, with idle sessions left out. */

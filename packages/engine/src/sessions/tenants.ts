@@ -88,6 +88,7 @@ export const makeConfining = Effect.gen(function* () {
       queue: own(all.queue),
       editQueued: own(all.editQueued),
       withdraw: own(all.withdraw),
+      releaseQueue: own(all.releaseQueue),
       status: own(all.status),
       messages: own(all.messages),
       message: own(all.message),

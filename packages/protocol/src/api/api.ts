@@ -145,6 +145,11 @@ const input = HttpApiGroup.make("input").add(
     success: QueuedInput,
     error: [...errors.command, errors.notFound],
   }),
+  post("releaseQueue", "/session/:sessionID/queue/release", {
+    ...inSession,
+    success: Schema.Boolean,
+    error: errors.command,
+  }),
   del("withdraw", "/session/:sessionID/queue/:messageID", {
     params: messageParams,
     success: Schema.Boolean,

@@ -19,6 +19,8 @@ const everyday: ReadonlyArray<Row> = [
   [22, (random, tool) => ({ do: "model-calls", tools: Array.from({ length: random.pick([1, 1, 2, 3]) }, tool) })],
   [10, (random) => ({ do: "tool-ends", ...(random.chance(0.15) && { fails: true }) })],
   [5, (random) => ({ do: "answer", reply: random.pick(["once", "once", "always", "reject"]) })],
+  [1, () => ({ do: "answer", reply: "reject", instead: true })],
+  [1, () => ({ do: "release" })],
   [6, (random) => ({ do: "wait", ms: random.pick([100, 1_000, 1_000, 6_000, 61_000, 2 * 3_600_000]) })],
   [4, () => ({ do: "start" })],
 ]

@@ -76,8 +76,9 @@ export class Person {
     if (input) yield* sessions.withdraw(sessionID, input.messageID)
   })
 
-  answer(sessions: SessionsService, requestID: string, reply: PermissionReply) {
-    if (requestID.startsWith("per")) return sessions.replyPermission(requestID, reply)
+  answer(sessions: SessionsService, requestID: string, reply: PermissionReply, instead = false) {
+    const message = instead ? "Use the staging copy." : undefined
+    if (requestID.startsWith("per")) return sessions.replyPermission(requestID, reply, message)
     return reply === "reject" ? sessions.rejectQuestion(requestID) : sessions.replyQuestion(requestID, [["That one."]])
   }
 

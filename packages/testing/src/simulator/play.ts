@@ -227,6 +227,8 @@ class Simulation {
         return person.resend(sessions, action.which)
       case "withdraw":
         return person.withdraw(sessions, sessionID)
+      case "release":
+        return sessions.releaseQueue(sessionID)
       case "schedule":
         return person.schedule(sessions, sessionID, this.scheduler.now + action.ms)
       case "rewind": {
@@ -260,7 +262,7 @@ class Simulation {
           [...auditor.sessions.values()].flatMap(({ ledger }) => [...ledger.requests]),
           action.which,
         )
-        return requestID ? person.answer(sessions, requestID, action.reply) : Effect.void
+        return requestID ? person.answer(sessions, requestID, action.reply, action.instead) : Effect.void
       }
       default:
         return Effect.void

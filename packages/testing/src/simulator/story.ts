@@ -17,9 +17,10 @@ export type Action = { readonly which?: number; readonly node?: number; readonly
     }
   /** A story that has this action has a judge. */
   | { readonly do: "judge-says"; readonly verdict: Intent | "nonsense" }
-  | { readonly do: "resend" | "withdraw" | "compact" | "delete" | "fork" }
+  | { readonly do: "resend" | "withdraw" | "release" | "compact" | "delete" | "fork" }
   | { readonly do: "abort"; readonly keepQueue?: boolean }
-  | { readonly do: "answer"; readonly reply: PermissionReply }
+  /** With `instead`, a rejection says what to do in place of the call. */
+  | { readonly do: "answer"; readonly reply: PermissionReply; readonly instead?: boolean }
   /** Decides an approval, or gives an outside result. With `again`, the call may have its outcome already. */
   | { readonly do: "resolve"; readonly refuses?: boolean; readonly edits?: boolean; readonly again?: boolean }
   | { readonly do: "schedule"; readonly ms: number }

@@ -102,7 +102,6 @@ const describe = ({ path, name }: Location, before: Existing, after: string) => 
 export const preview = async (file: Location, revise: (before: Existing) => string): Promise<Metadata> => {
   try {
     const before = await load(file, statOf(file.path))
-    if (before.kind === "absent") return {}
     return { digest: before.digest, ...describe(file, before, revise(before)).metadata }
   } catch {
     return {}

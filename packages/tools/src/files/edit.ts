@@ -2,9 +2,9 @@
 import * as Effect from "effect/Effect"
 import * as Schema from "effect/Schema"
 import { Secrets } from "keelson/engine"
-import { attempt, defineTool, refusal, text } from "../define.js"
+import { attempt, attemptAsync, defineTool, refusal, text } from "../define.js"
 import { fileAccess, locate, type Location, namedAccess } from "../paths.js"
-import { changeFile, type Existing } from "./change.js"
+import { changeFile, type Existing, preview } from "./change.js"
 import { mask, withRealLines } from "./hidden.js"
 import { nearestText, nearMatches, refitted } from "./near-match.js"
 import { isStale, type Seen, sightings } from "./seen.js"
@@ -122,7 +122,13 @@ export const edit = defineTool({
   input: Input,
   permission: "edit",
   undo: undoChanges,
-  access: ({ filePath }, call) => attempt(() => fileAccess("edit", locate(filePath, call))),
+  access: Effect.fnUntraced(function* (input, call) {
+    const file = yield* attempt(() => locate(input.filePath, call))
+    const around = { file, seen: [], mayShow: false, secrets: yield* Secrets }
+    // Without the digest, an approval outlives someone's change to another part of the file.
+    const { digest: _, ...change } = yield* attemptAsync(() => preview(file, (before) => revise(input, around, before)))
+    return yield* attempt(() => fileAccess("edit", file, change))
+  }),
   run: Effect.fnUntraced(function* (input, call) {
     const file = yield* attempt(() => locate(input.filePath, call))
     const seen = yield* sightings(call, file.path)

@@ -17,7 +17,7 @@ interface Input {
 }
 
 const accessTo = (permission: string, { pattern }: Input, root: Location): ReadonlyArray<Access> => [
-  ...externalAccess(root),
+  ...externalAccess(root, "read"),
   { permission, patterns: [pattern], always: ["*"], metadata: { pattern, path: root.path } },
 ]
 

@@ -1,5 +1,6 @@
 /** What the permission rules must allow for a command line. */
 import { basename, isAbsolute, resolve } from "node:path"
+import * as Arr from "effect/Array"
 import type { Access, CallSite } from "keelson/engine"
 import { externalAccess, fileAccess, locateEntry, locateExactly, type Location, namedAccess } from "../paths.js"
 import { entryAt, isFolder, under, withHome } from "../spelling.js"
@@ -31,7 +32,12 @@ const writeAccess = (
 ): ReadonlyArray<Access> => {
   const paths = isAbsolute(file.value) ? [file.value] : folders?.map((folder) => under(folder, file.value))
   if (file.literal && paths) return paths.flatMap((path) => fileAccess("edit", locateExactly(path, call)))
-  const unknown = { patterns: [file.text], always: [], unsure: true, metadata: { filepath: file.text } }
+  const unknown = {
+    patterns: [file.text],
+    always: [],
+    unsure: true,
+    metadata: { filepath: file.text, access: "write" },
+  }
   return ["external_directory", "edit"].map((permission) => ({ permission, ...unknown }))
 }
 
@@ -48,7 +54,7 @@ const knownPart = ({ value, literal }: Argument): string | undefined => {
 const devices = /^\/dev\/(null|zero|u?random|std(in|out|err)|fd\/\d+)$/
 const dotenv = /\.env(\.|$)/
 
-const operandAccess = ({ word, use, trail }: Survey["operands"][number], start: string, call: CallSite) => {
+const operandAccess = ({ word, use, changes, trail }: Survey["operands"][number], start: string, call: CallSite) => {
   const path = knownPart(word)
   if (!path || path.includes("\0") || devices.test(path)) return []
   const folder = trail.reduce((from, move) => (move ? resolve(from, knownPart(move) ?? ".") : start), start)
@@ -57,20 +63,25 @@ const operandAccess = ({ word, use, trail }: Survey["operands"][number], start: 
   return [folder, ...ifStaying].flatMap((from) => {
     const file = (use === "entry" && !path.endsWith("/") ? locateEntry : locateExactly)(under(from, path), call)
     const showsSecrets = use === "shows" && [path, file.path].some((name) => dotenv.test(basename(name)))
-    return [...externalAccess(file), ...(showsSecrets ? namedAccess("read", file) : [])]
+    return [...externalAccess(file, changes ? "write" : "read"), ...(showsSecrets ? namedAccess("read", file) : [])]
   })
 }
 
-/** One question for each folder, however many of its files are named. */
-const oncePerPattern = (all: ReadonlyArray<Access>): ReadonlyArray<Access> => [
-  ...new Map(all.map((access) => [JSON.stringify([access.permission, access.patterns]), access])).values(),
-]
+const mostPathsShown = 100
+
+/** One question for each folder. It names all of the files, and says "write" if any of them may change. */
+const oncePerPattern = (all: ReadonlyArray<Access>): ReadonlyArray<Access> =>
+  Object.values(Arr.groupBy(all, ({ permission, patterns }) => JSON.stringify([permission, patterns]))).map((same) => {
+    const shown = same.find(({ metadata }) => metadata?.access === "write") ?? Arr.lastNonEmpty(same)
+    const paths = distinct(same.map(({ metadata }) => metadata?.filepath)).slice(0, mostPathsShown)
+    return paths.length > 1 ? { ...shown, metadata: { ...shown.metadata, paths } } : shown
+  })
 
 export const shellAccess = (command: string, folder: Location, call: CallSite): ReadonlyArray<Access> => {
   const survey = surveyLine(command)
   const folders = possibleFolders(survey, folder.path)
   const files = oncePerPattern([
-    ...externalAccess(folder),
+    ...externalAccess(folder, "write"),
     ...distinct(survey.operands).flatMap((operand) => operandAccess(operand, folder.path, call)),
     ...survey.writes.flatMap((file) => writeAccess(file, folders, call)),
   ])
@@ -80,8 +91,11 @@ export const shellAccess = (command: string, folder: Location, call: CallSite): 
     patterns: patterns.length > 0 ? patterns : [command],
     always: survey.unsure ? [] : distinct(survey.commands.flatMap(alwaysFor)),
     unsure: survey.unsure,
-    metadata: { command, workdir: folder.path },
+    metadata: { workdir: folder.path },
   }
   const having = (permission: string) => files.filter((access) => access.permission === permission)
-  return [...having("external_directory"), shell, ...having("read"), ...having("edit")]
+  return [...having("external_directory"), shell, ...having("read"), ...having("edit")].map((access) => ({
+    ...access,
+    metadata: { command, cwd: folder.path, ...access.metadata },
+  }))
 }
