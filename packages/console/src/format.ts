@@ -25,3 +25,11 @@ export const age = (millis: number): string => {
 
 export const promptText = ({ text, parts = [] }: Pick<P.Prompt, "text" | "parts">): string =>
   [text ?? [], parts.flatMap((part) => (part.type === "text" ? [part.text] : []))].flat().join("\n")
+
+/** The last two parts of each path, or as many more as it takes to tell it from the others. */
+export const fileLabels = (paths: ReadonlyArray<string>): ReadonlyArray<string> => {
+  const endings = paths.map((path) => path.split(/[\\/]/).map((_, index, parts) => parts.slice(-index - 1).join("/")))
+  const uses = new Map<string, number>()
+  for (const ending of endings.flat()) uses.set(ending, (uses.get(ending) ?? 0) + 1)
+  return endings.map((own) => own.slice(1).find((ending) => uses.get(ending) === 1) ?? own.at(-1) ?? "")
+}

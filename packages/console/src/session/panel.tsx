@@ -1,11 +1,13 @@
 /** The side panel: todos, changed files and the timeline. */
 import type { OpenSession } from "keelson/client"
+import { fileLabels } from "../format.js"
 import { Diff, DiffStat } from "../widgets/diff.js"
 import { Fold } from "../widgets/fold.js"
 import { Timeline } from "./timeline.js"
 
 export const Panel = ({ id, view }: { id: string; view: OpenSession }) => {
   const { todos, diffs } = view
+  const labels = fileLabels(diffs.map(({ file }) => file))
   const done = todos.filter(({ status }) => status === "completed").length
   return (
     <aside class="panel" aria-label="Session details">
@@ -35,20 +37,22 @@ export const Panel = ({ id, view }: { id: string; view: OpenSession }) => {
       </Fold>
       <Fold open class="section" summary={<>Changed files {diffs.length > 0 && <small>{diffs.length}</small>}</>}>
         {diffs.length === 0 && <p class="empty">No file has changed.</p>}
-        {diffs.map((diff) => (
+        {diffs.map((diff, index) => (
           <Fold
             key={diff.file}
-            class="card"
+            class={`card change ${diff.status}`}
             summary={
               <>
-                <code class="clipped" title={diff.file}>
-                  {diff.file.split(/[\\/]/).slice(-2).join("/")}
-                </code>
-                <DiffStat {...diff} />
+                <code title={diff.file}>{labels[index]}</code>
+                {diff.status === "deleted" ? <span class="badge bad">Deleted</span> : <DiffStat {...diff} />}
               </>
             }
           >
-            <Diff patch={diff.patch} />
+            {diff.patch === "" ? (
+              <p class="empty">There are no lines to show.</p>
+            ) : (
+              <Diff patch={diff.patch} file={diff.file} />
+            )}
           </Fold>
         ))}
       </Fold>

@@ -9,12 +9,21 @@ import { JudgementBadge, OutcomeBadge } from "../widgets/badges.js"
 import { FailureCard } from "../widgets/failure.js"
 import { Fold } from "../widgets/fold.js"
 import { Markdown } from "../widgets/markdown.js"
-import { Attachment, taskBody, ToolCall } from "./tool-call.js"
+import { Attachment } from "./attachment.js"
+import type { Compaction } from "./compaction.js"
+import { taskBody, ToolCall } from "./tool-call.js"
 
 interface Props {
   readonly message: P.Message
   /** Present if this window sent it. */
   readonly status: Submission["status"] | undefined
+}
+
+const compactions: Record<Compaction, string> = {
+  running: "Compacting the context…",
+  done: "Context compacted",
+  failed: "Compaction failed, so the context is unchanged",
+  stopped: "Compaction stopped, so the context is unchanged",
 }
 
 const Part = memo(({ part }: { part: P.Part }) => {
@@ -32,7 +41,7 @@ const Part = memo(({ part }: { part: P.Part }) => {
     case "file":
       return <Attachment {...part} />
     case "compaction":
-      return <p class="marker">Context compacted{part.auto && " automatically"}</p>
+      return null
   }
 })
 
@@ -62,19 +71,18 @@ const Ending = ({ error: { data } }: { error: P.SavedError }) => {
   return <FailureCard tag={data.tag} failure={data} />
 }
 
-export const Message = memo(({ message, status }: Props) => {
+export const Message = memo(({ message, status, compaction }: Props & { compaction: Compaction | undefined }) => {
   const { info, parts } = message
   const content = parts.map((part) => <Part key={part.id} part={part} />)
   if (info.role === "assistant") {
     return (
       <article class="reply" aria-label={`Reply from ${info.agent}`}>
         {info.resumes && <p class="marker">The approved call runs</p>}
-        {info.summary ? (
+        {!info.summary && content}
+        {info.summary && !info.error && parts.length > 0 && (
           <Fold class="aside" summary="Summary of the earlier conversation">
             {content}
           </Fold>
-        ) : (
-          content
         )}
         {info.finish === "length" && <p class="marker">Cut off at the output limit</p>}
         {info.error && <Ending error={info.error} />}
@@ -103,6 +111,12 @@ export const Message = memo(({ message, status }: Props) => {
       </Fold>
     )
   }
-  const compaction = parts.find((part) => part.type === "compaction")
-  return compaction ? <Part part={compaction} /> : <Prompt message={message} status={status} />
+  if (!compaction) return <Prompt message={message} status={status} />
+  const automatic = compaction === "done" && parts.some((part) => part.type === "compaction" && part.auto)
+  return (
+    <p class="marker">
+      {compactions[compaction]}
+      {automatic && " automatically"}
+    </p>
+  )
 })

@@ -3,7 +3,9 @@ import type * as P from "keelson/protocol"
 import { linkTo } from "../route.js"
 import { Diff } from "../widgets/diff.js"
 import { Fold } from "../widgets/fold.js"
-import { Markdown, SafeLink } from "../widgets/markdown.js"
+import { Markdown } from "../widgets/markdown.js"
+import { Attachment } from "./attachment.js"
+import { terminalOutput } from "./terminal-output.js"
 
 const tones = { pending: "idle", running: "accent pulsing", completed: "good", error: "bad" }
 const asText = (value: unknown): string | undefined => (typeof value === "string" && value !== "" ? value : undefined)
@@ -11,15 +13,19 @@ const asText = (value: unknown): string | undefined => (typeof value === "string
 /** A subagent's words, without the envelope that the model reads them in. */
 export const taskBody = (text: string): string => /<task [^>]*>\n([^]*)\n<\/task>/.exec(text)?.[1] ?? text
 
-export const Attachment = ({ url, filename, mime }: P.Attachment) =>
-  /^data:image\/(png|jpeg|gif|webp)[;,]/.test(url) ? (
-    <img class="attachment" src={url} alt={filename ?? "Attached image"} />
-  ) : (
-    <SafeLink href={url}>[file: {filename ?? mime}]</SafeLink>
-  )
+/** A command that failed is still a call that completed. A null status is a timeout's, and a signal's is above 128. */
+const commandFailure = ({ exit }: P.Metadata): string | undefined =>
+  exit === null ? "timed out" : typeof exit === "number" && exit !== 0 ? `exit ${exit}` : undefined
+
+/** A command's output is read from its end, where the box stays as it grows. */
+const Output = ({ text, fromEnd }: { text: string; fromEnd: boolean }) => (
+  <div class={fromEnd ? "from-end" : undefined}>
+    <pre>{terminalOutput(text).trimEnd()}</pre>
+  </div>
+)
 
 const Exchange = ({ part: { tool, state }, progress }: { part: P.ToolPart; progress: string | undefined }) => {
-  const output = state.status === "completed" ? state.output : state.status === "error" ? state.error : progress
+  const output = state.status === "completed" ? state.output : progress
   return (
     <>
       <dl>
@@ -30,7 +36,13 @@ const Exchange = ({ part: { tool, state }, progress }: { part: P.ToolPart; progr
           </>
         ))}
       </dl>
-      {output && (tool === "task" ? <Markdown text={taskBody(output)} /> : <pre>{output}</pre>)}
+      {output &&
+        (tool === "task" ? (
+          <Markdown text={taskBody(output)} />
+        ) : (
+          <Output text={output} fromEnd={progress !== undefined} />
+        ))}
+      {state.status === "error" && <pre class="plain">{terminalOutput(state.error)}</pre>}
       {state.status === "completed" && state.attachments?.map((file) => <Attachment {...file} />)}
     </>
   )
@@ -42,20 +54,28 @@ export const ToolCall = ({ part }: { part: P.ToolPart }) => {
   const title = ("title" in state && state.title) || Object.values(state.input).find(asText)
   const patch = state.status === "completed" ? asText(metadata.diff) : undefined
   const child = tool === "task" ? asText(metadata.sessionId) : undefined
+  const progress = asText(metadata.output)
+  const failure = state.status === "completed" ? commandFailure(metadata) : undefined
+  const status = failure ? "error" : state.status
+  const open = patch !== undefined || status === "error" || (status === "running" && progress !== undefined)
   const summary = (
     <>
       <strong>{tool}</strong>
       <code class="clipped">{asText(title)}</code>
       {child && <a href={linkTo(child)}>Open subagent</a>}
-      {!!metadata.exit && <span class="badge bad">exit {Number(metadata.exit)}</span>}
-      <span class={`status dot ${tones[state.status]}`} title={state.status}>
-        <span>{state.status}</span>
+      {failure && <span class="badge bad">{failure}</span>}
+      <span class={`status dot ${tones[status]}`} title={status}>
+        <span>{status}</span>
       </span>
     </>
   )
   return (
-    <Fold class="card tool" summary={summary} open={patch !== undefined || state.status === "error"}>
-      {patch === undefined ? <Exchange part={part} progress={asText(metadata.output)} /> : <Diff patch={patch} />}
+    <Fold class="card tool" summary={summary} open={open}>
+      {patch === undefined ? (
+        <Exchange part={part} progress={progress} />
+      ) : (
+        <Diff patch={patch} file={asText(state.input.filePath)} />
+      )}
     </Fold>
   )
 }

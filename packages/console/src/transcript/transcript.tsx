@@ -4,6 +4,7 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks"
 import { client, useClient } from "../store.js"
 import { Icon } from "../widgets/icon.js"
 import { attempt } from "../widgets/toasts.js"
+import { compactionAt } from "./compaction.js"
 import { Message } from "./message.js"
 
 const pageSize = 100
@@ -61,6 +62,7 @@ const useDrawn = (id: string, { messages, hasEarlier }: OpenSession, following: 
 export const Transcript = ({ id, view, working }: { id: string; view: OpenSession; working: boolean }) => {
   const { scroller, following, onScroll, toEnd, letGo } = useTail()
   const submissions = useClient((state) => state.submissions.get(id))
+  const active = useClient((state) => state.statuses.has(id))
   const statuses = new Map(submissions?.map(({ messageID, status }) => [messageID, status]))
   useLayoutEffect(toEnd, [submissions?.at(-1)?.messageID])
 
@@ -96,8 +98,13 @@ export const Transcript = ({ id, view, working }: { id: string; view: OpenSessio
             </button>
           )}
           {messages.length === 0 && <p class="empty">No messages yet.</p>}
-          {messages.map((message) => (
-            <Message key={message.info.id} message={message} status={statuses.get(message.info.id)} />
+          {messages.map((message, index) => (
+            <Message
+              key={message.info.id}
+              message={message}
+              status={statuses.get(message.info.id)}
+              compaction={compactionAt(messages, index, active)}
+            />
           ))}
           {working && <span class="status accent pulsing">Working</span>}
         </div>

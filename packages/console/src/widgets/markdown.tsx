@@ -1,14 +1,12 @@
 /** Markdown as elements. No string is ever parsed as HTML, and no image is fetched. */
-import { Lexer, type MarkedToken, type Token, type Tokens } from "marked"
+import type { MarkedToken, Token, Tokens } from "marked"
 import { type ComponentChildren, h } from "preact"
 import { memo } from "preact/compat"
 import { Diff } from "./diff.js"
+import { highlight } from "./highlight.js"
 import { IconButton } from "./icon.js"
+import { decodeEntities, markdownTokens } from "./markdown-tokens.js"
 import { attempt } from "./toasts.js"
-
-const entities: Readonly<Record<string, string>> = { amp: "&", lt: "<", gt: ">", quot: '"', apos: "'", nbsp: "\u00a0" }
-const decode = (text: string) =>
-  text.replace(/&(amp|lt|gt|quot|apos|nbsp);/g, (raw, name: string) => entities[name] ?? raw)
 
 export const SafeLink = ({ href, children }: { href: string; children: ComponentChildren }) =>
   /^(https?:\/\/|mailto:)/i.test(href) ? (
@@ -21,7 +19,8 @@ export const SafeLink = ({ href, children }: { href: string; children: Component
 
 const copy = async (text: string) => navigator.clipboard.writeText(text)
 
-const Code = ({ text, lang }: Tokens.Code) => (
+/** Kept between draws, so that only the block which is streaming is coloured again. */
+const Code = memo(({ text, lang }: { text: string; lang: string }) => (
   <figure class="code">
     <figcaption>
       <span>{lang}</span>
@@ -31,11 +30,13 @@ const Code = ({ text, lang }: Tokens.Code) => (
       <Diff patch={text} />
     ) : (
       <pre>
-        <code>{text}</code>
+        <code>
+          {highlight(text, /^[\w+#-]*/.exec(lang)?.[0] ?? "").map((line, index) => [index > 0 && "\n", line])}
+        </code>
       </pre>
     )}
   </figure>
-)
+))
 
 const row = (cells: ReadonlyArray<Tokens.TableCell>) => (
   <tr>{cells.map((cell) => h(cell.header ? "th" : "td", { class: cell.align }, draw(cell.tokens)))}</tr>
@@ -62,9 +63,9 @@ const drawToken = (token: MarkedToken): ComponentChildren => {
     case "list":
       return token.ordered ? <ol start={Number(token.start)}>{draw(token.items)}</ol> : <ul>{draw(token.items)}</ul>
     case "list_item":
-      return <li>{draw(token.tokens)}</li>
+      return <li class={token.task ? "task" : undefined}>{draw(token.tokens)}</li>
     case "checkbox":
-      return token.checked ? "☑ " : "☐ "
+      return <input type="checkbox" checked={token.checked} disabled aria-label={token.checked ? "Done" : "To do"} />
     case "table":
       return (
         <table>
@@ -73,19 +74,20 @@ const drawToken = (token: MarkedToken): ComponentChildren => {
         </table>
       )
     case "code":
-      return <Code {...token} />
+      return <Code text={token.text} lang={token.lang ?? ""} />
     case "codespan":
       return <code>{token.text}</code>
     case "link":
-      return <SafeLink href={token.href}>{draw(token.tokens)}</SafeLink>
+      if (token.autolink) return <SafeLink href={token.href}>{token.text}</SafeLink>
+      return <SafeLink href={decodeEntities(token.href)}>{draw(token.tokens)}</SafeLink>
     case "image":
-      return <SafeLink href={token.href}>[image: {token.text || token.href}]</SafeLink>
+      return <SafeLink href={decodeEntities(token.href)}>[image: {decodeEntities(token.text || token.href)}]</SafeLink>
     case "text":
-      return token.tokens ? draw(token.tokens) : decode(token.text)
+      return token.tokens ? draw(token.tokens) : decodeEntities(token.text)
     case "escape":
       return token.text
     case "html":
-      return token.block ? <p class="plain">{token.raw.trimEnd()}</p> : token.raw
+      return token.block ? <p class="plain">{token.raw.trimEnd()}</p> : <br />
   }
 }
 
@@ -94,7 +96,7 @@ const draw = (tokens: ReadonlyArray<Token>): ComponentChildren => tokens.map((to
 
 export const Markdown = memo(({ text }: { text: string }) => {
   try {
-    return <div class="markdown">{draw(Lexer.lex(text, { gfm: true, breaks: true }))}</div>
+    return <div class="markdown">{draw(markdownTokens(text))}</div>
   } catch {
     // Text can nest deeper than the stack.
     return <p class="plain">{text}</p>
