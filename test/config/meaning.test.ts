@@ -196,10 +196,7 @@ it.each([
     markdown("name: a\ncolor: red\nmodel: sonnet"),
     ["a.md:3: agent.a.color: has no effect", "a.md:4: agent.a.model: has no effect"],
   ],
-  [
-    json({ permission: { skill: { a: "deny", b: "ask" } } }),
-    ['permission.skill: has no effect: there is no tool "skill"'],
-  ],
+  [json({ permission: { lsp: { a: "deny", b: "ask" } } }), ['permission.lsp: has no effect: there is no tool "lsp"']],
   [
     json({ permission: { bash: { "rm *": "deny", "*": "allow" } } }),
     ['permission.bash["rm *"]: has no effect: it is overruled'],

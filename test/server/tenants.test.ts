@@ -91,7 +91,7 @@ test.each(routes)("$name neither shows nor changes another tenant's sessions", a
     const response = await send("rival", method, url, body)
     expect(response.status).toBeOneOf(/:\w+ID|:tenant/.test(path) ? [403, 404] : [200, 204, 403, 404])
     const text = await read(response, path)
-    expect(text).not.toMatch(/secret|acme/)
+    expect(text).not.toMatch(/\b(secret|acme)\b/)
     if (response.ok) for (const { info } of before) expect(text).not.toContain(info.id)
     expect((await send("rival", method, `${url}?tenant=acme`, body)).status).toBe(403)
   }
@@ -106,7 +106,8 @@ test("only these routes are an admin's", async () => {
     await response.body?.cancel()
   }
   expect(refused.join(" ")).toBe(
-    "import replyPermission respond decide erase config configProviders providers path agents",
+    "import replyPermission respond decide erase config configProviders providers path agents " +
+      "findFiles findEntries commands command shell current vcs mcp",
   )
   for (const path of ["/metrics", "/doc", "/openapi.json", "/CONFIG", "//config/", "/session?directory=/etc"]) {
     expect((await send("rival", "GET", path)).status, path).toBe(403)

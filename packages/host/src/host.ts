@@ -5,6 +5,7 @@ import * as Layer from "effect/Layer"
 import type { ClusterError } from "keelson/cluster"
 import { Engine, type EngineServices } from "keelson/engine"
 import type { StorageUnavailable } from "keelson/protocol"
+import type { Project } from "keelson/server"
 import type { DatabaseError } from "keelson/store"
 import type { Config } from "./config/config.js"
 import type { ConfigError } from "./config/document.js"
@@ -12,6 +13,7 @@ import { loadConfig } from "./config/load.js"
 import { screenFor } from "./config/secrets.js"
 import { engineOptions, type HostOptions, type HostParts } from "./layers/engine.js"
 import { toolEnv } from "./layers/tool-env.js"
+import { makeProject } from "./project/project.js"
 
 export interface Host {
   /** Nothing prints its `warnings`: show them to whoever wrote the files. */
@@ -24,6 +26,8 @@ export interface Host {
   readonly layerCluster: (
     address: string,
   ) => Layer.Layer<EngineServices, DatabaseError | StorageUnavailable | ClusterError>
+  /** The option of a server that offers file search, custom commands and the shell. */
+  readonly project: Project
   /** The environment without the host's secrets, for a tool that starts a process. */
   readonly toolEnv: Readonly<Record<string, string>>
   /** Gives a function that hides the config's secrets in a text, and `others` too. */
@@ -43,6 +47,7 @@ const load = Effect.fnUntraced(function* (given: Partial<HostOptions> = {}): Eff
     layer: Engine.layer(parts),
     layerCluster: (address) =>
       Layer.unwrap(Effect.map(cluster, ({ clusterLayer }) => clusterLayer(parts, options, address))),
+    project: yield* makeProject(config, options.env),
     toolEnv: toolEnv(options.env, config.secrets),
     makeScreen: (others = []) => screenFor([...config.secrets, ...others]),
   }

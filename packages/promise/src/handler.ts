@@ -10,7 +10,14 @@ import { bag, callback, check } from "./check.js"
 const { String: Text } = Schema
 
 const shape = bag<HandlerOptions>(
-  { authorize: callback, basePath: Text, allowedOrigins: Schema.Array(Text), directory: Text, version: Text },
+  {
+    authorize: callback,
+    basePath: Text,
+    allowedOrigins: Schema.Array(Text),
+    directory: Text,
+    version: Text,
+    project: Schema.ObjectKeyword,
+  },
   ["authorize"],
 )
 

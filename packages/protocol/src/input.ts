@@ -22,7 +22,7 @@ export const PromptPart = Schema.Union([
   Schema.Struct({
     type: Schema.Literal("file"),
     mime: Schema.String,
-    /** A `data:` URL, or an `http(s):` URL of an image, which the provider fetches. */
+    /** A `data:` URL, a `file:` URL, which the host reads, or an `http(s):` URL of an image, which the provider fetches. */
     url: Schema.String,
     filename: Schema.optional(Schema.String),
   }),
@@ -41,6 +41,8 @@ export const Prompt = Schema.Struct({
   /** Short for one text part, placed before any `parts`. */
   text: Schema.optional(Schema.String),
   parts: Schema.optional(Schema.Array(PromptPart)),
+  /** In place of `text` and `parts`: a person's own line for the `bash` tool. No model and no permission is asked. */
+  shell: Schema.optional(Schema.String),
   /** Sending the same id again is safe: it gives `Duplicate`. */
   messageID: Schema.optional(MessageID),
   agent: Schema.optional(Schema.String),

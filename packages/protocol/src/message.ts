@@ -49,7 +49,13 @@ export const Attachment = Schema.Struct({
 })
 export type Attachment = typeof Attachment.Type
 
-export const FilePart = Schema.Struct({ ...partOf, type: Schema.Literal("file"), ...Attachment.fields })
+export const FilePart = Schema.Struct({
+  ...partOf,
+  type: Schema.Literal("file"),
+  ...Attachment.fields,
+  /** The text that was at a `file:` URL when its prompt was accepted. */
+  content: Schema.optional(Schema.String),
+})
 export type FilePart = typeof FilePart.Type
 
 /** A tool's attachment has a file part's other fields too, unless it was imported without them. */
@@ -139,6 +145,8 @@ export const AssistantInfo = Schema.Struct({
   structured: Schema.optional(Schema.Unknown),
   /** Set when no model wrote this message: it runs the call whose approval, with this id, came after its own step. */
   resumes: Schema.optional(Schema.String),
+  /** Set when no model wrote this message: it runs a person's own shell line. */
+  shell: Schema.optional(Schema.Boolean),
   /** Set when this message is a compaction's summary. */
   summary: Schema.optional(Schema.Boolean),
   /** The earlier messages that the model still sees word for word, after this summary. */

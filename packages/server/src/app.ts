@@ -11,7 +11,7 @@ import * as Response from "effect/http/HttpServerResponse"
 import * as Layer from "effect/Layer"
 import * as Record from "effect/Record"
 import * as Scope from "effect/Scope"
-import { Agents, Journal, Limits, Models, Sessions } from "keelson/engine"
+import { Agents, Journal, Limits, Models, Sessions, Tools } from "keelson/engine"
 import { Api } from "keelson/protocol/api"
 import { checkBody } from "./body.js"
 import { chatRoutes } from "./chat/routes.js"
@@ -21,6 +21,7 @@ import { eventRoutes } from "./routes/event.js"
 import { hostRoutes } from "./routes/host.js"
 import { inputRoutes } from "./routes/input.js"
 import { metricsRoutes } from "./routes/metrics.js"
+import { projectRoutes } from "./routes/project.js"
 import { requestRoutes } from "./routes/request.js"
 import { rewindRoutes } from "./routes/rewind.js"
 import { sessionRoutes } from "./routes/session.js"
@@ -56,6 +57,7 @@ const makeRouter = (site: Site, pages: Pages, sessions: Sessions["Service"]) =>
       chatRoutes,
       eventRoutes(site),
       hostRoutes(site),
+      projectRoutes(site),
     ]),
     Layer.provide(HttpServer.layerServices),
     Layer.merge([documentRoutes(site), metricsRoutes, pageRoutes(pages)]),
@@ -108,6 +110,7 @@ export const makeRoutes = Effect.fnUntraced(function* (site: Site, pages: Pages 
     Models,
     Agents,
     Journal,
+    Tools,
     Limits,
     Scope.Scope,
   )(yield* Effect.context<Sessions | Models | Agents | Scope.Scope>())

@@ -14,6 +14,7 @@ import { Unauthorized } from "keelson/protocol/api"
 import { makeRoutes, withCors } from "./app.js"
 import { confinedToCaller, CurrentCaller, type TenantCaller } from "./caller.js"
 import { makeOriginGuard } from "./guard.js"
+import type { Project } from "./project.js"
 import { answerFailure, refuse } from "./responses.js"
 
 /** Who a request is from. Nothing means that nobody is signed in. */
@@ -32,6 +33,8 @@ export interface HandlerOptions<R = never> {
   readonly directory?: string | undefined
   /** What the health route and sessions report. */
   readonly version?: string | undefined
+  /** For an admin's file search, custom commands and shell, as `Host.load` gives it. Without it those routes refuse. */
+  readonly project?: Project | undefined
 }
 
 export type Handler = (request: Request) => Promise<Response>
@@ -70,9 +73,9 @@ const closedReply = () => refuse(new StorageUnavailable({ message: "This keelson
 export const handler = Effect.fnUntraced(function* <R = never>(
   options: HandlerOptions<R>,
 ): Effect.fn.Return<Handler, never, Sessions | Models | Agents | Scope.Scope | R> {
-  const { authorize, basePath = "", directory, version = "0.0.0" } = options
+  const { authorize, basePath = "", directory, version = "0.0.0", project } = options
   const prefix = new URL(`http://host/${basePath}/`).pathname.replaceAll(/\/+/g, "/")
-  const route = yield* Effect.updateService(makeRoutes({ directory, version }), Sessions, confinedToCaller)
+  const route = yield* Effect.updateService(makeRoutes({ directory, version, project }), Sessions, confinedToCaller)
   const foreign = makeOriginGuard(options)
   const closed = Latch.makeUnsafe()
   yield* Effect.addFinalizer(() => closed.open)

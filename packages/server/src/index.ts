@@ -1,6 +1,7 @@
 export type { Pages } from "./app.js"
 export { type AccessOptions, type Caller, isLoopback, makeGuard } from "./guard.js"
 export { CannotListen, PasswordRequired, Server, type ServerOptions } from "./server.js"
+export type { FileQuery, Project } from "./project.js"
 export type { TenantCaller } from "./caller.js"
 export { type Authorization, handler, type Handler, type HandlerOptions } from "./handler.js"
 export { type Incoming as NodeRequest, nodeListener } from "./node-listener.js"

@@ -17,6 +17,7 @@ import { StorageUnavailable } from "keelson/protocol"
 import { listen } from "keelson/runtime"
 import { makeApp, type Pages } from "./app.js"
 import { type AccessOptions, isLoopback, passwordOf } from "./guard.js"
+import type { Project } from "./project.js"
 import { refuse } from "./responses.js"
 
 export interface ServerOptions extends AccessOptions {
@@ -25,6 +26,8 @@ export interface ServerOptions extends AccessOptions {
   /** For new sessions that name none. */
   readonly directory?: string | undefined
   readonly version: string
+  /** For file search, custom commands and the shell, as `Host.load` gives it. Without it those routes refuse. */
+  readonly project?: Project | undefined
   /** Served behind the same guard as the API. */
   readonly pages?: Pages | undefined
 }
@@ -91,7 +94,7 @@ const serve = process.versions.bun === undefined ? serveOnNode : serveOnBun
 const notStarted: App = Effect.sync(() => refuse(new StorageUnavailable({ message: "The server could not start." })))
 
 const make = Effect.fnUntraced(function* <A, E, R>(options: ServerOptions, engine: Layer.Layer<A, E, R>) {
-  const { hostname = "127.0.0.1", port = 4096, directory, version } = options
+  const { hostname = "127.0.0.1", port = 4096, directory, version, project } = options
   if (!passwordOf(options) && !isLoopback(hostname)) {
     return yield* new PasswordRequired({
       message: `Listening on ${hostname} would let the network run commands here. Set a password, or use 127.0.0.1`,
@@ -107,7 +110,7 @@ const make = Effect.fnUntraced(function* <A, E, R>(options: ServerOptions, engin
   // The listener closes only when its requests are over, so those that wait for an engine that fails must be answered.
   yield* Effect.addFinalizer(() => Deferred.succeed(started, notStarted))
   const services = yield* Layer.buildWithScope(engine, engineScope)
-  const app = yield* Effect.provideContext(makeApp({ directory, version }, options, options.pages), services)
+  const app = yield* Effect.provideContext(makeApp({ directory, version, project }, options, options.pages), services)
   // The listener began before the engine, and so does not know a tracer that came with it.
   const traced = services.mapUnsafe.has(Tracer.Tracer.key) ? HttpMiddleware.tracer(app) : app
   yield* Deferred.succeed(started, Effect.provideContext(traced, Context.omit(Scope.Scope)(services)))

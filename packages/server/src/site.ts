@@ -1,8 +1,10 @@
 /** What the server adds to the engine's view of a session: a default directory and its own version. */
 import type { SessionInfo } from "keelson/protocol"
 import type { WireSession } from "keelson/protocol/api"
+import type { Project } from "./project.js"
 
 export interface Site {
+  readonly project?: Project | undefined
   readonly directory: string | undefined
   readonly version: string
 }

@@ -8,6 +8,9 @@ import { glob, grep } from "./search/tools.js"
 import { bash } from "./shell/bash.js"
 import { todowrite } from "./todowrite.js"
 
+export { readAttachment } from "./files/attach.js"
+export { bestPaths, listPaths } from "./search/find.js"
+export { type Skill, skillTool } from "./skill.js"
 export { mcpToolsLayer } from "./mcp/layer.js"
 export type { LocalMcpServer, McpOptions, McpServer, RemoteMcpServer } from "./mcp/server.js"
 

@@ -30,8 +30,8 @@ export const localEndpoint = Effect.fnUntraced(function* (database: string | und
   const directory = process.cwd()
   const password = randomBytes(32).toString("base64url")
   // Only a session that is opened is recovered, so nothing runs that the person has not seen.
-  const { layer: engine } = yield* loadAndWarn({ database, autoRecover: false })
-  const host = yield* Server.layer({ hostname: "127.0.0.1", port: 0, directory, version, password }).pipe(
+  const { layer: engine, project } = yield* loadAndWarn({ database, autoRecover: false })
+  const host = yield* Server.layer({ hostname: "127.0.0.1", port: 0, directory, version, password, project }).pipe(
     Layer.provideMerge(engine),
     Layer.provideMerge(yield* heldLogs),
     Layer.build,

@@ -39,6 +39,7 @@ export const serve = Effect.fnUntraced(function* (options: ServeOptions) {
       directory,
       version,
       password,
+      project: host.project,
       pages: yield* consolePages,
       ...host.config.server,
     },

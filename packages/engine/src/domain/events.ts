@@ -15,6 +15,10 @@ export const Input = Schema.Struct({
   /** Orders the parts for clients, since `id` may be a client's own key. */
   partIDs: Schema.Array(String),
   parts: Schema.Array(P.PromptPart),
+  /** What its `file:` URLs held when it was accepted. */
+  files: optional(Schema.Array(Schema.Struct({ url: String, mime: String, content: String }))),
+  /** A person's own shell line, which is all that its turn runs. */
+  shell: optional(String),
   agent: String,
   model: P.ModelRef,
   intent: P.Intent,
@@ -211,6 +215,8 @@ export const SessionEvent = Schema.Union([
     kept: optional(Schema.Array(String)),
     /** Set when no model is asked: the step runs the approved call with this id, as the part `partID`. */
     resumes: optional(Schema.Struct({ id: String, partID: String })),
+    /** Set when no model is asked: the step runs its input's shell line. */
+    shell: optional(Boolean),
     /** Set when the step is a turn of an outside agent. */
     external: optional(Boolean),
   }),

@@ -53,6 +53,8 @@ export interface Step {
   readonly last?: boolean | undefined
   /** Set when it writes a summary. */
   readonly kept?: ReadonlyArray<string> | undefined
+  /** The id of the input whose shell line it runs. */
+  readonly shell?: string | undefined
   /** Set when it is a turn of an outside agent. */
   readonly external?: { readonly sent: boolean } | undefined
   /** The inputs that it is the first to pass on. */
@@ -82,7 +84,7 @@ export interface Round {
 
 /** The work for the newest input. Its counts start again whenever a person says something. */
 export interface Turn {
-  readonly input: Omit<Input, "parts" | "partIDs">
+  readonly input: Omit<Input, "parts" | "partIDs" | "files">
   /** The input's model, or the fallback that replaced it. */
   readonly model: ModelRef
   readonly steps: number

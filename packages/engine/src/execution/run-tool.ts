@@ -98,7 +98,8 @@ export const makeRunTool = Effect.gen(function* () {
       if (asking.size <= mostAsking) break
       asking.delete(oldest)
     }
-    yield* authorize(job, call.id, access)
+    // The rules are for what a model wants. A person's own line needs nobody's leave.
+    if (!state.run?.step?.shell) yield* authorize(job, call.id, access)
     asking.delete(call.id)
     const { approval } = prepared
     const needsApproval = !approved && approval && (yield* hooks.call("approval", () => approval))

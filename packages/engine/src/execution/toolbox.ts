@@ -25,7 +25,7 @@ export const allowedBy = (switches: Prompt["tools"], tools: ReadonlyArray<Tool>)
 }
 
 const make = Effect.gen(function* () {
-  const { available, ofSession, instructions } = yield* Tools
+  const { available, ofSession, instructions, readFile } = yield* Tools
   const own: Array<Tool> = []
   const common = Effect.map(available, (tools) => extended(tools, own))
   return {
@@ -38,6 +38,7 @@ const make = Effect.gen(function* () {
           )
         : common,
     instructions,
+    readFile,
   }
 })
 

@@ -23,7 +23,8 @@ const personsText = ({ parts }: Submission): string =>
 
 const classify = (draft: Draft, submission: Submission, busy: boolean): Input => {
   const texts = submission.parts.filter((part) => part.type === "text")
-  const synthetic = texts.length > 0 && texts.every((part) => part.synthetic)
+  // A shell line asks nothing of the model, whatever its words.
+  const synthetic = submission.shell !== undefined || (texts.length > 0 && texts.every((part) => part.synthetic))
   const partIDs = submission.parts.map(() => draft.env.nextID("prt"))
   if (synthetic) return { ...submission, partIDs, synthetic, intent: "mixed_continue", rule: "synthetic" }
   const { intent, rule, unsure, objects } = draft.env.control.intent(personsText(submission), { busy })
@@ -36,7 +37,7 @@ const outcomeWhenBusy = ({ delivery = "auto", intent }: Input): AcceptedTag => {
 }
 
 const takeTitle = (draft: Draft, input: Input): void => {
-  if (draft.state.titled) return
+  if (draft.state.titled || input.shell !== undefined) return
   // Hidden before it is cut, so that no cut leaves half a secret.
   const start = draft.env.secrets
     .hide(personsText(input))
@@ -138,9 +139,10 @@ const findQueued = ({ state }: Draft, messageID: string): Result.Result<Input, N
   return Result.fail(new NotFound({ message: `Input ${messageID} is not in the queue of session ${state.info.id}.` }))
 }
 
-export const editQueued = (draft: Draft, messageID: string, parts: Input["parts"]) =>
+export const editQueued = (draft: Draft, messageID: string, parts: Input["parts"], files?: Input["files"]) =>
   Result.map(findQueued(draft, messageID), (queued) => {
-    const input = screened(classify(draft, { ...queued, parts }, true), draft.env)
+    // What is shown must be what runs, so an edited shell line is a prompt like any other.
+    const input = screened(classify(draft, { ...queued, parts, files, shell: undefined }, true), draft.env)
     draft.emit({ _tag: "InputEdited", input })
     return queuedView(input)
   })

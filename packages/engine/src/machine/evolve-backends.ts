@@ -21,7 +21,7 @@ export const evolveBackends = ({ backends, run }: SessionState, event: SessionEv
         : without(backends, [event.id])
     case "PromptSent":
     case "Replied":
-      return step && !step.kept ? without(backends, step.unsentInputs) : backends
+      return step && !step.kept && !step.shell ? without(backends, step.unsentInputs) : backends
     case "BackendOpened":
       return step ? { ...backends, sessions: { ...backends.sessions, [step.agent]: event.agentSessionID } } : backends
     default:

@@ -1,6 +1,7 @@
 /** How an event changes the measure of what the model is shown. */
 import type { Message, Tokens } from "keelson/protocol"
 import type { Input, SessionEvent } from "../domain/events.js"
+import { isText } from "../domain/model.js"
 import type { ContextUse, SessionState } from "../domain/state.js"
 
 /**
@@ -15,10 +16,13 @@ const tokensInFile = 1500
 
 const promptTokens = ({ input, cache }: Tokens): number => input + cache.read + cache.write
 
-const withInput = (context: ContextUse, { id, parts, synthetic }: Input, instructs: boolean): ContextUse => ({
+const attachedTokens = (files: Input["files"] = []): number =>
+  files.reduce((sum, { mime, content }) => sum + (isText.test(mime) ? tokensIn(content) : 0), 0)
+
+const withInput = (context: ContextUse, { id, parts, files, synthetic }: Input, instructs: boolean): ContextUse => ({
   tokens: parts.reduce(
     (sum, part) => sum + (part.type === "text" ? tokensIn(part.text) : tokensInFile),
-    context.tokens,
+    context.tokens + attachedTokens(files),
   ),
   messages: context.messages + 1,
   unseen: context.unseen,

@@ -19,12 +19,16 @@ const startCompaction = (run: Run, { id, agent, model }: EventOf<"CompactionStar
 /** A report joins the turn that is under way. A steer begins one, under the same terms unless it states its own. */
 const turnFor = (input: Turn["input"], joined: Turn | undefined): Turn => {
   if (!joined) return newTurn(input)
-  if (input.report) return { ...joined, input: { ...joined.input, id: input.id } }
+  if (input.report) return { ...joined, input: { ...joined.input, id: input.id, shell: undefined } }
   const { system = joined.input.system, tools = joined.input.tools, format = joined.input.format } = input
   return newTurn({ ...input, system, tools, format })
 }
 
-const deliver = (run: Run, { parts: _parts, partIDs: _partIDs, ...input }: Input, steers: boolean): Run => {
+const deliver = (
+  run: Run,
+  { parts: _parts, partIDs: _partIDs, files: _files, ...input }: Input,
+  steers: boolean,
+): Run => {
   const inputs = [...run.inputs, { id: input.id, seen: false }]
   const joins = steers || input.report !== undefined
   return { ...run, inputs, turn: turnFor(input, joins ? run.turn : undefined), reminders: joins ? run.reminders : [] }
@@ -51,6 +55,7 @@ const startStep = (
       objective: objectives.current,
       reminder,
       kept,
+      shell: event.shell ? event.parentID : undefined,
       external: event.external ? { sent: false } : undefined,
       unsentInputs: backends.unsentInputs,
       startedAt,

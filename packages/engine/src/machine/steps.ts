@@ -62,11 +62,31 @@ const resumeCall = (draft: Draft, { input, model }: Turn, { call }: Deferral): v
   draft.emit({ _tag: "Replied", parts, finish: "tool-calls", tokens: noTokens, cost: 0 })
 }
 
+/** A person's shell line is a step whose reply no model wrote, so it runs, stops and recovers as any call does. */
+const runShell = (draft: Draft, { input, model }: Turn, command: string): void => {
+  const [id, partID] = [draft.env.nextID("msg"), draft.env.nextID("prt")]
+  const { agent } = input
+  draft.emit({ _tag: "StepStarted", id, parentID: input.id, agent, model, time: draft.messageTime, shell: true })
+  const parts = [{ type: "tool", id: partID, callID: partID, tool: "bash", input: { command } }] as const
+  draft.emit({ _tag: "Replied", parts, finish: "stop", tokens: noTokens, cost: 0 })
+}
+
+const finishShell = (draft: Draft, inputID: string, replyID: string): void => {
+  draft.emit({ _tag: "StepEnded" })
+  draft.emit({ _tag: "InputSettled", id: inputID, settlement: { _tag: "Answered", replyID } })
+  if (draft.state.run?.inputs.length) beginStep(draft)
+  else nextTurn(draft)
+}
+
 /** Begins the next step, or first the summary that makes room for it. */
 export const beginStep = (draft: Draft, nudge: Nudge = {}): void => {
   const turn = draft.state.run?.turn
   if (!turn) return
   const { input, model } = turn
+  if (input.shell !== undefined) {
+    outrunJudge(draft)
+    return runShell(draft, turn, input.shell)
+  }
   const approved = draft.state.run?.compaction ? undefined : approvedLate(draft)
   if (approved) return resumeCall(draft, turn, approved)
   const due = dueCompaction(draft, "ahead")
@@ -253,6 +273,7 @@ export const finishStepIfDone = (draft: Draft): void => {
   const { step, turn } = run
   if (step.kept) return finishSummary(draft)
   if (step.calls.some(({ status }) => status !== "finished")) return
+  if (step.shell) return finishShell(draft, step.shell, step.id)
   const { control } = draft.env
   // An outside agent has had its own loop, and its reply is final.
   const next: Next = step.external

@@ -2,7 +2,18 @@
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import type { Tool } from "../domain/tool.js"
+import type { Tool, ToolError } from "../domain/tool.js"
+
+export interface FileContent {
+  readonly mime: string
+  /** Text, or for a picture a `data:` URL. */
+  readonly content: string
+}
+
+export interface ServerStatus {
+  readonly status: "connected" | "failed"
+  readonly error?: string | undefined
+}
 
 export class Tools extends Context.Service<
   Tools,
@@ -13,6 +24,10 @@ export class Tools extends Context.Service<
     readonly instructions?: ((offered: ReadonlyArray<string>, rootID: string) => Effect.Effect<string>) | undefined
     /** More tools for one session and its subagents. One that has the name of an `available` tool is left out. */
     readonly ofSession?: ((sessionID: string) => Effect.Effect<ReadonlyArray<Tool>>) | undefined
+    /** Reads a prompt's `file:` URL. Without it, the model is only told the URL. */
+    readonly readFile?: ((url: string) => Effect.Effect<FileContent, ToolError>) | undefined
+    /** The servers that tools come from, by name. */
+    readonly servers?: Effect.Effect<Readonly<Record<string, ServerStatus>>> | undefined
   }
 >()("keelson/Tools") {
   static readonly layer = (tools: ReadonlyArray<Tool>): Layer.Layer<Tools> =>

@@ -41,9 +41,22 @@ const formatOf = Effect.fnUntraced(function* (
   return { type: "json_schema", schema, retryCount: given?.retryCount } satisfies P.OutputFormat
 })
 
+/** A shell line is shown as it was typed, and waits for a turn of its own. */
+const checkShell = Effect.fnUntraced(function* (env: Env, given: TypedPrompt<unknown>, prompt: P.Prompt, line: string) {
+  const { delivery = "auto" } = prompt
+  yield* checkOptions(given, ["shell", "messageID", "agent", "model", "delivery"])
+  if (line.trim() === "") return yield* refuse("shell", "the line is empty.")
+  if (env.secrets.hide(line) !== line) return yield* refuse("shell", "the line holds a secret, which is never stored.")
+  if (delivery === "steer" || delivery === "interrupt")
+    return yield* refuse("delivery", "a shell line waits for a turn of its own, so it is queue or if_idle.")
+  const parts = yield* partsOf(env, { text: `!${line}` })
+  return { ...prompt, parts, format: undefined, delivery: delivery === "auto" ? "queue" : delivery } satisfies Checked
+})
+
 export const checkPrompt = Effect.fnUntraced(function* (env: Env, given: TypedPrompt<unknown>) {
   const output = given?.output
   const prompt = yield* decodePrompt(output === undefined ? given : { ...given, output: undefined })
+  if (prompt.shell !== undefined) return yield* checkShell(env, given, prompt, prompt.shell)
   if (prompt.tools) yield* checkSizes(prompt)
   const format = output || prompt.format ? yield* formatOf(env, prompt, output) : undefined
   return { ...prompt, parts: yield* partsOf(env, prompt), format } satisfies Checked

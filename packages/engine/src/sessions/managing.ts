@@ -9,7 +9,8 @@ import { Journal } from "../ports/journal.js"
 import { Recoverer } from "../recovery/recoverer.js"
 import { SessionStore } from "../store/session-store.js"
 import { Subagents } from "../subagents/subagents.js"
-import { sessionNotFound } from "../transcript/scan.js"
+import { readHead, sessionNotFound } from "../transcript/scan.js"
+import { makeReadFiles } from "./attaching.js"
 import type { SessionsService } from "./sessions.js"
 import {
   checkDirectory,
@@ -29,6 +30,7 @@ const decodePrompt = decoder(P.Prompt)
 export const makeManaging = Effect.gen(function* () {
   const env = yield* DecisionEnv
   const journal = yield* Journal
+  const readFiles = yield* makeReadFiles
   const store = yield* SessionStore
   const { command, recover } = yield* Recoverer
   const { abortTree } = yield* Subagents
@@ -82,7 +84,8 @@ export const makeManaging = Effect.gen(function* () {
     editQueued: Effect.fnUntraced(function* (sessionID: string, messageID: string, given: P.Prompt) {
       const { text, parts: givenParts } = yield* decodePrompt(given)
       const parts = yield* partsOf(env, { text, parts: givenParts })
-      return yield* Effect.fromResult(yield* command(sessionID, (draft) => editQueued(draft, messageID, parts)))
+      const files = yield* readFiles((yield* readHead(journal, sessionID)).info, parts)
+      return yield* Effect.fromResult(yield* command(sessionID, (draft) => editQueued(draft, messageID, parts, files)))
     }),
 
     withdraw: (sessionID, messageID) =>

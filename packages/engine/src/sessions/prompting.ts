@@ -22,6 +22,7 @@ import { userMessage } from "../transcript/messages.js"
 import { readMessage } from "../transcript/pages.js"
 import { readHead, sessionNotFound } from "../transcript/scan.js"
 import { Transcript } from "../transcript/transcript.js"
+import { makeReadFiles } from "./attaching.js"
 import { type Checked, checkPrompt, checkSchedule } from "./check-prompt.js"
 import { makeFollowing } from "./following.js"
 import type { PromptResult, ScheduleOptions, SessionsService, TypedPrompt } from "./sessions.js"
@@ -57,10 +58,11 @@ export const makePrompting = Effect.gen(function* () {
   const { commitAsOwner } = yield* Recoverer
   const { stopChildren, dismissRequestsBelow } = yield* Subagents
   const followAtPeer = yield* makeFollowing
+  const readFiles = yield* makeReadFiles
 
   const duplicateOf = Effect.fnUntraced(function* (
     first: Acceptance,
-    { agent, model, system, tools, noReply = false, parts, format, at }: Checked,
+    { agent, model, system, tools, noReply = false, parts, format, at, shell }: Checked,
   ) {
     const { input, outcome } = first
     const sameTarget =
@@ -72,7 +74,7 @@ export const makePrompting = Effect.gen(function* () {
       system: input.system,
       tools: input.tools,
     })
-    if (!sameTarget || noReply !== (outcome._tag === "Recorded") || !sameContent) {
+    if (!sameTarget || shell !== input.shell || noReply !== (outcome._tag === "Recorded") || !sameContent) {
       return yield* reused(input.id, "with other content")
     }
     return { ...outcome, _tag: "Duplicate", first: outcome } satisfies P.Outcome
@@ -86,7 +88,7 @@ export const makePrompting = Effect.gen(function* () {
   })
 
   const admit = Effect.fnUntraced(function* (session: Session, prompt: Checked) {
-    const { messageID, system, tools, parts, format, at, noReply = false } = prompt
+    const { messageID, system, tools, parts, format, at, shell, noReply = false } = prompt
     const duplicate = messageID && (yield* findDuplicate(session, messageID, prompt))
     // Sending a prompt again is the natural thing to do after a crash, so it recovers the run as a new one would.
     if (duplicate)
@@ -105,10 +107,13 @@ export const makePrompting = Effect.gen(function* () {
       })
     if (agent.backend && format)
       return yield* new P.InvalidInput({ message: `format: the agent ${agent.name} answers only in text.` })
+    if (shell !== undefined && info.tenant !== undefined)
+      return yield* new P.InvalidInput({ message: "shell: a tenant's session cannot run a shell line." })
+    const files = yield* readFiles(info, parts)
     const id = messageID ?? env.nextID("msg")
     const delivery = at === undefined ? (prompt.delivery ?? agent.delivery) : "queue"
     const inherits = delivery === "queue" ? { agent: !prompt.agent, model: !prompt.model } : undefined
-    const submission = { id, parts, agent: agent.name, model, delivery, system, tools, format, inherits }
+    const submission = { id, parts, files, shell, agent: agent.name, model, delivery, system, tools, format, inherits }
     const decide = (draft: Draft): ReturnType<typeof accept> =>
       at === undefined ? accept(draft, submission, noReply) : schedule(draft, submission, at)
     return yield* Effect.fromResult(yield* commitAsOwner(session, decide))

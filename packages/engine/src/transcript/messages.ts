@@ -1,16 +1,37 @@
 /** How events build and change one message. */
-import { type AssistantInfo, type Message, noTokens, type Part, type ToolPart, type ToolState } from "keelson/protocol"
+import {
+  type AssistantInfo,
+  type Message,
+  noTokens,
+  type Part,
+  type PromptPart,
+  type ToolPart,
+  type ToolState,
+} from "keelson/protocol"
 import type { CallResult, EventOf, Input, ReplyPart, SessionEvent } from "../domain/events.js"
+import { isText } from "../domain/model.js"
 
 export interface StepMessage extends Message {
   readonly info: AssistantInfo
+}
+
+/** A picture that was read is shown as one that was pasted. */
+const asRead = (part: PromptPart, { files }: Input) => {
+  const file = part.type === "file" && files?.find(({ url }) => url === part.url)
+  if (!file) return part
+  return isText.test(file.mime) ? { ...part, content: file.content } : { ...part, mime: file.mime, url: file.content }
 }
 
 export const userMessage = (sessionID: string, input: Input, created: number): Message => {
   const { id, agent, model, intent, report, partIDs } = input
   return {
     info: { id, sessionID, role: "user", time: { created }, agent, model, intent, report },
-    parts: input.parts.map((part, index) => ({ ...part, id: partIDs[index] ?? id, sessionID, messageID: id })),
+    parts: input.parts.map((part, index) => ({
+      ...asRead(part, input),
+      id: partIDs[index] ?? id,
+      sessionID,
+      messageID: id,
+    })),
   }
 }
 
@@ -37,6 +58,7 @@ export const stepMessage = (sessionID: string, directory: string, event: EventOf
     cost: 0,
     tokens: noTokens,
     ...(event.resumes && { resumes: event.resumes.id }),
+    ...(event.shell && { shell: true }),
     ...(event.kept ? { summary: true, kept: event.kept } : {}),
   },
   parts: [],

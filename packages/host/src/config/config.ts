@@ -3,6 +3,7 @@ import type { Agent, Limits, Phrase } from "keelson/engine"
 import type { ModelRef, PermissionRule } from "keelson/protocol"
 import type { Catalog } from "keelson/providers"
 import type { ConfiguredBackend } from "./backends.js"
+import type { Command } from "./commands.js"
 import type { ModelConfig, ProviderConfig } from "./provider-schema.js"
 import type { McpConfig } from "./schema.js"
 
@@ -28,6 +29,8 @@ export interface Config {
   readonly agents: readonly [Agent, ...ReadonlyArray<Agent>]
   /** Of the agents that act on their own, by name. */
   readonly backends: ReadonlyMap<string, ConfiguredBackend>
+  /** Skills, and then custom commands. */
+  readonly commands: ReadonlyArray<Command>
   /** The last match wins. */
   readonly permission: ReadonlyArray<PermissionRule>
   /** The enabled servers. A `local` one has a `command`, and a `remote` one a `url`. */

@@ -38,21 +38,24 @@ const configFiles = (stems: ReadonlyArray<string>): ReadonlyArray<string> =>
   stems.flatMap((stem) => [`${stem}.json`, `${stem}.jsonc`]).filter((file) => existsSync(file))
 
 /** Editors and archivers leave hidden files such as `.#review.md` and `._review.md`. */
-const isAgentFile = (name: string): boolean => /\.md$/i.test(name) && !/(^|\/)\./.test(name)
+const isMarkdown = (name: string): boolean => /\.md$/i.test(name) && !/(^|\/)\./.test(name)
 
-const agentFiles = (
+/** Each is named by its path below the folder. */
+export const markdownFiles = (
   folder: string,
-  defaults: { readonly mode?: "primary" },
-): Effect.Effect<ReadonlyArray<Source>, ConfigError> =>
+): Effect.Effect<ReadonlyArray<{ readonly name: string; readonly file: string }>, ConfigError> =>
   Effect.try({
     try: () =>
       (existsSync(folder) ? readdirSync(folder, { recursive: true, encoding: "utf8" }) : [])
         .map((name) => name.replaceAll("\\", "/"))
-        .filter(isAgentFile)
+        .filter(isMarkdown)
         .toSorted()
-        .map((name) => ({ file: join(folder, name), agent: { name: name.slice(0, -".md".length), ...defaults } })),
+        .map((name) => ({ file: join(folder, name), name: name.slice(0, -".md".length) })),
     catch: (error) => unreadable(folder, error),
   })
+
+const agentFiles = (folder: string, defaults: { readonly mode?: "primary" }) =>
+  Effect.map(markdownFiles(folder), (files) => files.map(({ file, name }) => ({ file, agent: { name, ...defaults } })))
 
 const agentFolders = [
   ["agent", {}],

@@ -4,6 +4,7 @@ import { defaultLimits } from "keelson/engine"
 import { parseModelRef } from "keelson/protocol"
 import { resolveAgents, rulesInForce } from "./agents.js"
 import { resolveBackends } from "./backends.js"
+import { loadCommands } from "./commands.js"
 import type { Config } from "./config.js"
 import { resolveControl, smallModelWarnings } from "./control.js"
 import { discover, type Source } from "./discover.js"
@@ -119,10 +120,12 @@ export const loadConfig = Effect.fnUntraced(function* (options: {
     Effect.mapError(({ file, lineNumber, reason }) => new ConfigError({ file, lineNumber, reason: hide(reason) })),
   )
   const inUse = [config.model, ...config.agents.map(({ model }) => model), ...config.retry.fallbacks]
+  const { commands, warnings: commandWarnings } = yield* loadCommands(files, options)
   const warnings = [
     ...(yield* warningsOf({ files, passedOver, merged, config })),
     ...smallModelWarnings(documents, merged, config.provider),
     ...modelWarnings(config.provider, inUse),
+    ...commandWarnings,
   ]
-  return { ...config, secrets, warnings: warnings.map(hide) }
+  return { ...config, commands, secrets, warnings: warnings.map(hide) }
 })

@@ -1,4 +1,4 @@
-/** Reads an agent written as Markdown: YAML front matter for its settings, and the rest as its prompt. */
+/** Reads an agent or a command written as Markdown: YAML front matter for its settings, and the rest as its prompt. */
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import * as Result from "effect/Result"
@@ -6,10 +6,10 @@ import type { Source } from "./discover.js"
 import { ConfigError, type Document, type FieldPath, type Position } from "./document.js"
 import { plainSpaces } from "./text.js"
 
-/** People write `description: Use when: …`, which is not YAML but has one meaning. */
+/** People write `description: Use when: …` and `argument-hint: [file] [line]`, which are not YAML but have one meaning. */
 const quoteProse = (line: string): string =>
-  line.replace(/^description:[ \t]+([^\s"'|>].*)$/, (whole, prose: string) =>
-    /:(\s|$)/.test(prose) ? `description: ${JSON.stringify(prose.trim())}` : whole,
+  line.replace(/^(description|argument-hint):[ \t]+([^\s"'|>].*)$/, (whole, key: string, prose: string) =>
+    key !== "description" || /:(\s|$)/.test(prose) ? `${key}: ${JSON.stringify(prose.trim())}` : whole,
   )
 
 const keyOf = (line: string): string | undefined => /^\s*(["']?)(.+?)\1\s*:(\s|$)/.exec(line)?.[2]
@@ -46,12 +46,8 @@ const parseSettings = Effect.fnUntraced(function* (file: string, lines: Readonly
   return yield* new ConfigError({ file, lineNumber: 2, reason: "expected `name: value` lines in the front matter" })
 })
 
-/** The same document as a config file that holds only `agent.NAME`. */
-export const parseMarkdownAgent = Effect.fnUntraced(function* (
-  file: string,
-  { name, ...defaults }: NonNullable<Source["agent"]>,
-  text: string,
-) {
+/** The settings in a file's front matter, and the text below it. */
+export const parseMarkdown = Effect.fnUntraced(function* (file: string, text: string) {
   const lines = text.split("\n")
   const first = lines.findIndex((line) => line.trim() !== "")
   const opens = /^---(ya?ml)?\s*$/.test(lines[first] ?? "")
@@ -60,14 +56,26 @@ export const parseMarkdownAgent = Effect.fnUntraced(function* (
     return yield* new ConfigError({ file, lineNumber: first + 1, reason: "the front matter has no closing --- line" })
   }
   const head = opens ? lines.slice(0, close).with(first, "").map(plainSpaces) : []
-  const settings = { ...defaults, ...(opens && (yield* parseSettings(file, head))) }
-  const prompt = lines
-    .slice(close + 1)
-    .join("\n")
-    .trim()
+  return {
+    settings: opens ? yield* parseSettings(file, head) : {},
+    body: lines
+      .slice(close + 1)
+      .join("\n")
+      .trim(),
+    locate: (path: FieldPath) => locateIn(head, path),
+  }
+})
+
+/** The same document as a config file that holds only `agent.NAME`. */
+export const parseMarkdownAgent = Effect.fnUntraced(function* (
+  file: string,
+  { name, ...defaults }: NonNullable<Source["agent"]>,
+  text: string,
+) {
+  const { settings, body: prompt, locate } = yield* parseMarkdown(file, text)
   return {
     file,
-    value: { agent: { [name]: prompt === "" ? settings : { ...settings, prompt } } },
-    locate: ([section, agent, ...path]) => (section === "agent" && agent === name ? locateIn(head, path) : undefined),
+    value: { agent: { [name]: { ...defaults, ...settings, ...(prompt !== "" && { prompt }) } } },
+    locate: ([section, agent, ...path]) => (section === "agent" && agent === name ? locate(path) : undefined),
   } satisfies Document
 })

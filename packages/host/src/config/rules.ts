@@ -11,7 +11,7 @@ export interface WrittenRule extends PermissionRule {
 }
 
 export const workingTools = ["read", "edit", "bash", "glob", "grep"]
-export const builtinPermissions = [...workingTools, "task", "todowrite", "question", "external_directory"]
+export const builtinPermissions = [...workingTools, "task", "todowrite", "question", "skill", "external_directory"]
 
 /** Editing tools that keelson lacks. Their rules stand for `edit` only where nothing else speaks of it. */
 const patchTools = ["patch", "multiedit", "apply_patch"]

@@ -53,6 +53,16 @@ const AgentConfig = Schema.Struct({
 })
 export type AgentConfig = typeof AgentConfig.Type
 
+export const CommandConfig = Schema.Struct({
+  template: Text,
+  description: Text,
+  agent: Text,
+  model: Text,
+  subtask: Flag,
+  /** OpenCode's newer name for `subtask`. */
+  subagent: Flag,
+})
+
 const McpConfig = Schema.Struct({
   type: optional(Schema.Literals(["local", "remote"])),
   enabled: Flag,
@@ -95,6 +105,7 @@ export const ConfigFile = Schema.Struct({
   agent: named(AgentConfig),
   default_agent: Text,
   ...Access.fields,
+  command: named(CommandConfig),
   mcp: named(McpConfig),
   instructions: Texts,
   control: optional(ControlConfig),

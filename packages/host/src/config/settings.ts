@@ -32,7 +32,7 @@ export const providerModelOf = (agent: AgentSettings | undefined): string | unde
 export const isOnlySwitch = (server: McpConfig = {}): boolean => Object.keys(server).join() === "enabled"
 
 /** Of a union's complaints, the deepest is about the branch that the writer meant. */
-const explain = (document: Document, issue: SchemaIssue.Issue) => {
+export const explain = (document: Document, issue: SchemaIssue.Issue) => {
   const { issues } = SchemaIssue.makeFormatterStandardSchemaV1()(issue)
   const [deepest] = issues.toSorted((a, b) => (b.path?.length ?? 0) - (a.path?.length ?? 0))
   const path = (deepest?.path ?? []).filter((step) => typeof step === "string" || typeof step === "number")

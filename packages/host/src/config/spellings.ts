@@ -57,6 +57,7 @@ const withArguments: Convert = (value, { command }) =>
 /** Applied in order. In `within`, a `*` stands for every name. An empty path is the object itself. */
 const spellings: ReadonlyArray<readonly [within: string, from: string, to: string, convert?: Convert]> = [
   ["", "agents", "agent"],
+  ["", "commands", "command"],
   ["", "mode", "agent", primaryAgents],
   ["", "providers", "provider"],
   ["", "", "", plainModel],

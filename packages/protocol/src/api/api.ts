@@ -15,6 +15,7 @@ import { TimelineEntry } from "../timeline.js"
 import { AgentInfo, ConfigInfo, ProviderInfo } from "./catalog.js"
 import { chat } from "./chat.js"
 import * as errors from "./errors.js"
+import { project } from "./project.js"
 import { rewind } from "./rewind.js"
 import { GlobalEvent, WireNewSession, WirePrompt, WireSession, WireSessionChanges, WireSnapshot } from "./shapes.js"
 
@@ -231,5 +232,5 @@ const host = HttpApiGroup.make("host").add(
 )
 
 export class Api extends HttpApi.make("keelson")
-  .add(session, input, request, tenants, rewind, chat, event, host)
+  .add(session, input, request, tenants, rewind, chat, event, host, project)
   .annotate(OpenApi.Title, "keelson") {}

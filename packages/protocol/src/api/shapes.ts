@@ -33,6 +33,8 @@ export const WireSessionChanges = Schema.Struct({
 
 export const WirePrompt = Schema.Struct({
   ...Prompt.fields,
+  /** Read only to be refused: a shell line has a route of its own, which not every server offers. */
+  shell: Schema.optional(Schema.String.check(Schema.makeFilter(() => "Send it to POST /session/:sessionID/shell."))),
   /** Read only to be refused, unless it asks for nothing. */
   variant: Schema.optional(
     Schema.Literals(["", "default"]).annotate({

@@ -1,6 +1,7 @@
 /** Routes that send prompts, follow them, and take them back. */
 import * as Effect from "effect/Effect"
 import * as HttpApiBuilder from "effect/http-api/HttpApiBuilder"
+import type { HttpServerRequest } from "effect/http/HttpServerRequest"
 import * as Response from "effect/http/HttpServerResponse"
 import { Sessions, type Turn } from "keelson/engine"
 import { delegationText, type Outcome, type Prompt } from "keelson/protocol"
@@ -18,20 +19,23 @@ const outcomeHeaders = (outcome: Outcome) => ({
   "keelson-message-id": outcome.messageID,
 })
 
-const accepted = (outcome: Outcome, prefer = "") =>
-  /\breturn\s*=\s*"?representation\b/i.test(prefer)
+export const wantsOutcome = (prefer = ""): boolean => /\breturn\s*=\s*"?representation\b/i.test(prefer)
+
+export const accepted = (outcome: Outcome, prefer: string | undefined) =>
+  wantsOutcome(prefer)
     ? Response.jsonUnsafe(outcome, {
         headers: { ...outcomeHeaders(outcome), "preference-applied": "return=representation" },
       })
     : Response.empty({ headers: outcomeHeaders(outcome) })
 
-const answered = ({ outcome, settlement, message }: Turn) =>
+export const answered = ({ outcome, settlement, message }: Turn) =>
   Response.jsonUnsafe(message, {
     headers: { ...outcomeHeaders(outcome), ...(settlement && { "keelson-settlement": settlement._tag }) },
   })
 
 /** `opencode run --attach` prints from the event stream, but quits as soon as its prompt returns. */
-const letEventsLand = Effect.sleep("300 millis")
+export const letEventsLand = (request: HttpServerRequest): Effect.Effect<void> =>
+  request.headers["user-agent"]?.startsWith("opencode/") ? Effect.sleep("300 millis") : Effect.void
 
 export const inputRoutes = HttpApiBuilder.group(
   Api,
@@ -41,8 +45,7 @@ export const inputRoutes = HttpApiBuilder.group(
     return handlers.handleAll({
       prompt: ({ params, payload, request }) => {
         const turn = Effect.andThen(giveWayIfLarge(request), sessions.prompt(params.sessionID, toPrompt(payload)))
-        const reply = Effect.map(turn, answered)
-        return request.headers["user-agent"]?.startsWith("opencode/") ? Effect.tap(reply, letEventsLand) : reply
+        return Effect.tap(Effect.map(turn, answered), letEventsLand(request))
       },
       promptAsync: ({ params, payload, headers, request }) =>
         giveWayIfLarge(request).pipe(

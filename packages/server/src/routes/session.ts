@@ -24,7 +24,7 @@ const decodeHeader = (value: string): string => {
 }
 
 /** The directory that the request names, in one spelling. A relative one is left for the engine to refuse. */
-const namedDirectory = (explicit: string | undefined, request: HttpServerRequest): string | undefined => {
+export const namedDirectory = (explicit: string | undefined, request: HttpServerRequest): string | undefined => {
   const directory = explicit || decodeHeader(request.headers["x-opencode-directory"] ?? "")
   return isAbsolute(directory) ? resolve(directory) : directory || undefined
 }

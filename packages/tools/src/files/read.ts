@@ -102,7 +102,7 @@ const readFile = async (request: Request, stats: fs.Stats): Promise<ToolResult> 
   }
 }
 
-const readPath = (request: Request): Promise<ToolResult> => {
+export const readPath = (request: Request): Promise<ToolResult> => {
   const stats = fs.statSync(request.file.path, { throwIfNoEntry: false })
   if (!stats) throw refusal(`File not found: ${request.file.path}`)
   if (stats.isDirectory()) return readDirectory(request)

@@ -101,6 +101,14 @@ export const makeCatalog = Effect.fnUntraced(function* (options: McpOptions, fix
   const stocked = Effect.andThen(started, Effect.all(shelves.map((shelf) => shelf.tools)))
   return {
     available: Effect.map(stocked, (tools) => [...fixed, ...tools.flat()]),
+    servers: Effect.map(started, () =>
+      Object.fromEntries(
+        links.map((link) => {
+          const error = link.outage()
+          return [link.name, { status: error === undefined ? "connected" : "failed", error } as const]
+        }),
+      ),
+    ),
     instructions: (names) =>
       Effect.map(stocked, () => {
         const offered = new Set(names)

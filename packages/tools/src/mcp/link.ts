@@ -31,6 +31,8 @@ export interface Link {
   /** Waits until the server has first answered, failed or taken too long. */
   readonly started: Effect.Effect<void>
   offer(): Offer
+  /** Why it is not connected, if it is not. */
+  outage(): string | undefined
   call(tool: string, input: unknown): Effect.Effect<CallResult, ToolError>
   warn(problem: string): Effect.Effect<void>
 }
@@ -61,6 +63,7 @@ export const keepLinked = Effect.fnUntraced(function* (
   let current = Deferred.makeUnsafe<Connection, McpError>()
   let offer: Offer = { tools: [], instructions: "" }
   let connectedAt = Infinity
+  let outage = "It has not answered yet."
   let failures = 0
   let warned = false
 
@@ -110,6 +113,7 @@ export const keepLinked = Effect.fnUntraced(function* (
     retire(outcome)
     if ((yield* Clock.currentTimeMillis) - connectedAt > steadyMillis) [failures, warned] = [0, false]
     connectedAt = Infinity
+    outage = screen(why).slice(0, warningLength)
     yield* warnOfOutage(`is unavailable, and will be tried again: ${why}`)
     yield* Deferred.fail(outcome, new McpError({ message: `it is not connected just now. ${why}` }))
   })
@@ -142,6 +146,7 @@ export const keepLinked = Effect.fnUntraced(function* (
     name,
     started: started.await,
     offer: () => offer,
+    outage: () => (connectedAt === Infinity ? outage : undefined),
     call: (tool, input) =>
       Effect.flatMap(connection, (open) => callOn(open, tool, input)).pipe(
         Effect.retry({ times: 1, while: ({ acted }) => acted === "no" }),
