@@ -5,6 +5,7 @@ import { formatModelRef, parseModelRef } from "keelson/protocol"
 import { type ApiClient, call, type ClientError, Unreachable } from "./api.js"
 import type { History } from "./history.js"
 import type { Overview } from "./overview.js"
+import { makeProjectCalls, type ProjectCalls } from "./project.js"
 
 export interface Catalog {
   /** Those that people use; subagents are left out. */
@@ -16,7 +17,7 @@ export interface Catalog {
 }
 
 /** The calls that wait for the server's answer. */
-export interface Commands extends History {
+export interface Commands extends History, ProjectCalls {
   readonly create: (session?: P.NewSession) => Effect.Effect<P.SessionInfo, ClientError>
   readonly rename: (sessionID: string, title: string) => Effect.Effect<P.SessionInfo, ClientError>
   readonly remove: (sessionID: string) => Effect.Effect<void, ClientError>
@@ -27,12 +28,7 @@ export interface Commands extends History {
     sessionID: string,
     options?: { readonly keepQueue?: boolean | undefined },
   ) => Effect.Effect<void, ClientError>
-  /** Replaces all that the prompt holds, its attachments too. */
-  readonly editQueued: (
-    sessionID: string,
-    messageID: string,
-    content: string | Pick<P.Prompt, "text" | "parts">,
-  ) => Effect.Effect<void, ClientError>
+  readonly editQueued: (sessionID: string, messageID: string, text: string) => Effect.Effect<void, ClientError>
   /** With a `messageID`, it is safe to call again after `Unreachable`. */
   readonly schedule: (
     sessionID: string,
@@ -41,6 +37,8 @@ export interface Commands extends History {
   ) => Effect.Effect<P.Outcome, ClientError>
   /** Takes back a queued or a scheduled prompt. */
   readonly withdraw: (sessionID: string, messageID: string) => Effect.Effect<void, ClientError>
+  /** Lets a held queue go on. */
+  readonly releaseQueue: (sessionID: string) => Effect.Effect<void, ClientError>
   readonly timeline: (sessionID: string) => Effect.Effect<ReadonlyArray<P.TimelineEntry>, ClientError>
   readonly replyPermission: (
     requestID: string,
@@ -95,10 +93,8 @@ export const makeCommands = (
   compact: (sessionID: string) => call(api.session.summarize({ params: { sessionID }, payload: {} }), Infinity),
   abort: (sessionID: string, payload: { readonly keepQueue?: boolean | undefined } = {}) =>
     done(api.input.abort({ params: { sessionID }, query: {}, payload })),
-  editQueued: (sessionID, messageID, content) => {
-    const payload = typeof content === "string" ? { text: content } : content
-    return done(api.input.editQueued({ params: { sessionID, messageID }, payload }))
-  },
+  editQueued: (sessionID: string, messageID: string, text: string) =>
+    done(api.input.editQueued({ params: { sessionID, messageID }, payload: { text } })),
   schedule: (sessionID: string, prompt: P.Prompt | string, { at }: { readonly at: Date | number }) =>
     call(
       api.input.schedule({
@@ -107,6 +103,7 @@ export const makeCommands = (
       }),
     ),
   withdraw: (sessionID: string, messageID: string) => done(api.input.withdraw({ params: { sessionID, messageID } })),
+  releaseQueue: (sessionID: string) => done(api.input.releaseQueue({ params: { sessionID } })),
   timeline: (sessionID: string) => call(api.session.timeline({ params: { sessionID } })),
   replyPermission: (requestID: string, reply: P.PermissionReply, message?: string) =>
     done(api.request.replyPermission({ params: { requestID }, payload: { reply, message } })),
@@ -117,4 +114,5 @@ export const makeCommands = (
   submitResult: (requestID: string, value: unknown, { isError }: { readonly isError?: boolean | undefined } = {}) =>
     done(api.request.submitResult({ params: { requestID }, payload: { value: value ?? null, isError } })),
   catalog: () => catalog(api),
+  ...makeProjectCalls(api, directory),
 })

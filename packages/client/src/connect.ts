@@ -66,6 +66,12 @@ export const connect = (options: ClientOptions): Client => {
     redo: promised(calls.redo),
     regenerate: promised(calls.regenerate),
     retry: promised(calls.retry),
+    releaseQueue: promised(calls.releaseQueue),
+    findFiles: promised(calls.findFiles),
+    mentioned: promised(calls.mentioned),
+    commands: promised(calls.commands),
+    runCommand: promised(calls.runCommand),
+    shell: promised(calls.shell),
     close: (): Promise<void> => Effect.runPromise(Effect.andThen(closing.open, Scope.close(scope, Exit.void))),
   }
 }
