@@ -90,6 +90,21 @@ describe("keelson run", () => {
     expect(JSON.stringify(world.requests[0].raw.messages.at(-1))).toContain("explain\\n\\na log")
   })
 
+  it("attaches text and pictures by what they hold, and stores nothing for a file that it cannot attach", async () => {
+    const world = await worldWith(say("ok"))
+    const png = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
+    world.write("shot.dat", Buffer.from(png, "base64"))
+    world.write("my notes.md", "\ufeffcafé")
+    world.write("wide.txt", Buffer.from("\ufeffhello", "utf16le"))
+    expect((await world.keelson("run", "-f", "wide.txt", "look")).stderr).toMatch(/wide.txt.*UTF-8/)
+    expect((await world.keelson("run", "-f", "gone.txt", "look")).stderr).toMatch(/gone.txt: ENOENT/)
+    expect(await world.sessions()).toEqual([])
+    expect((await world.keelson("run", "--file", "my notes.md", "-f", "shot.dat", "look")).code).toBe(0)
+    const sent = JSON.stringify(world.requests[0].raw.messages.at(-1))
+    expect(sent).toContain("Attached my notes.md:\\ncafé")
+    expect(sent).toContain(`data:image/png;base64,${png}`)
+  })
+
   it("stores nothing for a prompt that is over the limit", async () => {
     const world = makeWorld()
     world.write("keelson.json", JSON.stringify({ limits: { requestBytes: 2000 } }))

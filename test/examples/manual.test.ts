@@ -79,8 +79,21 @@ const model = ScriptedModel.makeUnsafe([call("refund", { order: "A1", cents: 25_
   )
   const until = (type) => `for await (const event of heard) if (event.type === "${type}") break`
   const listening = opening.replace("await acme.promptAsync", "let heard = acme.events()\n$&")
-  const body = [listening, until("session.notice"), "heard = acme.events()", rest[0], until("session.idle"), rest[1], rest[2]]
-  const { paid, output } = await run("hosting", [], given, `${body.join("\n")}\nawait keelson.close()\nexport { output }`)
+  const body = [
+    listening,
+    until("session.notice"),
+    "heard = acme.events()",
+    rest[0],
+    until("session.idle"),
+    rest[1],
+    rest[2],
+  ]
+  const { paid, output } = await run(
+    "hosting",
+    [],
+    given,
+    `${body.join("\n")}\nawait keelson.close()\nexport { output }`,
+  )
   expect({ paid, output }).toEqual({ paid: [["acme", "A1", 12_000]], output: { topic: "refund", resolved: true } })
 })
 

@@ -47,7 +47,9 @@ export const makeProjectCalls = (api: ApiClient, usualDirectory: string | undefi
       const words = mentionsIn(text).slice(0, mostMentions)
       // Where the server offers no files, an `@` word is only a word.
       const lookUp = (word: string) =>
-        Effect.catch(findFiles(word, directory), (error) => (isTransient(error) ? Effect.fail(error) : Effect.succeed([])))
+        Effect.catch(findFiles(word, directory), (error) =>
+          isTransient(error) ? Effect.fail(error) : Effect.succeed([]),
+        )
       const found = (yield* Effect.forEach(words, lookUp, { concurrency: 4 })).flat()
       const known = words.filter((word) => found.includes(word) || found.includes(`${word}/`))
       if (known.length === 0) return []

@@ -54,6 +54,8 @@ export const chat = Effect.fnUntraced(function* (options: SessionOptions) {
   const catalog = yield* loadCatalog(client, url, options)
   const conversation = new Conversation(client, catalog, onOpen)
   conversation.open(yield* findSession(client, options))
+  // An older server, or one with no project, has none.
+  conversation.projectCommands = yield* Effect.promise(() => client.commands().catch(() => []))
   conversation.agent = options.agent
   conversation.model = options.model === undefined ? undefined : parseModelRef(options.model)
 

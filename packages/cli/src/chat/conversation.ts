@@ -1,7 +1,8 @@
 /** The session that is open, and what the next prompt will use. It holds one view of the client at a time. */
 import * as Predicate from "effect/Predicate"
-import type { Catalog, Client, SessionView } from "keelson/client"
+import type { Catalog, Client, ProjectCommand, SessionView } from "keelson/client"
 import type { Delivery, ModelRef, SessionInfo, Status } from "keelson/protocol"
+import type { Attached } from "../attachments.js"
 
 export const messageOf = (error: unknown): string =>
   Predicate.hasProperty(error, "message") && Predicate.isString(error.message) ? error.message : String(error)
@@ -13,6 +14,9 @@ export class Conversation {
   /** The person's choices. Without them, a prompt uses the session's latest. */
   agent: string | undefined
   model: ModelRef | undefined
+  /** They go with the next prompt. */
+  readonly attached: Array<Attached> = []
+  projectCommands: ReadonlyArray<ProjectCommand> = []
   readonly #onOpen: ((sessionID: string) => void) | undefined
   #release: (() => void) | undefined
   /** A prompt whose reply was lost. Sent again, it keeps its id, so the server takes it only once. */
@@ -69,26 +73,61 @@ export class Conversation {
     })
   }
 
+  findFiles(query: string): Promise<ReadonlyArray<string>> {
+    return this.client.findFiles(query, this.info?.directory)
+  }
+
   /** Rejects if the prompt is refused. */
   send(text: string, delivery?: Delivery): Promise<void> {
     const { client, agent, model } = this
-    return this.#inTurn(async () => {
-      const isFirst = this.sessionID === undefined
-      const sessionID = this.sessionID ?? (await client.create({ agent, model })).id
-      if (isFirst) this.open(sessionID)
+    return this.#deliver(async (sessionID, attached) => {
       const prompt = { text, agent, model, delivery }
-      const content = JSON.stringify([sessionID, prompt])
+      const parts = [...(await client.mentioned(text, this.info?.directory)), ...attached]
+      const content = JSON.stringify([sessionID, prompt, parts])
       const earlierID = this.#unsure?.content === content ? this.#unsure.messageID : undefined
       this.#unsure = undefined
-      const { messageID, status } = await client.submit(sessionID, { ...prompt, messageID: earlierID })
+      const { messageID, status } = await client.submit(sessionID, { ...prompt, parts, messageID: earlierID })
       if (status.type !== "refused") return
       client.dismiss(sessionID, messageID)
       if (status.problem.tag === "Unreachable") this.#unsure = { content, messageID }
-      else if (isFirst) {
-        this.open(undefined)
-        await client.remove(sessionID).catch(() => {})
+      throw Object.assign(new Error(status.problem.message), { _tag: status.problem.tag })
+    }, this.attached.splice(0))
+  }
+
+  runCommand(name: string, args: string, delivery?: Delivery): Promise<void> {
+    const { client, agent, model } = this
+    return this.#deliver(
+      (sessionID, parts) => client.runCommand(sessionID, name, args, { agent, model, delivery, parts }),
+      this.attached.splice(0),
+    )
+  }
+
+  shell(line: string): Promise<void> {
+    const { client, agent, model } = this
+    return this.#deliver((sessionID) => client.shell(sessionID, line, { agent, model }), [])
+  }
+
+  /** Makes the session if there is none. A refusal gives the attachments back, and leaves no empty session behind. */
+  #deliver(
+    action: (sessionID: string, attached: ReadonlyArray<Attached>) => Promise<unknown>,
+    attached: ReadonlyArray<Attached>,
+  ): Promise<void> {
+    const { client, agent, model } = this
+    return this.#inTurn(async () => {
+      const isFirst = this.sessionID === undefined
+      try {
+        const sessionID = this.sessionID ?? (await client.create({ agent, model })).id
+        if (isFirst) this.open(sessionID)
+        await action(sessionID, attached)
+      } catch (error) {
+        this.attached.unshift(...attached)
+        const made = isFirst && !Predicate.isTagged(error, "Unreachable") ? this.sessionID : undefined
+        if (made !== undefined) {
+          this.open(undefined)
+          await client.remove(made).catch(() => {})
+        }
+        throw error
       }
-      throw new Error(status.problem.message)
     })
   }
 

@@ -1,10 +1,10 @@
 /** What surrounds the draft: the session above it, then todos, the queue and the status, and a footer below. */
-import { waitingRequests } from "keelson/client"
+import { meterOf, waitingRequests } from "keelson/client"
 import { formatModelRef, type InputQueue, type ScheduledInput, type Todo } from "keelson/protocol"
 import { isDemo, realModelAdvice } from "../demo-notice.js"
 import { plainJson } from "../terminal/plain-text.js"
 import type { Conversation } from "./conversation.js"
-import { bold, cyan, dim, type Lines, type Paint, paragraph, plain, red, row, yellow } from "./style.js"
+import { bold, cyan, dateAndTime, dim, type Lines, type Paint, paragraph, plain, red, row, yellow } from "./style.js"
 import { transcript } from "./transcript.js"
 
 const shownRows = 6
@@ -40,11 +40,8 @@ const queueLines = ({ held, inputs }: InputQueue, width: number): Lines => {
     width,
   )
   if (!held || inputs.length === 0) return lines
-  return [...lines, row("The queue waits for your next prompt. /queue takes one back.", width, yellow)]
+  return [...lines, row("The queue waits for your next prompt, or /release. /queue takes one back.", width, yellow)]
 }
-
-export const dateAndTime = (time: number): string =>
-  new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" })
 
 const scheduledLines = (inputs: ReadonlyArray<ScheduledInput>, width: number): Lines =>
   capped(
@@ -88,7 +85,7 @@ export const sessionLines = (conversation: Conversation, width: number): Lines =
     case undefined:
       return [
         row("keelson", width, bold),
-        ...paragraph("Type a prompt to start a session, or / for commands.", width, dim),
+        ...paragraph("Type a prompt to start a session, or /help for keys and commands.", width, dim),
         ...(isDemo(conversation.nextModel)
           ? paragraph(`The demo model is a script, not an AI. ${realModelAdvice}`, width, yellow)
           : []),
@@ -110,17 +107,26 @@ export const progressLines = (conversation: Conversation, width: number): Lines 
     view?.type === "ready"
       ? [...todoLines(view.todos, width), ...queueLines(view.queue, width), ...scheduledLines(view.scheduled, width)]
       : []
-  return [...plans, ...outsideCallLines(conversation, width), ...statusLines(conversation, width)]
+  const { info, attached } = conversation
+  const names = attached.map(({ filename, mime }) => filename ?? mime).join(", ")
+  return [
+    ...plans,
+    ...outsideCallLines(conversation, width),
+    ...statusLines(conversation, width),
+    ...(info?.revert ? [row("Undone. /redo brings it back, until you send a prompt.", width, yellow)] : []),
+    ...(names === "" ? [] : [row(`Attached: ${names} (Ctrl-C removes)`, width, cyan)]),
+  ]
 }
 
-export const footer = ({ client, sessionID, info, nextAgent, nextModel }: Conversation, width: number): Lines => {
+export const footer = (conversation: Conversation, width: number): Lines => {
+  const { client, catalog, sessionID, info, view, nextAgent, nextModel } = conversation
   const elsewhere = waitingRequests(client.getSnapshot()).some(
     (asked) => asked.rootID !== sessionID && asked.sessionID !== sessionID,
   )
   const facts = [
     nextAgent,
     formatModelRef(nextModel),
-    info?.cost ? `$${info.cost.toFixed(2)}` : "",
+    meterOf(info, view?.type === "ready" ? view.messages : [], catalog).text,
     info?.title ?? "New session",
   ]
   return [

@@ -25,15 +25,18 @@ type Reply = (sent: Promise<unknown>) => void
 
 const permissionPage = (client: Client, request: PermissionRequest, reply: Reply): Page => {
   const { id, permission, patterns, always, metadata } = request
-  const { command, input } = metadata
+  const { command, cwd, access, diff, input } = metadata
   // The patterns are only the pieces of a command that need asking, and a person approves the whole.
   const facts = new Set([
     ...(typeof command === "string" ? [command] : []),
+    ...(typeof cwd === "string" ? [`in ${cwd}`] : []),
     ...patterns,
+    ...(typeof access === "string" ? [`to ${access} ${[metadata.filepath ?? metadata.paths].flat().join(", ")}`] : []),
+    ...(typeof diff === "string" ? [diff.slice(Math.max(0, diff.search(/^@@/m))).trimEnd()] : []),
     ...(input ? [plainJson(input)] : []),
   ])
   const forGood = {
-    label: `Always allow ${visibleText(always.join(", "))}`,
+    label: `Always allow ${visibleText(always.join(", "))}, in this session and its subagents`,
     choose: () => reply(client.replyPermission(id, "always")),
   }
   return {

@@ -1,12 +1,16 @@
 /** Lays the chat out and routes its keys. It has one subscription, and a timer only while a countdown shows. */
 import { type Component, Editor, matchesKey, type Terminal, TuiMainScreen } from "@earendil-works/pi-tui"
-import { waitingRequests } from "keelson/client"
+import * as Effect from "effect/Effect"
+import { inPlainWords, readTyped, waitingRequests } from "keelson/client"
 import type { Delivery } from "keelson/protocol"
-import { type Conversation, messageOf } from "./conversation.js"
+import { type Attached, attachFile } from "../attachments.js"
+import { completion } from "./completion.js"
+import type { Conversation } from "./conversation.js"
 import { footer, progressLines, sessionLines, showsCountdown } from "./panels.js"
+import { clipboardPicture, droppedPicture } from "./pasting.js"
 import { type Choice, Picker } from "./picker.js"
 import { RequestDialog } from "./request-dialog.js"
-import { commandIn, completion, type Controls } from "./slash-commands.js"
+import { carryOut, commandsOf, type Controls } from "./slash-commands.js"
 import { dim, fit, type Lines, listTheme, paragraph, red } from "./style.js"
 
 const bell = "\x07"
@@ -23,6 +27,7 @@ export class Screen implements Component, Controls {
   #picker: Picker | undefined
   #dialog: RequestDialog | undefined
   #problem: string | undefined
+  #told: string | undefined
 
   constructor(terminal: Terminal, conversation: Conversation, quit: () => void) {
     this.conversation = conversation
@@ -30,7 +35,7 @@ export class Screen implements Component, Controls {
     this.#tui = new TuiMainScreen(terminal)
     this.#editor = new Editor(this.#tui, { borderColor: dim, selectList: listTheme }, { autocompleteMaxVisible: 8 })
     this.#editor.focused = true
-    this.#editor.setAutocompleteProvider(completion)
+    this.#editor.setAutocompleteProvider(completion(conversation))
     this.#editor.onSubmit = (text) => this.#submit(text)
   }
 
@@ -62,6 +67,10 @@ export class Screen implements Component, Controls {
     this.#editor.setText([text, this.#editor.getExpandedText()].filter(Boolean).join("\n"))
   }
 
+  tell(text: string): void {
+    this.#told = text
+  }
+
   invalidate(): void {
     this.#editor.invalidate()
   }
@@ -70,6 +79,7 @@ export class Screen implements Component, Controls {
     if (width < narrowest) return [fit("Too narrow", width)]
     const controls = [
       "",
+      ...(this.#told === undefined ? [] : paragraph(this.#told, width, dim)),
       ...progressLines(this.conversation, width),
       ...(this.#problem === undefined ? [] : paragraph(this.#problem, width, red)),
       ...(this.#picker?.render(width) ?? [...(this.#dialog?.render(width) ?? []), ...this.#editor.render(width)]),
@@ -91,32 +101,42 @@ export class Screen implements Component, Controls {
     if (matchesKey(key, "ctrl+c")) return this.#interrupt(draft)
     if (matchesKey(key, "ctrl+d") && draft === "") return this.quit()
     if (matchesKey(key, "escape") && !isListing) return void this.#attempt(() => this.conversation.abort())
+    if (matchesKey(key, "ctrl+v")) return this.#attach(clipboardPicture())
+    const dropped = droppedPicture(key)
+    if (dropped !== undefined && draft !== "/attach") return this.#attach(Effect.runPromise(attachFile(dropped)))
     if (!matchesKey(key, "tab") || isListing) return editor.handleInput(key)
     editor.setText("")
     this.#submit(draft, "queue")
   }
 
-  /** Ctrl-C undoes the nearest thing: the draft, then the run, then the chat. */
+  #attach(reading: Promise<Attached>): void {
+    void this.#attempt(async () => this.conversation.attached.push(await reading))
+  }
+
+  /** Ctrl-C undoes the nearest thing: the draft, then its attachments, then the run, then the chat. */
   #interrupt(draft: string): void {
     const isLive = this.conversation.client.getSnapshot().connection.type === "live"
     if (draft !== "") {
       this.#editor.addToHistory(draft)
       this.#editor.setText("")
-    } else if (isLive && this.conversation.status.type !== "idle") void this.#attempt(() => this.conversation.abort())
+    } else if (this.conversation.attached.length > 0) this.conversation.attached.length = 0
+    else if (isLive && this.conversation.status.type !== "idle") void this.#attempt(() => this.conversation.abort())
     else this.quit()
   }
 
   #submit(text: string, delivery?: Delivery): void {
-    if (text === "") return
+    if (text === "" && this.conversation.attached.length === 0) return
     this.#editor.addToHistory(text)
-    const command = commandIn(text)
+    this.#told = undefined
+    const names = commandsOf(this.conversation).map(({ name }) => name)
+    const typed = readTyped(text, names)
     void this.#attempt(async () => {
       try {
-        await (command ? command(this) : this.conversation.send(text, delivery))
+        await carryOut(this, typed, delivery)
       } catch (error) {
         // A bare command is quicker to type again than to clear.
-        if (!command || /\s/.test(text)) this.restoreDraft(text)
-        throw command ? error : new Error(`Not sent: ${messageOf(error)}`)
+        if (!/^\/\S*$/.test(text) || typed.type === "prompt") this.restoreDraft(text)
+        throw typed.type === "prompt" ? new Error(`Not sent: ${inPlainWords(error)}`) : error
       }
     })
   }
@@ -126,7 +146,7 @@ export class Screen implements Component, Controls {
     try {
       await action()
     } catch (error) {
-      this.#problem = messageOf(error)
+      this.#problem = inPlainWords(error)
     }
     this.#refresh()
   }

@@ -1,25 +1,30 @@
-/** The commands that start with a slash, and their completion. */
-import type { AutocompleteProvider } from "@earendil-works/pi-tui"
-import { waitingRequests } from "keelson/client"
-import { formatModelRef, parseModelRef, type SessionInfo } from "keelson/protocol"
+/** The commands that start with a slash. */
+import { homedir } from "node:os"
+import * as Effect from "effect/Effect"
+import { mentionOf, type Submission, type Typed, waitingRequests } from "keelson/client"
+import { type Delivery, formatModelRef, parseModelRef, type SessionInfo } from "keelson/protocol"
+import { attachFile } from "../attachments.js"
 import { plainJson, plainText } from "../terminal/plain-text.js"
 import type { Conversation } from "./conversation.js"
-import { dateAndTime, queuedText } from "./panels.js"
+import { queuedText } from "./panels.js"
+import { unquoted } from "./pasting.js"
 import type { Choice } from "./picker.js"
+import { dateAndTime } from "./style.js"
 
 /** What a command may do to the screen. */
 export interface Controls {
   readonly conversation: Conversation
   pick(title: string, choices: ReadonlyArray<Choice>): void
   restoreDraft(text: string): void
+  /** Shows text above the draft, until the next thing is sent. */
+  tell(text: string): void
   quit(): void
 }
 
 interface SlashCommand {
   readonly name: string
-  readonly description: string
-  /** What it throws is shown to the person. */
-  readonly run: (controls: Controls, argument: string) => unknown
+  readonly description: string | undefined
+  readonly run: (controls: Controls, argument: string, delivery: Delivery | undefined) => unknown
 }
 
 const storedID = ({ conversation }: Controls): string => {
@@ -97,7 +102,45 @@ const listDecisions = async (controls: Controls): Promise<void> => {
   controls.pick("Decisions, the latest first", choices.toReversed())
 }
 
+/** Mentioned files are found again in the text, so only what was attached is kept apart. */
+const undo = async (controls: Controls): Promise<void> => {
+  const { conversation } = controls
+  const { text = "", parts = [] } = await conversation.client.undo(storedID(controls))
+  controls.restoreDraft(plainText(text))
+  for (const part of parts) {
+    if (part.type === "file" && !text.includes(mentionOf(part.filename ?? ""))) conversation.attached.push(part)
+  }
+}
+
+const sendAgain =
+  (method: "regenerate" | "retry") =>
+  async (controls: Controls): Promise<void> => {
+    const { client, model } = controls.conversation
+    const sessionID = storedID(controls)
+    const { messageID, draft, status }: Submission = await client[method](sessionID, { model })
+    if (status.type !== "refused") return
+    client.dismiss(sessionID, messageID)
+    controls.restoreDraft(plainText(draft.text ?? ""))
+    throw new Error(`Not sent: ${status.problem.message}`)
+  }
+
+const attach = async ({ conversation }: Controls, path: string): Promise<void> => {
+  if (path === "") throw new Error("/attach takes the path of a picture, a PDF or a text file.")
+  conversation.attached.push(await Effect.runPromise(attachFile(unquoted(path).replace(/^~(?=\/)/, homedir()))))
+}
+
+const keys = `Enter sends · Tab queues · Shift-Enter starts a line · Esc aborts · Ctrl-V pastes a picture
+@path attaches a file of the project · !command runs it in the shell`
+
+const help = (controls: Controls): void => {
+  const lines = commandsOf(controls.conversation).map(
+    ({ name, description = "" }) => `/${name.padEnd(11)} ${description}`,
+  )
+  controls.tell([keys, ...lines].join("\n"))
+}
+
 const commands: ReadonlyArray<SlashCommand> = [
+  { name: "help", description: "Show the keys and the commands", run: help },
   { name: "new", description: "Start a new session", run: (c) => c.conversation.switchTo(undefined) },
   { name: "sessions", description: "Open another session", run: pickSession },
   { name: "agent", description: "Choose the agent", run: chooseAgent },
@@ -107,6 +150,16 @@ const commands: ReadonlyArray<SlashCommand> = [
     description: "Queue the text that follows, or take a queued or scheduled prompt back",
     run: (c, text) => (text === "" ? pickQueued(c) : c.conversation.send(text, "queue")),
   },
+  {
+    name: "release",
+    description: "Let a held queue go on",
+    run: (c) => c.conversation.client.releaseQueue(storedID(c)),
+  },
+  { name: "attach", description: "Attach a file of this machine to the next prompt", run: attach },
+  { name: "undo", description: "Take the last prompt back into the draft, and restore the files", run: undo },
+  { name: "redo", description: "Bring back what was undone", run: (c) => c.conversation.client.redo(storedID(c)) },
+  { name: "regenerate", description: "Undo the last prompt and send it again", run: sendAgain("regenerate") },
+  { name: "retry", description: "Carry on after a failure", run: sendAgain("retry") },
   { name: "decisions", description: "Show who approved or refused what", run: listDecisions },
   { name: "earlier", description: "Load earlier messages", run: (c) => c.conversation.client.loadEarlier(storedID(c)) },
   {
@@ -117,26 +170,29 @@ const commands: ReadonlyArray<SlashCommand> = [
   { name: "quit", description: "Leave the chat", run: (c) => c.quit() },
 ]
 
-/** Gives nothing for a prompt, which may well start with a path. A lone unknown word is taken for a slip. */
-export const commandIn = (text: string): ((controls: Controls) => unknown) | undefined => {
-  const [, name, argument = ""] = /^\/([a-z]+)(?:\s+([^]*))?$/.exec(text) ?? []
-  const command = commands.find((known) => known.name === name)
-  if (command !== undefined) return (controls) => command.run(controls, argument)
-  if (name === undefined || argument !== "") return undefined
-  return () => Promise.reject(new Error(`There is no command /${name}. Type / to list them.`))
-}
+/** The chat's own come first, and win over a project's of the same name. */
+export const commandsOf = ({ projectCommands }: Conversation): ReadonlyArray<SlashCommand> => [
+  ...commands,
+  ...projectCommands
+    .filter(({ name }) => !commands.some((own) => own.name === name))
+    .map(({ name, description }): SlashCommand => {
+      return { name, description, run: (c, args, delivery) => c.conversation.runCommand(name, args, delivery) }
+    }),
+]
 
-export const completion: AutocompleteProvider = {
-  getSuggestions: async (lines) => {
-    const prefix = lines.join("\n")
-    const items = commands
-      .filter(({ name }) => prefix !== "" && `/${name}`.startsWith(prefix))
-      .map(({ name, description }) => ({ value: name, label: `/${name}`, description }))
-    return items.length === 0 ? null : { items, prefix }
-  },
-  applyCompletion: (lines, cursorLine, cursorCol, { label }) =>
-    // Typing can outrun the list, and then what was typed stands.
-    label.startsWith(lines.join("\n"))
-      ? { lines: [`${label} `], cursorLine: 0, cursorCol: label.length + 1 }
-      : { lines, cursorLine, cursorCol },
+/** Does what a draft asks for. What it rejects with is shown to the person. */
+export const carryOut = async (controls: Controls, typed: Typed, delivery: Delivery | undefined): Promise<unknown> => {
+  const { conversation } = controls
+  switch (typed.type) {
+    case "prompt":
+      return conversation.send(typed.text, delivery)
+    case "shell":
+      return conversation.shell(typed.line)
+    case "command":
+      return commandsOf(conversation)
+        .find(({ name }) => name === typed.name)
+        ?.run(controls, typed.args, delivery)
+    case "unknown":
+      throw new Error(`There is no command /${typed.name}. Type / to list them.`)
+  }
 }

@@ -56,6 +56,9 @@ const markdownTheme: MarkdownTheme = {
   underline: attribute(4, 24),
 }
 
+export const dateAndTime = (time: number): string =>
+  new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" })
+
 /** The renderer refuses a line that is wider than the terminal. */
 export const fit = (line: string, width: number): string =>
   visibleWidth(line) > width ? truncateToWidth(line, width, "…") : line

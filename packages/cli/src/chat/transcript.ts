@@ -1,8 +1,32 @@
 /** Draws messages. The client keeps unchanged values identical, so only the part that streams is drawn again. */
 import type { OpenSession, Submission } from "keelson/client"
-import type { AcceptedTag, Judgement, Message, Part, SavedError, Settlement, ToolPart } from "keelson/protocol"
+import type {
+  AcceptedTag,
+  Judgement,
+  Message,
+  ModelRef,
+  Part,
+  SavedError,
+  Settlement,
+  ToolPart,
+} from "keelson/protocol"
+import { formatModelRef } from "keelson/protocol"
 import { subjectOf } from "../terminal/call-subject.js"
-import { bold, cyan, dim, fit, green, type Lines, markdown, paragraph, plain, red, row, yellow } from "./style.js"
+import {
+  bold,
+  cyan,
+  dateAndTime,
+  dim,
+  fit,
+  green,
+  type Lines,
+  markdown,
+  paragraph,
+  plain,
+  red,
+  row,
+  yellow,
+} from "./style.js"
 
 const outcomes: Record<AcceptedTag, string> = {
   Started: "started",
@@ -62,7 +86,9 @@ const toolResult = ({ tool, state }: ToolPart, width: number): Lines => {
 
 const toolLines = (part: ToolPart, width: number): Lines => {
   const subject = subjectOf(part.state)
-  const heading = `${toolMarks[part.state.status]} ${row(part.tool, width, bold)} ${row(subject, width)}`
+  const { state } = part
+  const hasFailed = state.status === "completed" && "exit" in state.metadata && state.metadata.exit !== 0
+  const heading = `${toolMarks[hasFailed ? "error" : state.status]} ${row(part.tool, width, bold)} ${row(subject, width)}`
   return [fit(heading, width), ...toolResult(part, width)]
 }
 
@@ -79,17 +105,20 @@ const partLines = (part: Part, { info }: Message, width: number): Lines => {
     case "file":
       return [row(`[${part.filename ?? part.mime}]`, width, dim)]
     case "compaction":
-      return [row("The conversation so far is summarised below.", width, dim)]
+      return [row("A summary of the conversation so far was asked for.", width, dim)]
   }
 }
 
-const errorLines = ({ data }: SavedError, width: number): Lines => {
+const errorLines = ({ data }: SavedError, model: ModelRef, width: number): Lines => {
   if (data.tag === "Aborted") return [row("■ Aborted", width, dim)]
   if (data.tag === "Superseded") return [row("■ Stopped for a later prompt", width, dim)]
-  const details = [data.status, data.code, data.requestID].filter((detail) => detail !== undefined).join(" · ")
+  const resets = data.resetAt === undefined ? undefined : `resets ${dateAndTime(data.resetAt)}`
+  const details = [formatModelRef(model), resets, data.status, data.code, data.requestID, "/retry carries on"]
+    .filter((detail) => detail !== undefined)
+    .join(" · ")
   return [
     ...paragraph(`${data.tag}: ${data.message}`, width, red, red("✗ ")),
-    ...(details === "" ? [] : paragraph(details, width, dim, "  ")),
+    ...paragraph(details, width, dim, "  "),
     ...(data.advice === undefined ? [] : paragraph(data.advice, width, plain, "  ")),
   ]
 }
@@ -108,7 +137,8 @@ const messageLines = (message: Message, width: number): Lines => {
   const blocks = message.parts.map((part) => cached(part, width, () => partLines(part, message, width)))
   if (message.info.role === "assistant" && message.info.resumes)
     blocks.unshift([row("The approved call runs:", width, dim)])
-  if (message.info.role === "assistant" && message.info.error) blocks.push(errorLines(message.info.error, width))
+  if (message.info.role === "assistant" && message.info.error)
+    blocks.push(errorLines(message.info.error, message.info, width))
   return blocks.flatMap((lines) => (lines.length === 0 ? [] : ["", ...lines]))
 }
 

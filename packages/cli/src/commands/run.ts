@@ -14,6 +14,12 @@ const flags = {
   continue: toggle("continue", "Send to this directory's latest session").pipe(Flag.withAlias("c")),
   agent: optionalText("agent", "NAME", "The agent to use"),
   model: optionalText("model", "PROVIDER/MODEL", "The model to use").pipe(Flag.withAlias("m")),
+  files: Flag.String("file").pipe(
+    Flag.withAlias("f"),
+    Flag.withMetavar("PATH"),
+    Flag.withDescription("Attach a picture, a PDF or a text file. Repeatable"),
+    Flag.atLeast(0),
+  ),
   json: toggle("json", "Print the result as one line of JSON"),
   attach: optionalText("attach", "URL", "Run on the server at this address"),
   allow: Flag.String("allow").pipe(

@@ -2,6 +2,7 @@
 import { isatty } from "node:tty"
 import * as Effect from "effect/Effect"
 import { type ModelRef, parseModelRef, type Settlement } from "keelson/protocol"
+import { attachFile } from "../attachments.js"
 import { isDemo, realModelAdvice } from "../demo-notice.js"
 import { CommandFailed } from "../exit.js"
 import { checkOptions, type SessionOptions } from "../session-options.js"
@@ -16,6 +17,7 @@ import type { Grants } from "./requests.js"
 
 export interface RunOptions extends SessionOptions, Grants {
   readonly words: ReadonlyArray<string>
+  readonly files: ReadonlyArray<string>
   readonly json: boolean
 }
 
@@ -62,10 +64,12 @@ export const run = Effect.fnUntraced(function* (options: RunOptions) {
   yield* checkOptions(options)
   const model = options.model === undefined ? undefined : parseModelRef(options.model)
   const text = yield* promptText(options.words)
+  const parts = yield* Effect.forEach(options.files, attachFile)
 
   const connection: Connection = yield* connect(options)
   // Checked before a session is made for it, so that a refusal leaves no empty one behind.
-  if (Buffer.byteLength(text) > (connection.promptLimitBytes ?? Infinity)) {
+  const bytes = parts.reduce((sum, { url }) => sum + url.length, Buffer.byteLength(text))
+  if (bytes > (connection.promptLimitBytes ?? Infinity)) {
     return yield* new CommandFailed({
       message: `The prompt is over the limit of ${connection.promptLimitBytes} bytes.`,
     })
@@ -73,7 +77,7 @@ export const run = Effect.fnUntraced(function* (options: RunOptions) {
   const sessionID = yield* chooseSession(connection, options, model)
   const events = yield* listen(connection, sessionID)
   const stopped = yield* listenForStop
-  const outcome = yield* connection.promptAsync(sessionID, { text, agent: options.agent, model })
+  const outcome = yield* connection.promptAsync(sessionID, { text, parts, agent: options.agent, model })
   if (isDemo(outcome.model)) yield* printError(`The demo model is a script, not an AI. ${realModelAdvice}`)
 
   const textMode = options.json ? "none" : isatty(1) ? "live" : "whole"
