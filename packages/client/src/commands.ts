@@ -28,7 +28,12 @@ export interface Commands extends History, ProjectCalls {
     sessionID: string,
     options?: { readonly keepQueue?: boolean | undefined },
   ) => Effect.Effect<void, ClientError>
-  readonly editQueued: (sessionID: string, messageID: string, text: string) => Effect.Effect<void, ClientError>
+  /** Replaces all that the prompt holds, its attachments too. */
+  readonly editQueued: (
+    sessionID: string,
+    messageID: string,
+    content: string | Pick<P.Prompt, "text" | "parts">,
+  ) => Effect.Effect<void, ClientError>
   /** With a `messageID`, it is safe to call again after `Unreachable`. */
   readonly schedule: (
     sessionID: string,
@@ -93,8 +98,10 @@ export const makeCommands = (
   compact: (sessionID: string) => call(api.session.summarize({ params: { sessionID }, payload: {} }), Infinity),
   abort: (sessionID: string, payload: { readonly keepQueue?: boolean | undefined } = {}) =>
     done(api.input.abort({ params: { sessionID }, query: {}, payload })),
-  editQueued: (sessionID: string, messageID: string, text: string) =>
-    done(api.input.editQueued({ params: { sessionID, messageID }, payload: { text } })),
+  editQueued: (sessionID, messageID, content) => {
+    const payload = typeof content === "string" ? { text: content } : content
+    return done(api.input.editQueued({ params: { sessionID, messageID }, payload }))
+  },
   schedule: (sessionID: string, prompt: P.Prompt | string, { at }: { readonly at: Date | number }) =>
     call(
       api.input.schedule({

@@ -1,10 +1,16 @@
 /** Text that outlives the page: drafts and preferences. */
-import { useState } from "preact/hooks"
+import { useSyncExternalStore } from "preact/compat"
 
 // A browser may refuse storage, or run out of it. Then a value lasts as long as the page.
 const unsaved = new Map<string, string>()
+const listeners = new Set<() => void>()
 
-const load = (key: string): string => {
+const subscribe = (listener: () => void) => {
+  listeners.add(listener)
+  return () => void listeners.delete(listener)
+}
+
+export const load = (key: string): string => {
   try {
     return unsaved.get(key) ?? localStorage.getItem(`keelson:${key}`) ?? ""
   } catch {
@@ -20,14 +26,23 @@ export const save = (key: string, value: string): void => {
   } catch {
     unsaved.set(key, value)
   }
+  listeners.forEach((listener) => listener())
 }
 
-/** `key` must not change while the component lives. */
-export const useSaved = (key: string): readonly [string, (value: string) => void] => {
-  const [value, setValue] = useState(() => load(key))
-  const update = (next: string) => {
-    save(key, next)
-    setValue(next)
+export const useSaved = (key: string): readonly [string, (value: string) => void] => [
+  useSyncExternalStore(subscribe, () => load(key)),
+  (value) => save(key, value),
+]
+
+type Fields = Readonly<Record<string, string>>
+
+/** Several texts under one key. Setting one to `undefined` removes it. */
+export const useSavedFields = (key: string): readonly [Fields, (name: string, value: string | undefined) => void] => {
+  const set = (name: string, value: string | undefined) => {
+    const fields = new URLSearchParams(load(key))
+    if (value === undefined) fields.delete(name)
+    else fields.set(name, value)
+    save(key, fields.toString())
   }
-  return [value, update]
+  return [Object.fromEntries(new URLSearchParams(useSaved(key)[0])), set]
 }

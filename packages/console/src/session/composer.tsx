@@ -58,6 +58,7 @@ export const Composer = ({ id = "", info, catalog, stop, send }: Props) => {
     if (text.trim() === "" || sending.current) return
     sending.current = true
     const sent = send({ text, delivery, agent: agent || undefined, model: parseModelRef(model) })
+    setDelivery("auto")
     attempt(sent.then(() => setText("")).finally(() => (sending.current = false)))
   }
   const onKey = (event: KeyboardEvent) => {

@@ -1,24 +1,24 @@
 /** Calls that wait for someone else: an approval to decide, or a result from outside. */
 import type * as P from "keelson/protocol"
-import { useState } from "preact/hooks"
 import { dateAndTime } from "../format.js"
+import { useSaved } from "../saved.js"
 import { client, useClient } from "../store.js"
-import { attempt } from "../widgets/toasts.js"
+import { Action } from "../widgets/action.js"
 
 /** Characters that hide or reorder text are spelled out, so that what is read is what runs. */
+export const spelledOut = (text: string): string =>
+  text.replace(/[\u200b\u202a-\u202e\u2066-\u2069]/g, (hidden) => `\\u${hidden.charCodeAt(0).toString(16)}`)
+
 export const Arguments = ({ input }: Pick<P.DeferredCall, "input">) => (
-  <pre class="plain">
-    {JSON.stringify(input, null, 2).replace(
-      /[\u200b\u202a-\u202e\u2066-\u2069]/g,
-      (hidden) => `\\u${hidden.charCodeAt(0).toString(16)}`,
-    )}
-  </pre>
+  <pre class="plain">{spelledOut(JSON.stringify(input, null, 2))}</pre>
 )
 
 export const Approval = ({ call }: { call: P.DeferredCall }) => {
-  const [reason, setReason] = useState("")
-  const decide = (approved: boolean) =>
-    attempt(client.decide(call.id, { approved, by: "keelson console", reason: reason.trim() || undefined }))
+  const [reason, setReason] = useSaved(`answers:${call.id}`)
+  const decide = (approved: boolean) => async () => {
+    await client.decide(call.id, { approved, by: "keelson console", reason: reason.trim() || undefined })
+    setReason("")
+  }
   return (
     <>
       <p>
@@ -29,15 +29,16 @@ export const Approval = ({ call }: { call: P.DeferredCall }) => {
       <input
         aria-label="Reason"
         placeholder="Your reason (optional)"
+        value={reason}
         onInput={(event) => setReason(event.currentTarget.value)}
       />
       <div class="actions">
-        <button class="danger" onClick={() => decide(false)}>
+        <Action class="danger" run={decide(false)}>
           Refuse
-        </button>
-        <button class="primary" onClick={() => decide(true)}>
+        </Action>
+        <Action class="primary" run={decide(true)}>
           Approve
-        </button>
+        </Action>
       </div>
     </>
   )

@@ -5,10 +5,12 @@ import { count } from "../format.js"
 import { go, home, linkTo } from "../route.js"
 import { save } from "../saved.js"
 import { client } from "../store.js"
+import { Action } from "../widgets/action.js"
 import { StatusBadge } from "../widgets/badges.js"
 import { Dialog } from "../widgets/dialog.js"
 import { IconButton } from "../widgets/icon.js"
 import { attempt } from "../widgets/toasts.js"
+import { clearDraft } from "./draft.js"
 
 const Manage = ({ id, info, close }: { id: string; info: P.SessionInfo | undefined; close: () => void }) => {
   const [title, setTitle] = useState(info?.title ?? "")
@@ -18,12 +20,13 @@ const Manage = ({ id, info, close }: { id: string; info: P.SessionInfo | undefin
     attempt(client.rename(id, title).then(close))
   }
   const compact = () => {
-    attempt(client.compact(id))
     close()
+    return client.compact(id)
   }
   const remove = async () => {
     await client.remove(id)
-    save(`draft:${id}`, "")
+    clearDraft(id)
+    save(`edits:${id}`, "")
     go(home)
   }
   return (
@@ -38,12 +41,19 @@ const Manage = ({ id, info, close }: { id: string; info: P.SessionInfo | undefin
         <dt>Directory</dt>
         <dd>{info?.directory ?? "none"}</dd>
       </dl>
+      {deleting && <p role="alert">This deletes the session and its subagents' sessions. It cannot be undone.</p>}
       <div class="actions">
-        <button onClick={() => attempt(client.fork(id).then((fork) => go(linkTo(fork.id))))}>Fork</button>
-        <button onClick={compact}>Compact</button>
-        <button class="danger" onClick={() => (deleting ? attempt(remove()) : setDeleting(true))}>
+        {deleting ? (
+          <button onClick={() => setDeleting(false)}>Keep it</button>
+        ) : (
+          <>
+            <Action run={() => client.fork(id).then((fork) => go(linkTo(fork.id)))}>Fork</Action>
+            <Action run={compact}>Compact</Action>
+          </>
+        )}
+        <Action class="danger" subject={String(deleting)} run={deleting ? remove : async () => setDeleting(true)}>
           {deleting ? "Delete for good" : "Delete…"}
-        </button>
+        </Action>
       </div>
     </Dialog>
   )

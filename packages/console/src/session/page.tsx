@@ -1,6 +1,7 @@
 /** One session: its transcript, what it waits for, the composer and the side panel. */
 import type { OpenSession } from "keelson/client"
 import { useLayoutEffect, useState } from "preact/hooks"
+import { onSpareEscape } from "../deliberate.js"
 import { DeadEnd } from "../shell/dead-end.js"
 import { type Catalog, client, useClient } from "../store.js"
 import { Transcript } from "../transcript/transcript.js"
@@ -24,14 +25,7 @@ const Ready = ({ id, catalog, view }: Props & { view: OpenSession }) => {
   const [panel, setPanel] = useState(() => matchMedia("(min-width: 1180px)").matches)
   // Stopping keeps the queue, so that a slip of the finger loses nothing that was typed.
   const stop = status && (() => attempt(client.abort(id, { keepQueue: true })))
-  useLayoutEffect(() => {
-    const onKey = ({ key, defaultPrevented, isComposing, repeat }: KeyboardEvent) => {
-      if (key !== "Escape" || defaultPrevented || isComposing || repeat) return
-      if (!document.querySelector("dialog[open], input:focus")) stop?.()
-    }
-    addEventListener("keydown", onKey)
-    return () => removeEventListener("keydown", onKey)
-  }, [status])
+  useLayoutEffect(() => onSpareEscape(() => stop?.()), [status])
   return (
     <>
       <Header id={id} info={info} togglePanel={() => setPanel(!panel)} />

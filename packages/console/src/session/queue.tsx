@@ -1,61 +1,111 @@
 /** Prompts that wait their turn or their time. */
 import type * as P from "keelson/protocol"
-import { useLayoutEffect, useRef, useState } from "preact/hooks"
+import { useLayoutEffect, useRef } from "preact/hooks"
+import { isComposing } from "../deliberate.js"
 import { dateAndTime, promptText } from "../format.js"
+import { useSavedFields } from "../saved.js"
 import { client } from "../store.js"
-import { IconButton } from "../widgets/icon.js"
+import { Action } from "../widgets/action.js"
+import { Icon, IconButton } from "../widgets/icon.js"
 import { attempt } from "../widgets/toasts.js"
+import { restoreDraft } from "./draft.js"
 
-const Editor = ({ id, input, close }: { id: string; input: P.QueuedInput; close: () => void }) => {
-  const [text, setText] = useState(promptText(input))
+const filesIn = ({ parts }: P.QueuedInput) => parts.filter((part) => part.type === "file")
+
+const summary = (input: P.QueuedInput): string =>
+  [promptText(input), ...filesIn(input).map(({ filename, mime }) => `[${filename ?? mime}]`)].join(" ")
+
+interface EditorProps {
+  readonly id: string
+  /** Absent once the prompt has left the queue. */
+  readonly input: P.QueuedInput | undefined
+  readonly text: string
+  /** `undefined` ends the edit. */
+  readonly setText: (text: string | undefined) => void
+}
+
+const Editor = ({ id, input, text, setText }: EditorProps) => {
   const field = useRef<HTMLTextAreaElement>(null)
   useLayoutEffect(() => field.current?.focus(), [])
-  const save = () => attempt(client.editQueued(id, input.messageID, text).then(close))
+  const close = () => setText(undefined)
+  const keep = async () => {
+    if (input) await client.editQueued(id, input.messageID, { text, parts: filesIn(input) })
+    else restoreDraft(id, { text })
+    close()
+  }
   const onKey = (event: KeyboardEvent) => {
-    const action = event.key === "Escape" ? close : event.key === "Enter" && !event.shiftKey ? save : undefined
-    if (action === undefined || event.isComposing) return
+    const saves = event.key === "Enter" && !event.shiftKey && event.target === field.current
+    if (isComposing(event) || (!saves && event.key !== "Escape")) return
     event.preventDefault()
-    action()
+    if (saves) attempt(keep())
+    else close()
   }
   return (
-    <div
-      class="actions"
-      onKeyDown={(event) => (event.key === "Escape" || event.target === field.current) && onKey(event)}
-    >
+    <div class="actions editor" onKeyDown={onKey}>
+      {!input && <p role="status">This prompt left the queue before your edit was saved.</p>}
       <textarea
         ref={field}
         aria-label="Queued prompt"
         value={text}
         onInput={(event) => setText(event.currentTarget.value)}
       />
-      <button onClick={save}>Save</button>
       <button class="quiet" onClick={close}>
-        Cancel
+        {input ? "Cancel" : "Discard"}
       </button>
+      <Action run={keep} subject={input?.messageID ?? ""}>
+        {input ? "Save" : "Use as a new prompt"}
+      </Action>
     </div>
   )
 }
 
-export const Queue = ({ id, queue }: { id: string; queue: P.InputQueue }) => {
-  // The editor outlives its row, so that words are not lost when the prompt is delivered in mid-edit.
-  const [editing, setEditing] = useState<P.QueuedInput>()
-  if (queue.inputs.length === 0 && !editing) return null
+/** Any change to the list moves its rows, so that another prompt may lie under the pointer. */
+const Withdraw = (props: { id: string; input: P.QueuedInput; among: ReadonlyArray<P.QueuedInput> }) => (
+  <Action
+    class="quiet square"
+    label="Withdraw"
+    subject={props.among.map(({ messageID }) => messageID).join()}
+    run={() => client.withdraw(props.id, props.input.messageID)}
+  >
+    <Icon name="close" />
+  </Action>
+)
+
+export const Queue = ({ id, queue: { inputs, held } }: { id: string; queue: P.InputQueue }) => {
+  // An edit outlives its row, so that words are not lost when the prompt is delivered meanwhile.
+  const [edits, setEdit] = useSavedFields(`edits:${id}`)
+  if (inputs.length === 0 && Object.keys(edits).length === 0) return null
   return (
     <section class="queue" aria-label="Queue">
-      <h2>
-        Queued · {queue.inputs.length}
-        {queue.held && " · held until your next prompt"}
-      </h2>
+      <header>
+        <h2>
+          Queued · {inputs.length}
+          {held && " · held until you release it or send a prompt"}
+        </h2>
+        {held && <Action run={() => client.releaseQueue(id)}>Release</Action>}
+      </header>
       <ol>
-        {queue.inputs.map((input) => (
+        {inputs.map((input) => (
           <li key={input.messageID}>
-            <span class="clipped">{promptText(input)}</span>
-            <IconButton icon="edit" label="Edit" onClick={() => setEditing(input)} />
-            <IconButton icon="close" label="Withdraw" onClick={() => attempt(client.withdraw(id, input.messageID))} />
+            <span class="clipped">{summary(input)}</span>
+            {input.messageID in edits ? (
+              <small>being edited</small>
+            ) : (
+              <IconButton icon="edit" label="Edit" onClick={() => setEdit(input.messageID, promptText(input))} />
+            )}
+            <Withdraw id={id} input={input} among={inputs} />
           </li>
         ))}
       </ol>
-      {editing && <Editor key={editing.messageID} id={id} input={editing} close={() => setEditing(undefined)} />}
+      {Object.entries(edits).map(([messageID, text]) => (
+        <Editor
+          key={messageID}
+          id={id}
+          input={inputs.find((input) => input.messageID === messageID)}
+          text={text}
+          setText={(next) => setEdit(messageID, next)}
+        />
+      ))}
     </section>
   )
 }
@@ -68,9 +118,9 @@ export const Scheduled = ({ id, inputs }: { id: string; inputs: ReadonlyArray<P.
         {inputs.map((input) => (
           <li key={input.messageID}>
             <span class="clipped">
-              <time class="muted">{dateAndTime(input.at)}</time> {promptText(input)}
+              <time class="muted">{dateAndTime(input.at)}</time> {summary(input)}
             </span>
-            <IconButton icon="close" label="Withdraw" onClick={() => attempt(client.withdraw(id, input.messageID))} />
+            <Withdraw id={id} input={input} among={inputs} />
           </li>
         ))}
       </ol>

@@ -1,23 +1,40 @@
 /** A native modal dialog: the browser traps focus in it and gives focus back. */
 import type { ComponentChildren } from "preact"
 import { useId, useLayoutEffect, useRef } from "preact/hooks"
+import { focusedField, isComposing, spendEscape } from "../deliberate.js"
 import { IconButton } from "./icon.js"
+
+const writes = (event: KeyboardEvent): boolean =>
+  event.ctrlKey || event.metaKey
+    ? event.key === "v"
+    : event.key.length === 1 || event.key === "Backspace" || event.key === "Dead" || isComposing(event)
 
 export const Dialog = (props: { title: string; onClose: () => void; children: ComponentChildren }) => {
   const ref = useRef<HTMLDialogElement>(null)
   const heading = useRef<HTMLHeadingElement>(null)
+  const interrupted = useRef<HTMLElement | null>(null)
   const id = useId()
   useLayoutEffect(() => {
     const dialog = ref.current
+    interrupted.current = focusedField()
     dialog?.showModal()
     // It may open while a person types, and their next Enter or space must not press a button.
     heading.current?.focus()
-    return () => dialog?.close()
+    return () => {
+      dialog?.close()
+      spendEscape()
+    }
   }, [])
+  // Closing gives the focus back at once, so that this very key is typed where it was meant to be.
+  const stepAside = (event: KeyboardEvent) => {
+    if (!interrupted.current || !writes(event)) return
+    ref.current?.close()
+    props.onClose()
+  }
   return (
     <dialog ref={ref} aria-labelledby={id} onCancel={props.onClose}>
       <header>
-        <h2 id={id} ref={heading} tabIndex={-1}>
+        <h2 id={id} ref={heading} tabIndex={-1} onKeyDown={stepAside}>
           {props.title}
         </h2>
         <IconButton icon="close" label="Close" onClick={props.onClose} />

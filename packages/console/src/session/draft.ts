@@ -1,0 +1,45 @@
+/** What waits in a session's composer. The start page's has the id "". */
+import type * as P from "keelson/protocol"
+import { useSyncExternalStore } from "preact/compat"
+import { promptText } from "../format.js"
+import { load, save, useSaved } from "../saved.js"
+
+export type Attached = Extract<P.PromptPart, { type: "file" }>
+
+// Files are too large for the browser's storage, so they last as long as the page.
+const attached = new Map<string, ReadonlyArray<Attached>>()
+const none: ReadonlyArray<Attached> = []
+const listeners = new Set<() => void>()
+
+const subscribe = (listener: () => void) => {
+  listeners.add(listener)
+  return () => void listeners.delete(listener)
+}
+
+export const filesOf = (id: string): ReadonlyArray<Attached> => attached.get(id) ?? none
+
+export const setFiles = (id: string, files: ReadonlyArray<Attached>): void => {
+  if (files.length === 0) attached.delete(id)
+  else attached.set(id, files)
+  listeners.forEach((listener) => listener())
+}
+
+export const clearDraft = (id: string): void => {
+  save(`draft:${id}`, "")
+  setFiles(id, none)
+}
+
+/** Puts a prompt back in the composer, with its attachments, ahead of whatever is there. */
+export const restoreDraft = (id: string, { text, parts = [] }: Pick<P.Prompt, "text" | "parts">): void => {
+  const written = promptText({ text, parts: parts.filter((part) => part.type === "text" && !part.synthetic) })
+  save(`draft:${id}`, [written, load(`draft:${id}`)].filter(Boolean).join("\n\n"))
+  // A file that was named with `@` is still named in the text.
+  const files = parts.filter((part) => part.type === "file").filter(({ url }) => !url.startsWith("file:"))
+  setFiles(id, [...files, ...filesOf(id)])
+  document.querySelector<HTMLElement>(".composer textarea")?.focus()
+}
+
+export const useDraft = (id: string) => {
+  const [text, setText] = useSaved(`draft:${id}`)
+  return { text, setText, files: useSyncExternalStore(subscribe, () => filesOf(id)) }
+}
