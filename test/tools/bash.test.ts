@@ -1,6 +1,6 @@
 import { execFileSync, spawn, spawnSync } from "node:child_process"
 import { once } from "node:events"
-import { readFile } from "node:fs/promises"
+import { readFile, writeFile } from "node:fs/promises"
 import { expect, it } from "@effect/vitest"
 import { Effect, Fiber } from "effect"
 import { TestClock } from "effect/testing"
@@ -99,4 +99,13 @@ it.each([
   const waits = "sleep 600;:"
   const w = workspace({}, { env: { PATH: process.env.PATH, GIT_EDITOR: waits, GIT_ASKPASS: waits } })
   expect(await w.output("bash", { command })).toContain(said)
+})
+
+it("a running command shows what it has printed", async () => {
+  const w = workspace()
+  const shown = []
+  const showOutput = (text) => Effect.promise(() => (shown.push(text), writeFile(w.path("gate"), "go\n")))
+  Object.assign(w.context, { showOutput })
+  const { metadata } = await w.run("bash", { command: "mkfifo gate; echo one; cat gate; exit 3" })
+  expect([shown[0], metadata]).toMatchObject(["one\n", { output: "one\ngo\n(Exit code 3)", exit: 3 }])
 })

@@ -18,7 +18,7 @@ import type { Promised } from "./runner.js"
 
 type Undo = NonNullable<Tool["undo"]>
 type Abilities = Omit<ToolContext, keyof CallSite | "earlier">
-type PromisedAbilities = { readonly [Name in keyof Abilities]: Promised<Abilities[Name]> }
+type PromisedAbilities = { readonly [Name in keyof Abilities]-?: Promised<NonNullable<Abilities[Name]>> }
 
 export interface ToolCall extends CallSite, PromisedAbilities {
   /** The session's own. */
@@ -110,6 +110,7 @@ const callOf = (context: ToolContext, signal: AbortSignal, runPromise: typeof Ef
     metadata: context.metadata ?? {},
     signal,
     note: ability("note", progress, context.note),
+    showOutput: ability("showOutput", Text, context.showOutput ?? (() => Effect.void)),
     writeTodos: ability("writeTodos", List(Todo), context.writeTodos),
     judge: ability("judge", accesses, context.judge),
     ask: ability("ask", List(Question), context.ask),

@@ -2,6 +2,7 @@
 import type { PermissionOption, RequestPermissionOutcome } from "@agentclientprotocol/sdk"
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
+import * as Struct from "effect/Struct"
 import type { Access, CallSite, Tool } from "keelson/engine"
 import type { Metadata } from "keelson/protocol"
 import { type Call, commandOf, describeCall, diffOf, fieldAt, pathsOf } from "./calls.js"
@@ -34,9 +35,12 @@ export const accessFor = (call: Call, site: CallSite, tools: ReadonlyArray<Tool>
   const likenesses = likenessesOf(permission, call)
   const needs = likenesses.length > 0 ? Effect.forEach(likenesses, judge) : Effect.succeed([unsure(title || "*")])
   const diff = diffOf(call)
-  return Effect.map(needs, (all) =>
-    all.flat().map((access) => ({ ...access, metadata: { ...access.metadata, ...diff } })),
-  )
+  // The likeness writes nothing, so its own diff would show a change that the agent does not make.
+  const shown = ({ metadata = {} }: Access) => ({
+    ...Struct.omit(metadata, ["diff", "diffOmitted", "filediff"]),
+    ...diff,
+  })
+  return Effect.map(needs, (all) => all.flat().map((access) => ({ ...access, metadata: shown(access) })))
 }
 
 /** "Always" comes last: it would put the agent's later calls beyond keelson's rules. */

@@ -67,6 +67,8 @@ export interface ToolContext extends CallSite {
   readonly earlier?: Effect.Effect<ReadonlyArray<EarlierCall>> | undefined
   /** Stores a title and metadata for clients while the call runs. Each use is a commit. */
   readonly note: (progress: { readonly title?: string; readonly metadata: Metadata }) => Effect.Effect<void>
+  /** Shows clients the end of all that the call has printed so far. Nothing is stored. Use it a few times a second at most. */
+  readonly showOutput?: ((output: string) => Effect.Effect<void>) | undefined
   /** Replaces the todos of the objective under which this step began. */
   readonly writeTodos: (todos: ReadonlyArray<Todo>) => Effect.Effect<void>
   /** What the rules say of each access, for a call that learns what it touches only as it runs. It asks nobody. */

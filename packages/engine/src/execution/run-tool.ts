@@ -47,6 +47,7 @@ export const makeRunTool = Effect.gen(function* () {
         job.commit((draft) =>
           draft.emit({ _tag: "ToolNoted", id: site.id, title, metadata: plainJson(metadata, limits) }),
         ),
+      showOutput: (output) => job.session.showOutput(site.id, output, () => job.isOwed),
       writeTodos: (todos) => job.commit((draft) => writeTodos(draft, todos)),
       judge: (all) => judge(job, all),
       ask: (questions) =>

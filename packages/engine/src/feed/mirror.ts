@@ -19,6 +19,18 @@ const deltaOf = ({ id: partID, sessionID, messageID, text }: Streamed, delta: st
   properties: { sessionID, messageID, partID, field: "text", delta, offset: text.length },
 })
 
+const remember = (latest: Map<string, number>, sessionID: string, seq: number): void => {
+  latest.delete(sessionID)
+  latest.set(sessionID, seq)
+  for (const oldest of latest.keys()) {
+    if (latest.size <= endingsKept) break
+    latest.delete(oldest)
+  }
+}
+
+const isCallOutput = (item: News): boolean =>
+  item.type === "message.part.updated" && item.properties.part.type === "tool"
+
 export class Mirror {
   private readonly replies = new Map<
     string,
@@ -26,10 +38,14 @@ export class Mirror {
   >()
   /** For each session, the commit that last stored or threw away streamed text. */
   private readonly endings = new Map<string, number>()
+  /** And the commit that last finished a call. */
+  private readonly results = new Map<string, number>()
 
   /** Gives what subscribers should hear: nothing that the journal has overtaken, nothing twice, and no delta after a gap. */
   hear({ sessionID, tenant, seq, news }: Streaming): ReadonlyArray<News> {
     if (seq < (this.endings.get(sessionID) ?? 0)) return []
+    // Each holds all that is shown of a call's output, so none is kept.
+    if (news.some(isCallOutput)) return seq < (this.results.get(sessionID) ?? 0) ? [] : news
     const parts = this.replies.get(sessionID)?.parts ?? new Map<string, Streamed>()
     this.replies.set(sessionID, { seq, tenant, parts })
     const extend = (part: Streamed, added: string | undefined): ReadonlyArray<News> => {
@@ -53,6 +69,7 @@ export class Mirror {
 
   /** Gives what must go ahead of a commit's events: the rest of each part that it stores, and the removal of the others. */
   settle({ sessionID, seq, events }: Commit, stored: ReadonlyArray<Event>): ReadonlyArray<News> {
+    if (events.some(({ _tag }) => _tag === "ToolFinished")) remember(this.results, sessionID, seq)
     if (!events.some(({ _tag }) => endsStreaming.has(_tag))) return []
     const parts = this.partsOf(sessionID)
     this.end(sessionID, seq)
@@ -67,12 +84,7 @@ export class Mirror {
   /** Forgets what was streamed before this commit, and ignores what is still on its way. */
   end(sessionID: string, seq: number): void {
     this.replies.delete(sessionID)
-    this.endings.delete(sessionID)
-    this.endings.set(sessionID, seq)
-    for (const oldest of this.endings.keys()) {
-      if (this.endings.size <= endingsKept) break
-      this.endings.delete(oldest)
-    }
+    remember(this.endings, sessionID, seq)
   }
 
   partsOf(sessionID: string): ReadonlyArray<Streamed> {

@@ -38,14 +38,19 @@ export const makeReading = Effect.gen(function* () {
   const feed = yield* EventFeed
   const store = yield* SessionStore
 
-  /** Takes the streamed text as it is now, to add to its message, which does not hold it until it is stored. */
+  /** Takes the streamed text and output as they are now, to add to their message, which holds only what is stored. */
   const streamedTextOf = (sessionID: string) => {
     const streamed = store.peek(sessionID)?.reply?.views() ?? feed.relayedParts(sessionID)
     const [first] = streamed
-    return (message: P.Message): P.Message =>
-      first?.messageID === message.info.id && !message.parts.some(({ id }) => id === first.id)
-        ? { info: message.info, parts: [...message.parts, ...streamed] }
-        : message
+    const printing = store.peek(sessionID)?.printingCalls() ?? []
+    const withOutput = (part: P.Part) =>
+      (part.type === "tool" && part.state.status === "running" && printing.find(({ id }) => id === part.id)) || part
+    return (message: P.Message): P.Message => {
+      const { info, parts } = message
+      if (printing[0]?.messageID === info.id) return { info, parts: parts.map(withOutput) }
+      const lacksText = first?.messageID === info.id && !parts.some(({ id }) => id === first.id)
+      return lacksText ? { info, parts: [...parts, ...streamed] } : message
+    }
   }
 
   /** Looking at a session at rest does not load it, so the cost is the same however long its history. */

@@ -1,11 +1,11 @@
 /** A session in memory: its state, kept level with the journal, and the one way to change it. */
 import * as Effect from "effect/Effect"
 import * as Semaphore from "effect/Semaphore"
-import { StorageUnavailable } from "keelson/protocol"
+import { StorageUnavailable, type ToolPart } from "keelson/protocol"
 import type { Commit } from "../domain/commit.js"
 import type { ModelEvent } from "../domain/model.js"
 import { namesIn } from "../domain/names.js"
-import type { Streaming } from "../domain/news.js"
+import { partNews, type Streaming } from "../domain/news.js"
 import { emptyState, type SessionState } from "../domain/state.js"
 import { spentIn } from "../domain/usage.js"
 import { EventFeed } from "../feed/event-feed.js"
@@ -18,6 +18,7 @@ import { rewindIn } from "../transcript/history.js"
 import { Transcript } from "../transcript/transcript.js"
 import type { Loader } from "./loader.js"
 import { ReplyBuffer } from "./reply-buffer.js"
+import { RunningOutput } from "./running-output.js"
 import type { Session, StoreListener, Tagged, Transacted } from "./session.js"
 
 export interface Surroundings {
@@ -40,6 +41,7 @@ export class LiveSession implements Session {
   reply: ReplyBuffer | undefined
   /** Set when the journal is known to be ahead, or when a failed append may have been stored after all. */
   behind = false
+  private output: RunningOutput | undefined
   private readonly lock = Semaphore.makeUnsafe(1)
   private readonly watchers = new Set<(commit: Commit) => void>()
   private readonly around: Surroundings
@@ -153,19 +155,31 @@ export class LiveSession implements Session {
     )
   }
 
-  /** The reply so far, for a subscriber who has missed its deltas. */
+  /** Under the lock, it cannot follow the call's result. */
+  showOutput(partID: string, output: string, wanted: () => boolean): Effect.Effect<void> {
+    return this.lock.withPermit(
+      Effect.sync(() => {
+        if (!wanted()) return
+        const { env, feed } = this.around
+        this.output ??= new RunningOutput()
+        this.output.set(partID, output, env.secrets)
+        const news = this.printingCalls()
+          .filter(({ id }) => id === partID)
+          .map(partNews)
+        feed.stream({ sessionID: this.id, tenant: this.state.info.tenant, seq: this.state.seq, news })
+      }),
+    )
+  }
+
+  printingCalls(): ReadonlyArray<ToolPart> {
+    return this.output?.views(this.transcript.find(this.state.run?.step?.id ?? "")) ?? []
+  }
+
+  /** The reply and the calls' output so far, for a subscriber who has missed them. */
   streaming(): ReadonlyArray<Streaming> {
     const { id, state, reply } = this
-    return reply
-      ? [
-          {
-            sessionID: id,
-            tenant: state.info.tenant,
-            seq: state.seq,
-            news: reply.views().map((part) => reply.announce(part)),
-          },
-        ]
-      : []
+    const news = [...(reply?.views() ?? []), ...this.printingCalls()].map(partNews)
+    return news.length > 0 ? [{ sessionID: id, tenant: state.info.tenant, seq: state.seq, news }] : []
   }
 
   watch<A>(look: (state: SessionState, commit: Commit | undefined) => A | undefined): Effect.Effect<A> {
@@ -184,6 +198,7 @@ export class LiveSession implements Session {
 
   private announce(commits: ReadonlyArray<Commit>, here: boolean): void {
     if (!this.reply?.continues(this.owned ? this.state.run?.step : undefined)) this.reply = undefined
+    if (this.output && (!this.owned || this.printingCalls().length === 0)) this.output = undefined
     for (const listener of this.around.listeners) listener.changed?.(this, here)
     for (const commit of commits) for (const watcher of Array.from(this.watchers)) watcher(commit)
   }

@@ -5,7 +5,7 @@ import { type Metadata, noTokens, type ReasoningPart, type TextPart } from "keel
 import type { ReplyCall, ReplyText } from "../domain/events.js"
 import { deeperThan } from "../domain/json.js"
 import type { ModelEvent, Prices } from "../domain/model.js"
-import type { News } from "../domain/news.js"
+import { type News, partNews } from "../domain/news.js"
 import type { Step } from "../domain/state.js"
 import type { Tool } from "../domain/tool.js"
 import { spending } from "../domain/usage.js"
@@ -61,7 +61,7 @@ export class ReplyBuffer {
       flush()
       this.open = { type, id: this.env.nextID("prt"), text: "", start: now, end: now }
       this.parts.push(this.open)
-      news.push(this.announce(this.view(this.open)))
+      news.push(partNews(this.view(this.open)))
       return this.open
     }
     for (const event of events) {
@@ -90,10 +90,6 @@ export class ReplyBuffer {
   /** The text so far, as clients see it. */
   views(): ReadonlyArray<TextPart | ReasoningPart> {
     return this.texts().map((part) => this.view(part))
-  }
-
-  announce(part: TextPart | ReasoningPart): News {
-    return { type: "message.part.updated", properties: { sessionID: this.sessionID, part } }
   }
 
   /** Undefined unless the model said that the reply is complete. */

@@ -1,6 +1,6 @@
 /** A session in memory, as the rest of the engine sees it. Only a commit changes it. */
 import * as Effect from "effect/Effect"
-import { SessionDamaged, StorageUnavailable } from "keelson/protocol"
+import { SessionDamaged, StorageUnavailable, type ToolPart } from "keelson/protocol"
 import type { Commit } from "../domain/commit.js"
 import type { ModelEvent } from "../domain/model.js"
 import type { SessionState } from "../domain/state.js"
@@ -35,6 +35,10 @@ export interface Session {
   commit<A>(decide: (draft: Draft) => A): Effect.Effect<A, Conflict | StorageUnavailable>
   /** Adds to the reply and publishes the deltas, if `wanted` still holds once the session is locked. */
   hear(events: ReadonlyArray<ModelEvent>, wanted: () => boolean): Effect.Effect<void>
+  /** Publishes the end of what a running call has printed, on the same terms, and stores nothing. */
+  showOutput(partID: string, output: string, wanted: () => boolean): Effect.Effect<void>
+  /** The running calls that have shown output, each with its latest. */
+  printingCalls(): ReadonlyArray<ToolPart>
   /** Waits until `look` finds something: now, or after some later commit, which it is given. */
   watch<A>(look: (state: SessionState, commit: Commit | undefined) => A | undefined): Effect.Effect<A>
 }

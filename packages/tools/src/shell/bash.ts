@@ -1,6 +1,7 @@
 /** The `bash` tool. */
 import { statSync } from "node:fs"
 import * as Effect from "effect/Effect"
+import * as Latch from "effect/Latch"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
 import type { CallSite, Tool } from "keelson/engine"
@@ -12,6 +13,9 @@ import { callMark, runCommand } from "./run.js"
 const defaultTimeout = 120_000
 /** Linux's limit on one argument. */
 const maxCommandBytes = 128 * 1024 - 1
+
+/** Output is shown this long after it comes, so a quick command has only its result. */
+const outputPause = "250 millis"
 
 const Input = Schema.Struct({
   command: text("The command line"),
@@ -58,9 +62,20 @@ export const bash = (env: Record<string, string | undefined>, outputBytes: numbe
       const { command, timeout = defaultTimeout } = input
       const { path: cwd } = yield* attempt(() => validate(input, call))
       const kept = new HeadAndTail(outputBytes)
-      const onOutput = (text: string) => kept.add(text)
+      const unshown = yield* Latch.make()
+      const onOutput = (text: string) => {
+        kept.add(text)
+        unshown.openUnsafe()
+      }
+      yield* unshown.await.pipe(
+        Effect.andThen(Effect.sleep(outputPause)),
+        Effect.andThen(unshown.close),
+        Effect.andThen(() => call.showOutput?.(kept.text) ?? Effect.void),
+        Effect.forever,
+        Effect.forkScoped,
+      )
       const exit = Option.getOrNull(yield* runCommand({ callID: call.id, command, cwd, env, timeout, onOutput }))
       const output = report(kept.text, exit, timeout)
       return { title: command, output, metadata: { output, exit, truncated: kept.truncated } }
-    }),
+    }, Effect.scoped),
   })
