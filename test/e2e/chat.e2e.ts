@@ -1,6 +1,6 @@
-import { existsSync, readFileSync } from "node:fs"
+import { existsSync, mkdirSync, readFileSync } from "node:fs"
 import { join } from "node:path"
-import { call, delegate, fail, gate, hang, say } from "keelson/testing"
+import { call, delegate, fail, gate, hang, say, usage } from "keelson/testing"
 import { describe, expect, it } from "vitest"
 import { makeTerminal } from "./chat-terminal.js"
 
@@ -127,5 +127,61 @@ describe("keelson chat", () => {
     const { url } = await t.serve({ env: { KEELSON_SERVER_PASSWORD: "secret" } })
     await t.chat(`--attach ${url}`)
     await t.shows(/wants its password[^]*exit 1/)
+  })
+
+  it("undoes and redoes a turn with its files, sends it again edited, and regenerates", async () => {
+    const write = (content) => call("write", { filePath: "note.txt", content })
+    const t = await started([write("one"), [say("Wrote one"), usage({ input: 1200 })], write("two"), say("Wrote two"), say("Again")])
+    const note = join(t.project, "note.txt")
+    await t.enter("write one")
+    await t.shows(/Wrote one[^]*1\.2k tokens/)
+    await t.shows("answered")
+    await t.enter("/undo")
+    await t.shows(/Undone[^]*\nwrite one/)
+    await t.hides("Wrote one")
+    expect(existsSync(note)).toBe(false)
+    await t.press("C-c")
+    await t.enter("/redo")
+    await t.shows("Wrote one")
+    expect(readFileSync(note, "utf8")).toBe("one")
+    await t.enter("/undo")
+    await t.shows(/Undone[^]*\nwrite one/)
+    await t.enter(" more")
+    await t.shows(/› write one more\s+started · answered[^]*Wrote two/)
+    await t.enter("/regenerate")
+    await t.shows("Again")
+    await t.hides("Wrote two")
+    expect(t.provider.requests.at(-1).messages).toHaveLength(1)
+    expect(existsSync(note)).toBe(false)
+  })
+
+  it("finds a file after @, takes a dropped picture, and runs a shell line and a project's command", async () => {
+    const t = await makeTerminal([say("Read it"), say("Greeted")])
+    const png = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
+    mkdirSync(join(t.project, ".opencode/commands"), { recursive: true })
+    t.write(".opencode/commands/greet.md", "---\ndescription: Says hello\n---\nGreet $ARGUMENTS warmly.")
+    t.write("parser notes.md", "The lexer is slow.")
+    t.write("my shot.png", Buffer.from(png, "base64"))
+    await t.chat()
+    await t.shows("New session")
+    await t.enter("/help")
+    await t.shows(/!command[^]*\/undo[^]*\/greet +Says hello/)
+    await t.enter("!echo $((6 * 7))")
+    await t.shows(/✓ bash[^]*\n +42/)
+    await t.hides("Working")
+    await t.tmux("set-buffer", join(t.project, "my\\ shot.png"))
+    await t.tmux("paste-buffer", "-p")
+    await t.shows("Attached: my shot.png")
+    await t.type("read @pars")
+    await t.shows("parser notes.md")
+    await t.press("Tab")
+    await t.shows('read @"parser notes.md"')
+    await t.press("Enter")
+    await t.shows("Read it")
+    const sent = t.provider.requests[0].rawText
+    for (const part of ["42", "The lexer is slow.", png]) expect(sent).toContain(part)
+    await t.enter("/greet Ada")
+    await t.shows("Greeted")
+    expect(t.provider.requests[1].last).toContain("Greet Ada warmly.")
   })
 })
