@@ -1,7 +1,10 @@
+import { stripVTControlCharacters } from "node:util"
 import { visibleWidth } from "@earendil-works/pi-tui"
+import { noTokens } from "keelson/protocol"
 import { describe, expect, it, onTestFinished, vi } from "vitest"
 import { Conversation } from "../../packages/cli/src/chat/conversation.js"
 import { Screen } from "../../packages/cli/src/chat/screen.js"
+import { markdown } from "../../packages/cli/src/chat/style.js"
 
 const hostile = "x\x1b]0;owned\x07\x1b[31337m\x9b2J\r\u202e漢字👩‍👩‍👧\t&#27;[31337m [a](http://b/&#x1b;c)"
 const model = { providerID: "fake", modelID: "one" }
@@ -44,6 +47,8 @@ const open = (state = {}) => {
     onNotice: hold,
     open: hold,
     replyPermission: vi.fn(async () => {}),
+    abort: vi.fn(async () => {}),
+    mentioned: async () => [],
   }
   const terminal = new Proxy({ columns: 80, rows: 24 }, { get: (size, key) => size[key] ?? (() => {}) })
   const conversation = new Conversation(client, { agents: [], models: [model], defaultModel: model })
@@ -124,6 +129,36 @@ describe("the chat screen", () => {
     screen.stop()
   })
 
+  it("holds back what was typed behind a refused prompt, and gives all of it back in order", async () => {
+    const { screen, client, press } = open()
+    const answer = Promise.withResolvers()
+    Object.assign(client, { submit: vi.fn(() => answer.promise), dismiss: () => {} })
+    await press("FIRST", "\r", "SECOND", "\r", "THIRD", "\r", "half a")
+    answer.resolve({ messageID: "msg_1", status: { type: "refused", problem: { tag: "Unreachable", message: "" } } })
+    await press()
+    expect(client.submit).toHaveBeenCalledTimes(1)
+    expect(screen.render(80).join("\n")).toMatch(/Not sent: The server cannot[^]*FIRST\s+SECOND\s+THIRD\s+half a/)
+    screen.stop()
+  })
+
+  it("aborts on Esc, but not on one that closes a list or follows on its heels", async () => {
+    const { screen, client, press } = open()
+    screen.pick("Models", [{ label: "one", choose: () => {} }])
+    await press("\x1b", "\x1b")
+    expect(client.abort).not.toHaveBeenCalled()
+    await vi.advanceTimersByTimeAsync(1000)
+    await press("\x1b")
+    expect(client.abort).toHaveBeenCalledTimes(1)
+    screen.stop()
+  })
+
+  it("colours code, and loses none of it", () => {
+    const code = 'const a = "b" // c\n\n/* d\ne */ f()'
+    const lines = markdown(`\`\`\`ts\n${code}\n\`\`\``, 80).slice(1, -1)
+    expect(lines.map((line) => stripVTControlCharacters(line).trim())).toEqual(code.split("\n"))
+    expect(lines[0]).toContain("\x1b[2m// c")
+  })
+
   it("keeps foreign text harmless and within every width", async () => {
     const state = { status: "completed", input: { filePath: hostile }, output: hostile, metadata: {} }
     const parts = [
@@ -139,7 +174,7 @@ describe("the chat screen", () => {
     const view = {
       type: "ready",
       messages: ["user", "assistant"].map((role) => ({
-        info: { id: role, role, error },
+        info: { id: role, role, error, tokens: noTokens, providerID: hostile, modelID: hostile },
         parts: structuredClone(parts),
       })),
       todos: [{ content: hostile, status: "pending" }],

@@ -131,7 +131,13 @@ describe("keelson chat", () => {
 
   it("undoes and redoes a turn with its files, sends it again edited, and regenerates", async () => {
     const write = (content) => call("write", { filePath: "note.txt", content })
-    const t = await started([write("one"), [say("Wrote one"), usage({ input: 1200 })], write("two"), say("Wrote two"), say("Again")])
+    const t = await started([
+      write("one"),
+      [say("Wrote one"), usage({ input: 1200 })],
+      write("two"),
+      say("Wrote two"),
+      say("Again"),
+    ])
     const note = join(t.project, "note.txt")
     await t.enter("write one")
     await t.shows(/Wrote one[^]*1\.2k tokens/)

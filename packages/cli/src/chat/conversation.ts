@@ -1,11 +1,14 @@
 /** The session that is open, and what the next prompt will use. It holds one view of the client at a time. */
 import * as Predicate from "effect/Predicate"
-import type { Catalog, Client, ProjectCommand, SessionView } from "keelson/client"
+import { type Catalog, type Client, inPlainWords, type ProjectCommand, type SessionView } from "keelson/client"
 import type { Delivery, ModelRef, SessionInfo, Status } from "keelson/protocol"
 import type { Attached } from "../attachments.js"
 
 export const messageOf = (error: unknown): string =>
   Predicate.hasProperty(error, "message") && Predicate.isString(error.message) ? error.message : String(error)
+
+/** It was typed before an earlier prompt was refused, and may depend on that one. */
+export class HeldBack extends Error {}
 
 export class Conversation {
   readonly client: Client
@@ -21,6 +24,7 @@ export class Conversation {
   #release: (() => void) | undefined
   /** A prompt whose reply was lost. Sent again, it keeps its id, so the server takes it only once. */
   #unsure: { readonly content: string; readonly messageID: string } | undefined
+  #refusal = { message: "" }
   #last: Promise<unknown> = Promise.resolve()
 
   constructor(client: Client, catalog: Catalog, onOpen?: (sessionID: string) => void) {
@@ -113,13 +117,19 @@ export class Conversation {
     attached: ReadonlyArray<Attached>,
   ): Promise<void> {
     const { client, agent, model } = this
+    const refusalSeen = this.#refusal
     return this.#inTurn(async () => {
       const isFirst = this.sessionID === undefined
+      if (this.#refusal !== refusalSeen) {
+        this.attached.push(...attached)
+        throw new HeldBack(this.#refusal.message)
+      }
       try {
         const sessionID = this.sessionID ?? (await client.create({ agent, model })).id
         if (isFirst) this.open(sessionID)
         await action(sessionID, attached)
       } catch (error) {
+        this.#refusal = { message: inPlainWords(error) }
         this.attached.unshift(...attached)
         const made = isFirst && !Predicate.isTagged(error, "Unreachable") ? this.sessionID : undefined
         if (made !== undefined) {

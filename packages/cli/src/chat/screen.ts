@@ -5,7 +5,7 @@ import { inPlainWords, readTyped, waitingRequests } from "keelson/client"
 import type { Delivery } from "keelson/protocol"
 import { type Attached, attachFile } from "../attachments.js"
 import { completion } from "./completion.js"
-import type { Conversation } from "./conversation.js"
+import { type Conversation, HeldBack } from "./conversation.js"
 import { footer, progressLines, sessionLines, showsCountdown } from "./panels.js"
 import { clipboardPicture, droppedPicture } from "./pasting.js"
 import { type Choice, Picker } from "./picker.js"
@@ -16,6 +16,8 @@ import { dim, fit, type Lines, listTheme, paragraph, red } from "./style.js"
 const bell = "\x07"
 /** Below this, the editor has no room for a wide character. */
 const narrowest = 8
+/** An Esc that follows this closely on one that closed something is a slip, or a key that is held down. */
+const slipMs = 500
 
 export class Screen implements Component, Controls {
   readonly conversation: Conversation
@@ -28,6 +30,9 @@ export class Screen implements Component, Controls {
   #dialog: RequestDialog | undefined
   #problem: string | undefined
   #told: string | undefined
+  #closedAt = -Infinity
+  /** What refusals have put back at the start of the draft, in the order in which it was typed. */
+  #restored = ""
 
   constructor(terminal: Terminal, conversation: Conversation, quit: () => void) {
     this.conversation = conversation
@@ -63,8 +68,12 @@ export class Screen implements Component, Controls {
   }
 
   /** Whatever has been typed since stays, after it. */
-  restoreDraft(text: string): void {
-    this.#editor.setText([text, this.#editor.getExpandedText()].filter(Boolean).join("\n"))
+  restoreDraft(text: string, follows = false): void {
+    const draft = this.#editor.getExpandedText()
+    const earlier = follows && draft.startsWith(this.#restored) ? this.#restored : ""
+    this.#restored = [earlier, text].filter(Boolean).join("\n")
+    const later = earlier === "" ? draft : draft.slice(earlier.length).replace(/^\n/, "")
+    this.#editor.setText([this.#restored, later].filter(Boolean).join("\n"))
   }
 
   tell(text: string): void {
@@ -89,8 +98,12 @@ export class Screen implements Component, Controls {
   }
 
   handleInput(key: string): void {
+    const isEscape = matchesKey(key, "escape")
+    let closes = this.#picker !== undefined || this.#editor.isShowingAutocomplete()
     if (this.#picker) this.#picker.handleInput(key)
-    else if (!this.#dialog?.take(key)) this.#edit(key)
+    else if (this.#dialog?.take(key) || (isEscape && !closes && Date.now() - this.#closedAt < slipMs)) closes = true
+    else this.#edit(key)
+    this.#closedAt = isEscape && closes ? Date.now() : -Infinity
     this.#refresh()
   }
 
@@ -135,7 +148,7 @@ export class Screen implements Component, Controls {
         await carryOut(this, typed, delivery)
       } catch (error) {
         // A bare command is quicker to type again than to clear.
-        if (!/^\/\S*$/.test(text) || typed.type === "prompt") this.restoreDraft(text)
+        if (!/^\/\S*$/.test(text) || typed.type === "prompt") this.restoreDraft(text, error instanceof HeldBack)
         throw typed.type === "prompt" ? new Error(`Not sent: ${inPlainWords(error)}`) : error
       }
     })

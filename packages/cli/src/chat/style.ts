@@ -9,6 +9,7 @@ import {
   wrapTextWithAnsi,
 } from "@earendil-works/pi-tui"
 import { plainLine, plainText } from "../terminal/plain-text.js"
+import { highlight } from "./highlight.js"
 
 export type Lines = ReadonlyArray<string>
 export type Paint = (text: string) => string
@@ -39,7 +40,17 @@ export const listTheme: SelectListTheme = {
   noMatch: dim,
 }
 
+const codePaints = new Map([
+  ["keyword", colour(35)],
+  ["string", green],
+  ["class", cyan],
+  ["entity", cyan],
+  ["comment", dim],
+])
+
 const markdownTheme: MarkdownTheme = {
+  highlightCode: (code, language = "") =>
+    highlight(code, language, (text, kind) => (codePaints.get(kind) ?? plain)(text)),
   heading: cyan,
   link: cyan,
   linkUrl: dim,
