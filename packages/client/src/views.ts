@@ -23,6 +23,8 @@ interface View {
   meanwhile: Array<P.Event> | undefined
   /** Events were lost, so nothing of the transcript may be carried over. */
   stale: boolean
+  /** The first message that a rewind has taken away. */
+  rewoundTo?: string | undefined
 }
 
 const changesFiles = ({ type, properties }: P.Event): boolean =>
@@ -88,7 +90,7 @@ export const makeViews = Effect.fnUntraced(function* (
     const snapshot = yield* call(api.session.snapshot({ params: { sessionID: view.id }, query: { limit } }))
     if (snapshot.seq < oldest) return yield* new Unreachable({ message: "The server sent an outdated snapshot" })
     const transcript = meanwhile.reduce(applyEvent, fromSnapshot(snapshot, view.stale ? undefined : view.transcript))
-    Object.assign(view, { transcript, meanwhile: undefined, stale: false })
+    Object.assign(view, { transcript, meanwhile: undefined, stale: false, rewoundTo: snapshot.info.revert?.messageID })
     overview.learn([fromWire(snapshot.info)])
     publish(view.id)
     return loadDiffs(view)
@@ -158,6 +160,11 @@ export const makeViews = Effect.fnUntraced(function* (
       view.meanwhile?.push(event)
       // It was opened before it existed.
       if (event.type === "session.created" && view.placeholder.type === "not-found") load(view)
+      // A rewind, or its undoing, changes the files too, and can reach beyond the pages that are loaded.
+      if (event.type === "session.updated" && event.properties.info.revert?.messageID !== view.rewoundTo) {
+        Object.assign(view, { rewoundTo: event.properties.info.revert?.messageID, stale: true })
+        load(view)
+      }
       if (!view.transcript || view.stale) return
       view.transcript = applyEvent(view.transcript, event)
       publish(sessionID)

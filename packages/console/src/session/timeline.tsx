@@ -7,7 +7,7 @@ import { useState } from "preact/hooks"
 import { clock, dateAndTime, duration } from "../format.js"
 import { client, useClient, useLoaded } from "../store.js"
 import { JudgementBadge, OutcomeBadge } from "../widgets/badges.js"
-import { FailureFacts } from "../widgets/failure.js"
+import { FailureFacts, failureTitles } from "../widgets/failure.js"
 import { Arguments } from "./deferred.js"
 
 const pageSize = 60
@@ -52,10 +52,10 @@ const describe = (
         "Attempt failed",
         <>
           <p>
-            {entry.failure._tag},{" "}
+            {failureTitles[entry.failure._tag]},{" "}
             {entry.mend
               ? `so keelson ${P.describeMend(entry.mend)}`
-              : `with a wait of ${duration(entry.next - entry.at)}`}
+              : `so keelson waits ${duration(entry.next - entry.at)}`}
           </p>
           {facts(entry.failure)}
         </>,
@@ -63,7 +63,10 @@ const describe = (
     case "Recovered":
       return ["warn", `Recovered after a ${entry.after}`]
     case "RunEnded":
-      if (entry.ending._tag === "Failed") return ["bad", "Run failed", facts(entry.ending.failure)]
+      if (entry.ending._tag === "Failed") {
+        const { failure } = entry.ending
+        return ["bad", "Run failed", [<p>{failureTitles[failure._tag]}</p>, facts(failure)]]
+      }
       return entry.ending._tag === "Finished" ? ["good", "Run finished"] : ["idle", "Run aborted"]
   }
 }

@@ -3,20 +3,34 @@ import type { Submission } from "keelson/client"
 import { textOf } from "keelson/protocol"
 import type * as P from "keelson/protocol"
 import { memo } from "preact/compat"
+import { useState } from "preact/hooks"
 import { clock } from "../format.js"
 import { linkTo } from "../route.js"
+import { load, save } from "../saved.js"
+import { client } from "../store.js"
+import { Action } from "../widgets/action.js"
 import { JudgementBadge, OutcomeBadge } from "../widgets/badges.js"
 import { FailureCard } from "../widgets/failure.js"
 import { Fold } from "../widgets/fold.js"
+import { Icon, IconButton } from "../widgets/icon.js"
 import { Markdown } from "../widgets/markdown.js"
 import { Attachment } from "./attachment.js"
 import type { Compaction } from "./compaction.js"
+import { PromptEditor, rewriteKey, undo, useRefusal } from "./going-back.js"
 import { taskBody, ToolCall } from "./tool-call.js"
 
 interface Props {
   readonly message: P.Message
   /** Present if this window sent it. */
   readonly status: Submission["status"] | undefined
+  /** Whether it is a shell line, which would go to the model if it were sent again as a prompt. */
+  readonly shell: boolean
+}
+
+interface MessageProps extends Props {
+  readonly compaction: Compaction | undefined
+  /** Whether the session is idle, and ends with this message. */
+  readonly final: boolean
 }
 
 const compactions: Record<Compaction, string> = {
@@ -45,35 +59,71 @@ const Part = memo(({ part }: { part: P.Part }) => {
   }
 })
 
-const Prompt = ({ message: { info, parts }, status }: Props) => (
-  <article class="prompt" aria-label="Prompt from you">
-    {parts.map((part) => {
-      if (part.type !== "text") return <Part part={part} />
-      if (!part.synthetic) return <p class="bubble plain">{part.text}</p>
-      return (
-        <Fold class="aside" summary="Automatic message">
-          <p class="plain">{part.text}</p>
-        </Fold>
-      )
-    })}
-    <footer>
-      {status?.type === "pending" && <span class="badge idle">Sending…</span>}
-      {status?.type === "accepted" && <OutcomeBadge outcome={status.outcome} settlement={status.settlement} />}
-      {status?.type === "accepted" && status.judgement && <JudgementBadge {...status.judgement} />}
-      <time>{clock(info.time.created)}</time>
-    </footer>
-  </article>
-)
-
-const Ending = ({ error: { data } }: { error: P.SavedError }) => {
-  if (data.tag === "Aborted") return <p class="marker">Stopped</p>
-  if (data.tag === "Superseded") return <p class="marker">Replaced by a newer prompt</p>
-  return <FailureCard tag={data.tag} failure={data} />
+const Prompt = ({ message: { info, parts }, status, shell }: Props) => {
+  const [editing, setEditing] = useState(() => load(rewriteKey(info)) !== "")
+  const { run, refusal } = useRefusal()
+  const written = parts.flatMap((part) => (part.type === "text" && !part.synthetic ? [part.text] : []))
+  const sent = status?.type !== "pending"
+  const edit = () => {
+    save(rewriteKey(info), written.join("\n"))
+    setEditing(true)
+  }
+  return (
+    <article class="prompt" aria-label="Prompt from you">
+      {editing && <PromptEditor info={info} close={() => setEditing(false)} />}
+      {parts.map((part) => {
+        if (part.type !== "text") return <Part part={part} />
+        if (!part.synthetic) return !editing && part.text !== "" && <p class="bubble plain">{part.text}</p>
+        return (
+          <Fold class="aside" summary="Automatic message">
+            <p class="plain">{part.text}</p>
+          </Fold>
+        )
+      })}
+      <footer>
+        {sent && !editing && (
+          <span class="going-back">
+            {written.length > 0 && !shell && <IconButton icon="edit" label="Edit and send again" onClick={edit} />}
+            <Action class="quiet square" label="Undo from here" run={run(() => undo(info))}>
+              <Icon name="undo" />
+            </Action>
+          </span>
+        )}
+        {status?.type === "pending" && <span class="badge idle">Sending…</span>}
+        {status?.type === "accepted" && <OutcomeBadge outcome={status.outcome} settlement={status.settlement} />}
+        {status?.type === "accepted" && status.judgement && <JudgementBadge {...status.judgement} />}
+        <time>{clock(info.time.created)}</time>
+      </footer>
+      {!editing && refusal}
+    </article>
+  )
 }
 
-export const Message = memo(({ message, status, compaction }: Props & { compaction: Compaction | undefined }) => {
+const Ending = ({ info, final }: { info: P.AssistantInfo; final: boolean }) => {
+  const { run, refusal } = useRefusal()
+  if (!info.error) return null
+  const { data } = info.error
+  if (data.tag === "Aborted") return <p class="marker">Stopped</p>
+  if (data.tag === "Superseded") return <p class="marker">Replaced by a newer prompt</p>
+  return (
+    <FailureCard tag={data.tag} failure={data} info={info}>
+      {final && <Action run={run(() => (info.summary ? client.compact : client.retry)(info.sessionID))}>Retry</Action>}
+      {refusal}
+    </FailureCard>
+  )
+}
+
+export const Message = memo(({ message, status, shell, compaction, final }: MessageProps) => {
   const { info, parts } = message
-  const content = parts.map((part) => <Part key={part.id} part={part} />)
+  const asked = info.role === "assistant" && info.shell
+  const content = parts.map((part) =>
+    // A person who runs a command wants to see what it prints.
+    asked && part.type === "tool" ? (
+      <ToolCall key={part.id} part={part} unfolded />
+    ) : (
+      <Part key={part.id} part={part} />
+    ),
+  )
   if (info.role === "assistant") {
     return (
       <article class="reply" aria-label={`Reply from ${info.agent}`}>
@@ -85,7 +135,7 @@ export const Message = memo(({ message, status, compaction }: Props & { compacti
           </Fold>
         )}
         {info.finish === "length" && <p class="marker">Cut off at the output limit</p>}
-        {info.error && <Ending error={info.error} />}
+        {info.error && <Ending info={info} final={final} />}
       </article>
     )
   }
@@ -111,7 +161,7 @@ export const Message = memo(({ message, status, compaction }: Props & { compacti
       </Fold>
     )
   }
-  if (!compaction) return <Prompt message={message} status={status} />
+  if (!compaction) return <Prompt message={message} status={status} shell={shell} />
   const automatic = compaction === "done" && parts.some((part) => part.type === "compaction" && part.auto)
   return (
     <p class="marker">

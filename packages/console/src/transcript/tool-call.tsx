@@ -48,7 +48,7 @@ const Exchange = ({ part: { tool, state }, progress }: { part: P.ToolPart; progr
   )
 }
 
-export const ToolCall = ({ part }: { part: P.ToolPart }) => {
+export const ToolCall = ({ part, unfolded = false }: { part: P.ToolPart; unfolded?: boolean }) => {
   const { tool, state } = part
   const metadata = ("metadata" in state && state.metadata) || {}
   const title = ("title" in state && state.title) || Object.values(state.input).find(asText)
@@ -57,7 +57,7 @@ export const ToolCall = ({ part }: { part: P.ToolPart }) => {
   const progress = asText(metadata.output)
   const failure = state.status === "completed" ? commandFailure(metadata) : undefined
   const status = failure ? "error" : state.status
-  const open = patch !== undefined || status === "error" || (status === "running" && progress !== undefined)
+  const open = unfolded || patch !== undefined || status === "error" || (status === "running" && progress !== undefined)
   const summary = (
     <>
       <strong>{tool}</strong>

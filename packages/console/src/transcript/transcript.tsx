@@ -5,6 +5,7 @@ import { client, useClient } from "../store.js"
 import { Icon } from "../widgets/icon.js"
 import { attempt } from "../widgets/toasts.js"
 import { compactionAt } from "./compaction.js"
+import { Regenerate, Undone } from "./going-back.js"
 import { Message } from "./message.js"
 
 const pageSize = 100
@@ -63,10 +64,15 @@ export const Transcript = ({ id, view, working }: { id: string; view: OpenSessio
   const { scroller, following, onScroll, toEnd, letGo } = useTail()
   const submissions = useClient((state) => state.submissions.get(id))
   const active = useClient((state) => state.statuses.has(id))
+  const undoneID = useClient((state) => state.sessions?.find((session) => session.id === id)?.revert?.messageID)
+  const last = active || undoneID !== undefined ? undefined : view.messages.at(-1)?.info
   const statuses = new Map(submissions?.map(({ messageID, status }) => [messageID, status]))
   useLayoutEffect(toEnd, [submissions?.at(-1)?.messageID])
 
   const { messages, hasEarlier, showEarlier } = useDrawn(id, view, following)
+  const shellLines = new Set(
+    messages.flatMap(({ info }) => (info.role === "assistant" && info.shell ? [info.parentID] : [])),
+  )
 
   // Earlier messages arrive above, so the distance from the end is what must stay the same.
   const fromEnd = useRef<number | undefined>(undefined)
@@ -97,15 +103,19 @@ export const Transcript = ({ id, view, working }: { id: string; view: OpenSessio
               Show earlier messages
             </button>
           )}
-          {messages.length === 0 && <p class="empty">No messages yet.</p>}
+          {messages.length === 0 && undoneID === undefined && <p class="empty">No messages yet.</p>}
           {messages.map((message, index) => (
             <Message
               key={message.info.id}
               message={message}
               status={statuses.get(message.info.id)}
               compaction={compactionAt(messages, index, active)}
+              shell={shellLines.has(message.info.id)}
+              final={message.info === last}
             />
           ))}
+          {last?.role === "assistant" && !last.summary && !last.shell && <Regenerate key={last.id} id={id} />}
+          {undoneID !== undefined && <Undone key={undoneID} id={id} messageID={undoneID} />}
           {working && <span class="status accent pulsing">Working</span>}
         </div>
       </div>

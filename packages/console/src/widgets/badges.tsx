@@ -31,7 +31,8 @@ const outcomes: Record<P.AcceptedTag, readonly [tone: string, meaning: string]> 
 }
 
 export const OutcomeBadge = ({ outcome, settlement }: P.InputStatus) => {
-  const [tone, meaning] = outcomes[outcome._tag]
+  const [usual, meaning] = outcomes[outcome._tag]
+  const tone = settlement?._tag === "Failed" ? "bad" : usual
   return (
     <span class={`badge ${tone}`} title={`${meaning}. Intent: ${outcome.intent} (${outcome.rule})`}>
       {outcome._tag}
