@@ -31,7 +31,7 @@ const changesFiles = ({ type, properties }: P.Event): boolean =>
   type === "message.part.updated" &&
   properties.part.type === "tool" &&
   properties.part.state.status === "completed" &&
-  "filediff" in properties.part.state.metadata
+  ("filediff" in properties.part.state.metadata || "changes" in properties.part.state.metadata)
 
 export const makeViews = Effect.fnUntraced(function* (
   api: ApiClient,

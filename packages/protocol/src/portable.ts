@@ -20,6 +20,8 @@ export const FileDiff = Schema.Struct({
   additions: Schema.Finite,
   deletions: Schema.Finite,
   status: Schema.Literals(["added", "modified", "deleted"]),
+  /** Why a rewind cannot take back what a command did to it. */
+  irreversible: Schema.optional(Schema.String),
 })
 export type FileDiff = typeof FileDiff.Type
 

@@ -21,7 +21,7 @@ const separators = sep === "/" ? "/" : /[\\/]/
 const segmentsOf = (path: string) => path.slice(parse(path).root.length).split(separators).reverse()
 
 /** Unlike `realpath`, this follows dangling links and accepts a path that does not exist yet. */
-const canonical = (absolute: string): string => {
+export const canonical = (absolute: string): string => {
   const pending = segmentsOf(absolute)
   let resolved = parse(absolute).root
   let links = 0
@@ -38,7 +38,7 @@ const canonical = (absolute: string): string => {
 }
 
 /** A project that has moved must not be made again by the next write. */
-const projectOf = ({ directory }: CallSite): string | undefined => {
+export const projectOf = ({ directory }: CallSite): string | undefined => {
   if (directory === undefined || !isAbsolute(directory)) return undefined
   const root = canonical(directory)
   if (isFolder(root)) return root

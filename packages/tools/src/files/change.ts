@@ -66,6 +66,14 @@ const writeDraft = async (path: string, content: string, like: Stats | undefined
   }
 }
 
+/** Each of these sets is told of every file that a tool is about to replace or remove. */
+export const replacements = new Set<Set<string>>()
+
+export const remove = (path: string): Promise<void> => {
+  for (const replaced of replacements) replaced.add(path)
+  return fs.rm(path)
+}
+
 export const replace = async ({ path, name }: Named, content: string, stats: Stats | undefined): Promise<void> => {
   const draft = join(dirname(path), `.keelson-${randomUUID()}.tmp`)
   await fs.mkdir(dirname(path), { recursive: true })
@@ -74,6 +82,7 @@ export const replace = async ({ path, name }: Named, content: string, stats: Sta
     const now = statOf(path)
     if ((now && versionOf(now)) !== (stats && versionOf(stats)))
       throw refusal(`Another program changed ${name} meanwhile. Read it and try again.`)
+    for (const replaced of replacements) replaced.add(path).add(draft)
     await fs.rename(draft, path)
   } catch (error) {
     await fs.rm(draft, { force: true })
@@ -81,13 +90,17 @@ export const replace = async ({ path, name }: Named, content: string, stats: Sta
   }
 }
 
-const describe = ({ path, name }: Location, before: Existing, after: string) => {
-  const added = before.kind === "absent"
-  const edits = TextDiff.lines(before.kind === "opaque" ? "" : before.text, after, { maxEdits })
+export const diffOf = (path: string, before: string, after: string) => {
+  const edits = TextDiff.lines(before, after, { maxEdits })
   const count = (tag: string) => edits.reduce((sum, edit) => sum + (edit._tag === tag ? edit.items.length : 0), 0)
-  const [additions, deletions] = [count("Insert"), count("Delete")]
   const label = /[\n\r\t]/.test(path) ? JSON.stringify(path) : path
   const diff = TextDiff.unified(edits, { fromFile: label, toFile: label })
+  return { diff, additions: count("Insert"), deletions: count("Delete") }
+}
+
+const describe = ({ path, name }: Location, before: Existing, after: string) => {
+  const added = before.kind === "absent"
+  const { diff, additions, deletions } = diffOf(path, before.kind === "opaque" ? "" : before.text, after)
   return {
     title: name,
     output: `${added ? "Created" : "Updated"} ${name} (+${additions} -${deletions}).`,

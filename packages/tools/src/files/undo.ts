@@ -1,9 +1,10 @@
-/** Takes back what `write` and `edit` changed, or does it again: in every file or in none. */
-import { realpath, rm } from "node:fs/promises"
+/** Takes back what `write`, `edit` and `bash` changed, or does it again: in every file or in none. */
+import { chmod } from "node:fs/promises"
 import * as Schema from "effect/Schema"
 import { Secrets, type Undo, type UndoStep } from "keelson/engine"
 import { attemptAsync, refusal } from "../define.js"
-import { exclusively, load, replace, statOf } from "./change.js"
+import { canonical } from "../paths.js"
+import { exclusively, load, remove, replace, statOf } from "./change.js"
 import { applyDiff } from "./patch.js"
 
 /** An absent file's digest is empty. */
@@ -12,11 +13,16 @@ const Change = Schema.Struct({
   filediff: Schema.Struct({ file: Schema.String, status: Schema.String }),
   seen: Schema.optional(Schema.Struct({ digest: Schema.String })),
   digests: Schema.optional(Schema.Struct({ before: Schema.String, after: Schema.String })),
+  /** Of a file that a command made or removed. */
+  mode: Schema.optional(Schema.Int),
+  /** Why a command's change is left as it is. */
+  irreversible: Schema.optional(Schema.String),
 })
 type Step = typeof Change.Type & Pick<UndoStep, "direction">
 const isChange = Schema.is(Change)
 
-const endsOf = ({ digests: stored, seen, direction, filediff }: Step) => {
+const endsOf = ({ digests: stored, seen, direction, filediff, irreversible }: Step) => {
+  if (irreversible) throw refusal(`A command's change to ${filediff.file} cannot be restored. ${irreversible}`)
   const digests = filediff.status === "added" && seen ? { before: "", after: seen.digest } : stored
   if (!digests) throw refusal(`The change to ${filediff.file} was stored without what it takes to restore it.`)
   const { before, after } = digests
@@ -25,13 +31,15 @@ const endsOf = ({ digests: stored, seen, direction, filediff }: Step) => {
 
 /** A file's text as it is and as it should be, with undefined for no file. It changes nothing. */
 const plan = async (path: string, steps: ReadonlyArray<Step>, secrets: Secrets) => {
+  // With another change to the same file, leaving it would restore that file by half.
+  if (steps.every(({ irreversible }) => irreversible)) return []
   const stats = statOf(path)
   const found = await load({ path, name: path }, stats)
   const moves = steps.map((step) => ({ ...step, ...endsOf(step) }))
   // Someone has put it back already, or a crash came between the files and the commit.
   if (found.digest === moves.at(-1)?.to) return []
   const changed = refusal(`Someone else has changed ${path}, so nothing was restored.`)
-  if (found.kind === "opaque" || (stats && (await realpath(path)) !== path)) throw changed
+  if (found.kind === "opaque" || canonical(path) !== path) throw changed
   let { text, digest } = found
   for (const { from, to, diff, direction } of moves) {
     if (digest !== from) throw changed
@@ -41,11 +49,20 @@ const plan = async (path: string, steps: ReadonlyArray<Step>, secrets: Secrets) 
     text = next
     digest = to
   }
-  return [{ path, stats, was: stats && found.text, text: digest === "" ? undefined : text }]
+  const mode = moves.findLast(({ from }) => from === "")?.mode
+  return [{ path, stats, mode, was: stats && found.text, text: digest === "" ? undefined : text }]
 }
 
-const put = (path: string, text: string | undefined, stats: ReturnType<typeof statOf>) =>
-  text === undefined ? rm(path) : replace({ path, name: path }, text, stats)
+const put = async (
+  path: string,
+  text: string | undefined,
+  stats: ReturnType<typeof statOf>,
+  mode: number | undefined,
+) => {
+  if (text === undefined) return remove(path)
+  await replace({ path, name: path }, text, stats)
+  if (mode !== undefined) await chmod(path, mode & 0o777)
+}
 
 const restore = async (byFile: ReadonlyMap<string, ReadonlyArray<Step>>, secrets: Secrets): Promise<void> => {
   const plans = []
@@ -53,11 +70,11 @@ const restore = async (byFile: ReadonlyMap<string, ReadonlyArray<Step>>, secrets
   const done = []
   try {
     for (const file of plans) {
-      await put(file.path, file.text, file.stats)
+      await put(file.path, file.text, file.stats, file.mode)
       done.push(file)
     }
   } catch (error) {
-    await Promise.allSettled(done.map(async ({ path, was }) => put(path, was, statOf(path))))
+    await Promise.allSettled(done.map(async ({ path, was, stats }) => put(path, was, statOf(path), stats?.mode)))
     throw error
   }
 }
@@ -66,9 +83,10 @@ export const undoChanges: Undo = (steps) =>
   Secrets.use((secrets) => {
     const byFile = new Map<string, Array<Step>>()
     for (const { metadata, direction } of steps) {
-      if (!isChange(metadata)) continue
-      const { file } = metadata.filediff
-      byFile.set(file, [...(byFile.get(file) ?? []), { ...metadata, direction }])
+      for (const change of (Array.isArray(metadata.changes) ? metadata.changes : [metadata]).filter(isChange)) {
+        const { file } = change.filediff
+        byFile.set(file, [...(byFile.get(file) ?? []), { ...change, direction }])
+      }
     }
     // Locks are taken in one order, so that two rewinds cannot wait for each other.
     return [...byFile.keys()].toSorted().reduce(

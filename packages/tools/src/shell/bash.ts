@@ -5,9 +5,11 @@ import * as Latch from "effect/Latch"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
 import type { CallSite, Tool } from "keelson/engine"
+import { watchChanges } from "../changes/watch.js"
 import { attempt, attemptAsync, defineTool, integer, refusal, text } from "../define.js"
+import { undoChanges } from "../files/undo.js"
 import { HeadAndTail } from "../output.js"
-import { locateFolder } from "../paths.js"
+import { locateFolder, projectOf } from "../paths.js"
 import { callMark, runCommand } from "./run.js"
 
 const defaultTimeout = 120_000
@@ -50,6 +52,7 @@ export const bash = (env: Record<string, string | undefined>, outputBytes: numbe
       "and neither variables nor cd carry over to the next call. The middle of a long output is cut. " +
       "Start a server with & and send its output to a file. Prefer read, edit, write, glob and grep for work on files.",
     input: Input,
+    undo: undoChanges,
     reap: (call) => Effect.promise(() => callMark.end(call.id)),
     access: (input, call) =>
       attemptAsync(async () => {
@@ -61,6 +64,9 @@ export const bash = (env: Record<string, string | undefined>, outputBytes: numbe
     run: Effect.fnUntraced(function* (input, call) {
       const { command, timeout = defaultTimeout } = input
       const { path: cwd } = yield* attempt(() => validate(input, call))
+      const root = yield* attempt(() => projectOf(call))
+      const { mayChangeFiles } = yield* attemptAsync(() => import("./access.js"))
+      const changes = root && mayChangeFiles(command) ? yield* watchChanges(root, call) : Effect.succeed({})
       const kept = new HeadAndTail(outputBytes)
       const unshown = yield* Latch.make()
       const onOutput = (text: string) => {
@@ -76,6 +82,6 @@ export const bash = (env: Record<string, string | undefined>, outputBytes: numbe
       )
       const exit = Option.getOrNull(yield* runCommand({ callID: call.id, command, cwd, env, timeout, onOutput }))
       const output = report(kept.text, exit, timeout)
-      return { title: command, output, metadata: { output, exit, truncated: kept.truncated } }
+      return { title: command, output, metadata: { output, exit, truncated: kept.truncated, ...(yield* changes) } }
     }, Effect.scoped),
   })
