@@ -30,7 +30,7 @@ const withInput = (context: ContextUse, { id, parts, files, synthetic }: Input, 
 })
 
 const withImported = (context: ContextUse, { info, parts }: Message): ContextUse => {
-  const size = tokensIn(JSON.stringify(parts.filter(({ type }) => type !== "file")))
+  const size = tokensIn(JSON.stringify(parts.filter((part) => part.type !== "file" || part.content)))
   if (info.role === "assistant" && info.summary && !info.error) {
     return { ...context, tokens: size, messages: info.kept?.length ?? 0 }
   }

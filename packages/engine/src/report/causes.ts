@@ -86,7 +86,7 @@ const resolution: Cause = (draft, events, first) => {
 const message: Cause = (draft, events) => {
   const [accepted] = all(events, "InputAccepted")
   const [edited] = all(events, "InputEdited")
-  if (edited) editQueued(draft, edited.input.id, edited.input.parts)
+  if (edited) editQueued(draft, edited.input.id, edited.input.parts, edited.input.files)
   if (!accepted) return edited !== undefined
   for (const given of [...all(events, "Created"), ...all(events, "DelegationClosed")]) draft.emit(given)
   const [refusedCall] = errorsIn(events).find(([, error]) => error === refusedWithWords) ?? []

@@ -54,6 +54,16 @@ export const projectRoutes = (site: Site) =>
           ? Effect.map(sessions.promptAsync(sessionID, prompt), (outcome) => accepted(outcome, request.headers.prefer))
           : Effect.tap(Effect.map(sessions.prompt(sessionID, prompt), answered), letEventsLand(request))
 
+      /** A command that will be refused for a file must not run its shell lines first. One that is sent again reads none. */
+      const checkFiles = Effect.fnUntraced(function* (sessionID: string, { messageID, parts = [] }: Prompt) {
+        const read = tools?.readFile
+        if (!read || (messageID && (yield* Effect.isSuccess(sessions.input(sessionID, messageID))))) return
+        for (const part of parts) {
+          if (part.type === "file" && part.url.startsWith("file:"))
+            yield* Effect.mapError(read(part.url), ({ message }) => new InvalidInput({ message: `parts: ${message}` }))
+        }
+      })
+
       return handlers.handleAll({
         findFiles: ({ query, request }) => {
           const type = query.type ?? (query.dirs === false ? "file" : undefined)
@@ -72,6 +82,7 @@ export const projectRoutes = (site: Site) =>
         command: Effect.fnUntraced(function* ({ params: { sessionID }, payload, request }) {
           const commands = yield* project
           const { before, prompt } = yield* commands.expand(payload, (yield* sessions.get(sessionID)).directory)
+          if (before.length > 0) yield* checkFiles(sessionID, prompt)
           for (const line of before) yield* sessions.promptAsync(sessionID, line)
           return yield* submit(sessionID, prompt, request)
         }),

@@ -191,6 +191,7 @@ export class Fakes {
       Tool.make({ ...outside, name: "expiring-outside", expiresAfter: expiryMs }),
       Tool.make({ ...slow, name: "pay" }),
       Tool.make({ ...slow, name: "deploy" }),
+      Tool.make({ ...slow, name: "bash", input: Schema.Struct({ command: Schema.String }) }),
       Tool.make({ ...slow, name: "look", repeatable: true, readOnly: true, parallel: true }),
       Tool.make({
         ...slow,

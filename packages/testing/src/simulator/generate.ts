@@ -113,6 +113,7 @@ const troubles: ReadonlyArray<ReadonlyArray<Row>> = [
     [2, () => ({ do: "trespass" })],
     [0.3, () => ({ do: "erase" })],
   ],
+  [[4, () => ({ do: "shell" })]],
 ]
 
 const ownTools = [

@@ -9,7 +9,7 @@ import type { Check } from "./violation.js"
 const textOf = (message: ModelMessage): string =>
   message.content.map((part) => (part.type === "text" ? part.text : "")).join("\n")
 
-const promptMarks = (text: string): ReadonlyArray<string> => text.match(/\[(?:prompt|task) \d+\]/g) ?? []
+const promptMarks = (text: string): ReadonlyArray<string> => text.match(/\[(?:prompt|task|answer) \d+\]/g) ?? []
 
 export class Objectives {
   /** Each todo's mark, task's input id and deferred call's id, with the commit that introduced it. */
@@ -61,6 +61,8 @@ export class Objectives {
     const unanswered = texts.slice(messages.findLastIndex(({ role }) => role === "assistant") + 1).flatMap(promptMarks)
     if (unanswered.length === 0) return
     const newest = this.delivered.findLast((mark) => marks.includes(mark))
-    this.check(newest && texts.at(-1)?.includes(newest), "newest-last", `${newest} was not the last message`)
+    // A shell line and its output are the person's too, and keep their place.
+    const last = texts.findLast((text) => !/^(!make test$|The user ran that line)/.test(text))
+    this.check(newest && last?.includes(newest), "newest-last", `${newest} was not the last message`)
   }
 }

@@ -23,6 +23,7 @@ export const nth = <A>(items: Iterable<A>, which = 0): A | undefined => {
 export class Person {
   /** How many calls to `settled` have not returned. */
   waiting = 0
+  private answers = 0
   private readonly sent: Array<{ readonly sessionID: string; readonly prompt: Prompt; readonly at?: number }> = []
   private readonly auditor: Auditor
   private readonly product: Product
@@ -53,6 +54,12 @@ export class Person {
     return this.send(sessions, sessionID, prompt)
   }
 
+  shell(sessions: SessionsService, sessionID: string) {
+    const prompt = { messageID: this.nextID(sessionID), shell: "make test" }
+    this.sent.push({ sessionID, prompt })
+    return this.send(sessions, sessionID, prompt)
+  }
+
   schedule(sessions: SessionsService, sessionID: string, at: number) {
     const messageID = this.nextID(sessionID)
     const parts = [{ type: "text", text: `[prompt ${this.sent.length + 1}]`, synthetic: true }] as const
@@ -77,7 +84,7 @@ export class Person {
   })
 
   answer(sessions: SessionsService, requestID: string, reply: PermissionReply, instead = false) {
-    const message = instead ? "Use the staging copy." : undefined
+    const message = instead ? `Use the staging copy. [answer ${++this.answers}]` : undefined
     if (requestID.startsWith("per")) return sessions.replyPermission(requestID, reply, message)
     return reply === "reject" ? sessions.rejectQuestion(requestID) : sessions.replyQuestion(requestID, [["That one."]])
   }

@@ -223,6 +223,8 @@ class Simulation {
     switch (action.do) {
       case "prompt":
         return person.prompt(sessions, sessionID, action)
+      case "shell":
+        return person.shell(sessions, sessionID)
       case "resend":
         return person.resend(sessions, action.which)
       case "withdraw":

@@ -15,6 +15,8 @@ export type Action = { readonly which?: number; readonly node?: number; readonly
       /** Words that no rule is sure of, in place of those for `intent`. */
       readonly doubt?: "remark" | "objection"
     }
+  /** The person's own shell line, which a `tool-ends` ends. */
+  | { readonly do: "shell" }
   /** A story that has this action has a judge. */
   | { readonly do: "judge-says"; readonly verdict: Intent | "nonsense" }
   | { readonly do: "resend" | "withdraw" | "release" | "compact" | "delete" | "fork" }
