@@ -1,4 +1,5 @@
 export type { ConfiguredBackend } from "./config/backends.js"
+export type { Command } from "./config/commands.js"
 export type { Config, Provider } from "./config/config.js"
 export { ConfigError, type Env } from "./config/document.js"
 export type { ModelConfig, ProviderConfig } from "./config/provider-schema.js"
