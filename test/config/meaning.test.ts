@@ -230,3 +230,17 @@ it("CLAUDE.md stands in where there is no AGENTS.md", async () => {
   const text = await Effect.runPromise(Effect.provide(reading, agentsLayer(await load(), env)))
   expect(text.match(/<\w+>/g)).toEqual(["<user>", "<root>", "<app>"])
 })
+
+describe("webfetch", () => {
+  it("asks unless a rule says otherwise", async () => {
+    const calls = { "webfetch https://docs.test/a": "allow", "webfetch https://other.test/": "ask" }
+    const config = await load(json({ permission: { webfetch: { "https://docs.test/*": "allow" } } }))
+    expect([judge(config, calls), config.warnings]).toEqual([calls, []])
+  })
+
+  it("takes private hosts, and refuses what is none", async () => {
+    const webfetch = { allowPrivate: ["localhost:3000", "10.0.0.0/8"] }
+    expect((await load(json({ webfetch }))).webfetch).toEqual(webfetch)
+    expect(await refusal(json({ webfetch: { allowPrivate: ["*"] } }))).toContain("webfetch.allowPrivate")
+  })
+})

@@ -1,4 +1,4 @@
-/** The built-in tools: a shell, file reading and editing, search, the todo list and questions. And MCP servers as tools. */
+/** The built-in tools: a shell, file reading and editing, search, web pages, the todo list and questions. And MCP servers as tools. */
 import { defaultLimits, type Tool } from "keelson/engine"
 import { edit } from "./files/edit.js"
 import { read } from "./files/read.js"
@@ -7,7 +7,9 @@ import { question } from "./question.js"
 import { glob, grep } from "./search/tools.js"
 import { bash } from "./shell/bash.js"
 import { todowrite } from "./todowrite.js"
+import { webfetch } from "./web/webfetch.js"
 
+export { isPrivateHostEntry } from "./web/addresses.js"
 export { readAttachment } from "./files/attach.js"
 export { bestPaths, listPaths } from "./search/find.js"
 export { type Skill, skillTool } from "./skill.js"
@@ -19,10 +21,12 @@ export interface BuiltinToolOptions {
   readonly env?: Record<string, string | undefined> | undefined
   /** The most that one result may hold. Defaults to 50 KB. */
   readonly outputBytes?: number | undefined
+  /** The private hosts that `webfetch` may reach, such as `localhost:3000` or `10.0.0.0/8`. Defaults to none. */
+  readonly allowPrivate?: ReadonlyArray<string> | undefined
 }
 
 export const builtinTools = (options: BuiltinToolOptions = {}): ReadonlyArray<Tool> => {
-  const { env = process.env, outputBytes = defaultLimits.toolOutputBytes } = options
+  const { env = process.env, outputBytes = defaultLimits.toolOutputBytes, allowPrivate = [] } = options
   return [
     bash(env, outputBytes),
     read(outputBytes),
@@ -32,5 +36,6 @@ export const builtinTools = (options: BuiltinToolOptions = {}): ReadonlyArray<To
     grep(outputBytes),
     todowrite,
     question,
+    webfetch(allowPrivate, outputBytes),
   ]
 }

@@ -9,7 +9,7 @@ export const withoutNote = (bytes: number): number => Math.max(0, bytes - noteBy
 
 const continues = (byte: number | undefined) => byte !== undefined && (byte & 0xc0) === 0x80
 
-const firstBytes = (text: string, count: number): string => {
+export const firstBytes = (text: string, count: number): string => {
   const bytes = Buffer.from(text)
   let end = count
   while (continues(bytes[end])) end--

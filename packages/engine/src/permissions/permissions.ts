@@ -9,6 +9,7 @@ import type { Access } from "../domain/tool.js"
 const defaultRules: ReadonlyArray<PermissionRule> = [
   { permission: "*", pattern: "*", action: "allow" },
   { permission: "bash", pattern: "*", action: "ask" },
+  { permission: "webfetch", pattern: "*", action: "ask" },
   { permission: "external_directory", pattern: "*", action: "ask" },
   ...["read", "edit"].flatMap((permission): ReadonlyArray<PermissionRule> => [
     { permission, pattern: "*.env", action: "ask" },

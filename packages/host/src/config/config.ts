@@ -49,6 +49,7 @@ export interface Config {
     readonly parkOnQuota: boolean
   }
   readonly compaction: { readonly auto: boolean }
+  readonly webfetch: { readonly allowPrivate: ReadonlyArray<string> }
   readonly limits: Limits
   readonly server: { readonly allowedOrigins: ReadonlyArray<string>; readonly allowedHosts: ReadonlyArray<string> }
   /** What is written but has no effect, one line each. */

@@ -2,6 +2,7 @@
 import * as Effect from "effect/Effect"
 import { defaultLimits } from "keelson/engine"
 import { parseModelRef } from "keelson/protocol"
+import { isPrivateHostEntry } from "keelson/tools"
 import { resolveAgents, rulesInForce } from "./agents.js"
 import { resolveBackends } from "./backends.js"
 import { loadCommands } from "./commands.js"
@@ -74,6 +75,14 @@ const distinct = (...lists: ReadonlyArray<ReadonlyArray<string> | undefined>): R
   ...new Set(lists.flatMap((list) => list ?? []).filter((item) => item !== "")),
 ]
 
+const resolveWebfetch = (documents: ReadonlyArray<Document>, { webfetch }: Settings) => {
+  const allowPrivate = distinct(webfetch?.allowPrivate)
+  const bad = allowPrivate.find((entry) => !isPrivateHostEntry(entry))
+  if (bad === undefined) return Effect.succeed({ allowPrivate })
+  const expected = `expected a host, a host with a port, or a range such as 10.0.0.0/8, not "${bad}"`
+  return Effect.fail(fieldError(documents, ["webfetch", "allowPrivate"], expected))
+}
+
 const resolve = Effect.fnUntraced(function* (documents: ReadonlyArray<Document>, settings: Settings, place: Place) {
   const { env } = place
   const provider = yield* resolveProviders(documents, settings, place)
@@ -95,6 +104,7 @@ const resolve = Effect.fnUntraced(function* (documents: ReadonlyArray<Document>,
     control: yield* resolveControl(documents, settings, provider, agents[0].model ?? model),
     retry: yield* resolveRetry(documents, settings, provider),
     compaction: { auto: settings.compaction?.auto ?? true },
+    webfetch: yield* resolveWebfetch(documents, settings),
     limits: Object.assign({}, defaultLimits, settings.limits),
     server: {
       allowedOrigins: distinct(server.allowedOrigins, server.cors),

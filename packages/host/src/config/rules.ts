@@ -10,7 +10,7 @@ export interface WrittenRule extends PermissionRule {
   readonly path: FieldPath
 }
 
-export const workingTools = ["read", "edit", "bash", "glob", "grep"]
+export const workingTools = ["read", "edit", "bash", "glob", "grep", "webfetch"]
 export const builtinPermissions = [...workingTools, "task", "todowrite", "question", "skill", "external_directory"]
 
 /** Editing tools that keelson lacks. Their rules stand for `edit` only where nothing else speaks of it. */

@@ -111,6 +111,7 @@ export const ConfigFile = Schema.Struct({
   control: optional(ControlConfig),
   retry: optional(Schema.Struct({ attempts: Count, fallback: Texts, parkOnQuota: Flag })),
   compaction: optional(Schema.Struct({ auto: Flag })),
+  webfetch: optional(Schema.Struct({ allowPrivate: Texts })),
   limits: optional(LimitsConfig),
   server: optional(Schema.Struct({ allowedOrigins: Texts, allowedHosts: Texts, cors: Texts })),
 })

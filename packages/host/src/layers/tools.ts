@@ -40,7 +40,10 @@ const skillTools = ({ commands, secrets }: Config) => {
 export const toolsLayer = (config: Config, { directory, env: hostEnv }: Place): Layer.Layer<Tools> => {
   const env = toolEnv(hostEnv, config.secrets)
   const offered = mcpToolsLayer({
-    tools: [...builtinTools({ env, outputBytes: config.limits.toolOutputBytes }), ...skillTools(config)],
+    tools: [
+      ...builtinTools({ env, outputBytes: config.limits.toolOutputBytes, ...config.webfetch }),
+      ...skillTools(config),
+    ],
     servers: Record.map(config.mcp, (server) => serverOf(server, { directory, env })),
     screen: screenFor(config.secrets),
   })
