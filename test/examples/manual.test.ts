@@ -1,5 +1,5 @@
 /** Follows every link of the manual, and runs the code that it shows. */
-import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
+import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
 import { dirname, join } from "node:path"
 import { afterAll, describe, expect, it } from "vitest"
 
@@ -39,8 +39,8 @@ it("the README leads to every page", () => {
   expect(pages.filter((page) => page.startsWith("docs/") && !textOf("README.md").includes(`(${page}`))).toEqual([])
 })
 
-mkdirSync(join(root, "dist"), { recursive: true })
-const folder = mkdtempSync(join(root, "dist/manual-"))
+// Here `keelson/…` means the sources, as it does in every test.
+const folder = mkdtempSync(join(import.meta.dirname, "extracted-"))
 afterAll(() => rmSync(folder, { recursive: true }))
 let count = 0
 
