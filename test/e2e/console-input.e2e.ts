@@ -1,4 +1,4 @@
-import { call, gate, hang, say } from "keelson/testing"
+import { call, gate, hang, say, usage } from "keelson/testing"
 import { expect, it } from "vitest"
 import { openConsole } from "./console-world.js"
 
@@ -69,7 +69,7 @@ it("withdraws one prompt, forks once and deletes nothing on a double click", asy
   expect(changes).toEqual([expect.stringContaining("msg_"), expect.stringContaining("fork")])
 })
 
-it("stops nothing on an Escape that was meant for a dialog, the drawer or a composition", async () => {
+it("stops nothing on an Escape that was meant for a dialog, a list, the drawer or a composition", async () => {
   const { page, prompt, send, press, sees } = await openConsole([[say("Busy"), hang()]], {
     viewport: { width: 600, height: 800 },
   })
@@ -82,6 +82,12 @@ it("stops nothing on an Escape that was meant for a dialog, the drawer or a comp
   await page.keyboard.press("Escape")
   await page.clock.fastForward(2000)
   await prompt.dispatchEvent("keydown", { key: "Escape", isComposing: true })
+  await page.clock.fastForward(2000)
+  await prompt.fill("/he")
+  await page.getByRole("listbox").waitFor()
+  await page.keyboard.press("Escape")
+  await page.getByRole("listbox").waitFor({ state: "detached" })
+  await page.keyboard.press("Escape")
   await page.clock.fastForward(2000)
   await press("Sessions")
   await page.keyboard.press("Escape")
@@ -151,4 +157,131 @@ it("keeps each edit of a queued prompt, even once the prompt is delivered", asyn
   await press("Use as a new prompt")
   expect(await prompt.inputValue()).toBe("one, better")
   expect(provider.requests[2].last).toContain("two, better")
+})
+
+it("shows an edit's diff and the outside file that is read, and releases a held queue", async () => {
+  const { world, page, send, press, sees } = await openConsole([
+    call("read", { filePath: "../outside.txt" }),
+    call("write", { filePath: "../note.txt", content: "ahoy\n" }),
+    say("Next."),
+  ])
+  world.write("../outside.txt", "far away")
+  const dialog = page.getByRole("dialog")
+  await send("look around")
+  await sees("read outside the project", dialog)
+  await sees("/outside.txt", dialog)
+  await page.keyboard.press("Escape")
+  await send("afterwards", "queue")
+  await page.getByRole("button", { name: "Review it" }).click()
+  await press("Allow once")
+  await sees("make changes outside the project", dialog)
+  await sees("+ahoy", dialog)
+  await press("Reject")
+  await press("Release")
+  await sees("Next.")
+})
+
+it("completes files and commands, runs a shell line, and undoes a prompt", async () => {
+  const { page, provider, prompt, send, sees } = await openConsole(
+    [[say("Read it."), usage({ input: 11_000, output: 1000 })], say("Reviewed.")],
+    {
+      files: {
+        ".keelson/commands/review.md": "---\ndescription: Looks hard\n---\nReview $ARGUMENTS closely",
+        "src/tide table.txt": "high water at noon",
+      },
+    },
+  )
+  await prompt.pressSequentially("explain @tid")
+  await page.getByRole("option", { name: "tide table.txt" }).waitFor()
+  await page.keyboard.press("Tab")
+  expect(await prompt.inputValue()).toBe('explain @"src/tide table.txt" ')
+  await page.keyboard.press("Enter")
+  await sees("Read it.")
+  expect(JSON.stringify(provider.requests[0])).toContain("high water at noon")
+  await page.getByRole("img", { name: /Context and cost: 12k .*tokens/ }).waitFor()
+  await send("!echo $((6 * 7))nd")
+  await sees("Idle", page.locator(".bar"))
+  await send("/reveiw")
+  await sees("There is no command /reveiw", page)
+  await prompt.fill("/rev")
+  await page.getByRole("option", { name: "Looks hard" }).click()
+  await page.keyboard.type("the hull\n")
+  await sees("Reviewed.")
+  expect(JSON.stringify(provider.requests[1])).toMatch(/42nd[^]*Review the hull closely/)
+  await sees("Idle", page.locator(".bar"))
+  await prompt.pressSequentially("/undo\n")
+  await expect.poll(() => prompt.inputValue()).toBe("Review the hull closely")
+  await send("/help")
+  await sees("Looks hard", page.getByRole("dialog"))
+})
+
+it("attaches files that are chosen, pasted or dropped, and keeps them through a refusal", async () => {
+  const { page, provider, prompt, send, press, sees } = await openConsole([[say("Busy"), gate("go")], say("Seen.")])
+  await send("work")
+  await sees("Busy")
+  await page.locator("input[type=file]").setInputFiles([
+    { name: "code.ts", mimeType: "video/mp2t", buffer: Buffer.from("\ufeffconst depth = 9", "utf16le") },
+    { name: "huge.png", mimeType: "image/png", buffer: Buffer.alloc(5.5 * 2 ** 20) },
+    { name: "app.exe", mimeType: "application/octet-stream", buffer: Buffer.from([77, 90, 0, 1]) },
+  ])
+  await sees(/huge.png was not attached: it is 5.5 MB.* 5 MB at most[^]*app.exe was not attached/, page)
+  await prompt.evaluate(async (field) => {
+    const holding = (file: File) => {
+      const data = new DataTransfer()
+      data.items.add(file)
+      return data
+    }
+    const canvas = new OffscreenCanvas(8, 8)
+    canvas.getContext("2d").fillRect(0, 0, 8, 8)
+    const clipboardData = holding(new File([await canvas.convertToBlob()], "shot.png", { type: "image/png" }))
+    field.dispatchEvent(new ClipboardEvent("paste", { clipboardData }))
+    const dataTransfer = holding(new File(["by mistake"], "stray.txt"))
+    document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }))
+  })
+  const attached = page.getByRole("list", { name: "Attachments" })
+  await attached.locator("img").waitFor()
+  await press("Remove stray.txt")
+  await send("look", "if_idle")
+  await page.getByRole("alert").getByRole("button", { name: "Edit" }).click()
+  await sees("shot.png", attached)
+  await send("look", "queue")
+  await page.getByRole("region", { name: "Queue" }).getByRole("button", { name: "Edit" }).click()
+  await page.getByLabel("Queued prompt").fill("look again")
+  await press("Save")
+  await sees("look again [code.ts] [shot.png]", page)
+  await provider.open("go")
+  await sees("Seen.")
+  const sent = JSON.stringify(provider.requests[1])
+  expect(sent).toMatch(/const depth = 9[^]*(image\/png|shot\.png)/)
+  expect(sent).not.toContain("by mistake")
+})
+
+it("has controls that a finger can hit, and a panel that never covers Send", async () => {
+  const { world, page, prompt, send, press, sees } = await openConsole([[say("Busy"), hang()]], {
+    viewport: { width: 360, height: 700 },
+    hasTouch: true,
+    isMobile: true,
+  })
+  world.write("chart.txt", "")
+  await send("work")
+  await sees("Busy")
+  await send("later", "queue")
+  await sees("Queued · 1", page)
+  await prompt.fill("see @cha")
+  await page.getByRole("option", { name: "chart.txt" }).tap()
+  expect(await prompt.inputValue()).toBe("see @chart.txt ")
+  const unfit = await page.locator(":is(.bar, .dock) :is(button, select)").evaluateAll((controls) =>
+    controls
+      .filter((control) => {
+        const { width, height, right } = control.getBoundingClientRect()
+        return width < 44 || height < 44 || right > 360
+      })
+      .map((control) => control.outerHTML),
+  )
+  expect(unfit).toEqual([])
+  await press("Todos, changes and timeline")
+  for (const width of [360, 800, 1100]) {
+    await page.setViewportSize({ width, height: 700 })
+    await button(page, "Send").click({ trial: true })
+  }
 })

@@ -21,8 +21,9 @@ export const newPage = async () => {
 }
 
 /** With no script, the server has only its demo model. */
-export const openConsole = async (script?, { env = {}, ...contextOptions } = {}) => {
+export const openConsole = async (script?, { env = {}, files = {}, ...contextOptions } = {}) => {
   const world = makeWorld(env)
+  for (const [name, text] of Object.entries<string>(files)) await Bun.write(`${world.project}/${name}`, text)
   const provider = script && (await FakeProvider.start(script))
   if (provider) {
     onTestFinished(() => provider.close())

@@ -1,25 +1,31 @@
 /** Where prompts are written. */
+import { inPlainWords, readTyped } from "keelson/client"
 import { formatModelRef, parseModelRef } from "keelson/protocol"
 import type * as P from "keelson/protocol"
-import { useLayoutEffect, useRef, useState } from "preact/hooks"
-import { useSaved } from "../saved.js"
-import type { Catalog } from "../store.js"
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks"
+import { isComposing } from "../deliberate.js"
+import { type Catalog, client, useLoaded } from "../store.js"
 import { Icon } from "../widgets/icon.js"
-import { attempt } from "../widgets/toasts.js"
+import { attach, AttachButton, attachmentLimits, Attachments, pastedFiles, useDrop } from "./attachments.js"
+import { useCompletion } from "./completion.js"
+import { draftOf, useDraft } from "./draft.js"
+import { Help } from "./help.js"
+import { allCommands, sendDraft } from "./sending.js"
 import { Unsent } from "./unsent.js"
 
 interface Props {
+  /** Without one, sending starts a session. */
   readonly id?: string
   readonly info?: P.SessionInfo | undefined
   readonly catalog: Catalog | undefined
   /** Present while there is a run to stop. */
   readonly stop?: (() => void) | undefined
-  /** The draft is cleared once this resolves. */
-  readonly send: (prompt: P.Prompt) => Promise<void>
 }
 
 const deliveries: ReadonlyArray<P.Delivery> = ["auto", "steer", "queue", "interrupt", "if_idle"]
 const hasKeyboard = matchMedia("(pointer: fine)").matches || navigator.maxTouchPoints === 0
+
+const newMessageID = (): string => `msg_${crypto.getRandomValues(new BigUint64Array(2)).join("")}`
 
 const Picker = <A extends string>(props: {
   label: string
@@ -42,46 +48,107 @@ const Picker = <A extends string>(props: {
   )
 }
 
-export const Composer = ({ id = "", info, catalog, stop, send }: Props) => {
-  const [text, setText] = useSaved(`draft:${id}`)
+export const Composer = ({ id, info, catalog, stop }: Props) => {
+  const key = id ?? ""
+  const { text, setText, files } = useDraft(key)
+  const [caret, setCaret] = useState(0)
   const [delivery, setDelivery] = useState<P.Delivery>("auto")
   const [agent, setAgent] = useState("")
   const [model, setModel] = useState("")
+  const [problem, setProblem] = useState("")
+  const [helping, setHelping] = useState(false)
+  const [sending, setSending] = useState(false)
   const input = useRef<HTMLTextAreaElement>(null)
-  const sending = useRef(false)
+  const loaded = useLoaded(() => client.commands())
+  const custom = loaded.value ?? (loaded.problem === undefined ? undefined : [])
+  const commands = allCommands(custom)
+  const directory = info?.directory
+  // A command whose answer was lost may have run. Under the same id, sending it again cannot run it twice.
+  const messageID = useMemo(newMessageID, [text, files, delivery, agent, model])
   useLayoutEffect(() => {
+    input.current?.setSelectionRange(text.length, text.length)
     if (hasKeyboard) input.current?.focus()
   }, [])
 
-  const submit = (event: Event) => {
+  const readField = ({ value, selectionStart }: HTMLTextAreaElement) => {
+    setText(value)
+    setCaret(selectionStart)
+    setProblem("")
+  }
+  const completion = useCompletion({
+    before: text.slice(0, caret),
+    commands,
+    directory,
+    replace: (start, replacement) => {
+      if (!input.current) return
+      input.current.setRangeText(replacement, start, caret, "end")
+      readField(input.current)
+    },
+  })
+  const take = (given: ReadonlyArray<File>) => void attach(key, given).then(setProblem)
+  const dropping = useDrop(take)
+
+  const isEmpty = text.trim() === "" && files.length === 0
+  const submit = async (event: Event) => {
     event.preventDefault()
-    if (text.trim() === "" || sending.current) return
-    sending.current = true
-    const sent = send({ text, delivery, agent: agent || undefined, model: parseModelRef(model) })
-    setDelivery("auto")
-    attempt(sent.then(() => setText("")).finally(() => (sending.current = false)))
+    if (isEmpty || sending) return
+    setSending(true)
+    setProblem("")
+    const choices = { messageID, delivery, agent: agent || undefined, model: parseModelRef(model) }
+    try {
+      await sendDraft(draftOf(key), { id, directory, custom, choices, showHelp: () => setHelping(true) })
+      setDelivery("auto")
+    } catch (error) {
+      setProblem(inPlainWords(error))
+    }
+    setSending(false)
   }
   const onKey = (event: KeyboardEvent) => {
-    if (event.key === "Enter" && hasKeyboard && !event.shiftKey && !event.isComposing) submit(event)
+    if (isComposing(event)) return
+    if (completion.onKey(event)) event.preventDefault()
+    else if (event.key === "Enter" && hasKeyboard && !event.shiftKey) void submit(event)
   }
-  const edit = (draft: string) => {
-    setText([draft, text].filter(Boolean).join("\n\n"))
-    input.current?.focus()
+  const onPaste = (event: ClipboardEvent) => {
+    const pasted = pastedFiles(event)
+    if (pasted.length === 0) return
+    event.preventDefault()
+    take(pasted)
   }
+  const isShell = readTyped(text, []).type === "shell"
+  const hints = commands.find(({ name }) => text === `/${name} `)?.hints?.join(" ")
+  const hint = dropping
+    ? `Drop to attach. ${attachmentLimits}.`
+    : isShell
+      ? `This runs as a shell command in ${directory ?? "the project's folder"}.`
+      : hints && `Then type: ${hints}`
   const usual = info?.model ? { ...info.model, modelID: info.model.id } : catalog?.defaultModel
   return (
     <>
-      <Unsent id={id} edit={edit} />
-      <form class="composer" onSubmit={submit}>
+      <Unsent id={key} />
+      <form class={`composer ${dropping ? "dropping" : ""} ${isShell ? "shell" : ""}`} onSubmit={submit}>
+        {completion.list}
+        {problem && (
+          <p class="missing plain" role="alert">
+            {problem}
+          </p>
+        )}
+        {hint && <p class="hint">{hint}</p>}
+        <Attachments id={key} files={files} />
         <textarea
           ref={input}
           aria-label="Prompt"
-          placeholder={stop ? "Steer, redirect or queue more work…" : "Send a prompt…"}
+          aria-autocomplete="list"
+          {...completion.fieldProps}
+          placeholder={stop ? "Steer, redirect or queue more work…" : "Send a prompt, @ a file, or /help"}
           value={text}
-          onInput={(event) => setText(event.currentTarget.value)}
+          onInput={(event) => readField(event.currentTarget)}
           onKeyDown={onKey}
+          onKeyUp={(event) => setCaret(event.currentTarget.selectionStart)}
+          onClick={(event) => setCaret(event.currentTarget.selectionStart)}
+          onPaste={onPaste}
         />
         <div class="controls">
+          <AttachButton take={take} />
           {catalog && usual && (
             <>
               <Picker
@@ -105,11 +172,12 @@ export const Composer = ({ id = "", info, catalog, stop, send }: Props) => {
               Stop <kbd>Esc</kbd>
             </button>
           )}
-          <button class="primary square" aria-label="Send" disabled={text.trim() === ""}>
+          <button class="primary square" aria-label="Send" aria-disabled={sending} disabled={isEmpty}>
             <Icon name="up" />
           </button>
         </div>
       </form>
+      {helping && <Help commands={commands} close={() => setHelping(false)} />}
     </>
   )
 }

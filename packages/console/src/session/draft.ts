@@ -6,6 +6,11 @@ import { load, save, useSaved } from "../saved.js"
 
 export type Attached = Extract<P.PromptPart, { type: "file" }>
 
+export interface Draft {
+  readonly text: string
+  readonly files: ReadonlyArray<Attached>
+}
+
 // Files are too large for the browser's storage, so they last as long as the page.
 const attached = new Map<string, ReadonlyArray<Attached>>()
 const none: ReadonlyArray<Attached> = []
@@ -16,18 +21,31 @@ const subscribe = (listener: () => void) => {
   return () => void listeners.delete(listener)
 }
 
+const askBeforeLeaving = (event: Event) => event.preventDefault()
+
 export const filesOf = (id: string): ReadonlyArray<Attached> => attached.get(id) ?? none
 
 export const setFiles = (id: string, files: ReadonlyArray<Attached>): void => {
   if (files.length === 0) attached.delete(id)
   else attached.set(id, files)
+  if (attached.size > 0) addEventListener("beforeunload", askBeforeLeaving)
+  else removeEventListener("beforeunload", askBeforeLeaving)
   listeners.forEach((listener) => listener())
 }
 
-export const clearDraft = (id: string): void => {
-  save(`draft:${id}`, "")
-  setFiles(id, none)
+export const draftOf = (id: string): Draft => ({ text: load(`draft:${id}`), files: filesOf(id) })
+
+/** Whatever was added since `sent` was read stays. */
+export const removeFromDraft = (id: string, sent: Draft): void => {
+  const { text, files } = draftOf(id)
+  if (text.startsWith(sent.text)) save(`draft:${id}`, text.slice(sent.text.length))
+  setFiles(
+    id,
+    files.filter((file) => !sent.files.includes(file)),
+  )
 }
+
+export const clearDraft = (id: string): void => removeFromDraft(id, draftOf(id))
 
 /** Puts a prompt back in the composer, with its attachments, ahead of whatever is there. */
 export const restoreDraft = (id: string, { text, parts = [] }: Pick<P.Prompt, "text" | "parts">): void => {

@@ -1,7 +1,7 @@
 /** A session's title, status and totals, and the dialog that manages it. */
+import type { Meter } from "keelson/client"
 import type * as P from "keelson/protocol"
 import { useState } from "preact/hooks"
-import { count } from "../format.js"
 import { go, home, linkTo } from "../route.js"
 import { save } from "../saved.js"
 import { client } from "../store.js"
@@ -11,17 +11,24 @@ import { Dialog } from "../widgets/dialog.js"
 import { IconButton } from "../widgets/icon.js"
 import { attempt } from "../widgets/toasts.js"
 import { clearDraft } from "./draft.js"
+import { compact } from "./sending.js"
 
-const Manage = ({ id, info, close }: { id: string; info: P.SessionInfo | undefined; close: () => void }) => {
+interface Props {
+  readonly id: string
+  readonly info: P.SessionInfo | undefined
+  readonly meter: Meter
+}
+
+const Manage = ({ id, info, meter, close }: Props & { close: () => void }) => {
   const [title, setTitle] = useState(info?.title ?? "")
   const [deleting, setDeleting] = useState(false)
   const rename = (event: Event) => {
     event.preventDefault()
     attempt(client.rename(id, title).then(close))
   }
-  const compact = () => {
+  const startCompacting = async () => {
+    compact(id)
     close()
-    return client.compact(id)
   }
   const remove = async () => {
     await client.remove(id)
@@ -40,6 +47,8 @@ const Manage = ({ id, info, close }: { id: string; info: P.SessionInfo | undefin
         <dd>{id}</dd>
         <dt>Directory</dt>
         <dd>{info?.directory ?? "none"}</dd>
+        <dt>Usage</dt>
+        <dd>{meter.text || "none yet"}</dd>
       </dl>
       {deleting && <p role="alert">This deletes the session and its subagents' sessions. It cannot be undone.</p>}
       <div class="actions">
@@ -48,7 +57,7 @@ const Manage = ({ id, info, close }: { id: string; info: P.SessionInfo | undefin
         ) : (
           <>
             <Action run={() => client.fork(id).then((fork) => go(linkTo(fork.id)))}>Fork</Action>
-            <Action run={compact}>Compact</Action>
+            <Action run={startCompacting}>Compact</Action>
           </>
         )}
         <Action class="danger" subject={String(deleting)} run={deleting ? remove : async () => setDeleting(true)}>
@@ -59,22 +68,30 @@ const Manage = ({ id, info, close }: { id: string; info: P.SessionInfo | undefin
   )
 }
 
-const totals = ({ tokens, cost }: P.SessionInfo): string => {
-  const used = tokens.input + tokens.output + tokens.reasoning + tokens.cache.read + tokens.cache.write
-  return [used > 0 && `${count(used)} tokens`, cost > 0 && `$${cost.toFixed(cost < 0.1 ? 3 : 2)}`]
-    .filter(Boolean)
-    .join(" · ")
-}
+const nearlyFullPercent = 80
 
-export const Header = ({
-  id,
-  info,
-  togglePanel,
-}: {
-  id: string
-  info: P.SessionInfo | undefined
-  togglePanel: () => void
-}) => {
+const Usage = ({ meter: { percent, text } }: Pick<Props, "meter">) =>
+  text === "" ? null : (
+    <span
+      class={`meter ${(percent ?? 0) < nearlyFullPercent ? "accent" : "warn"}`}
+      role="img"
+      aria-label={`Context and cost: ${text}`}
+      title={`Context and cost: ${text}`}
+    >
+      {percent !== undefined && (
+        <>
+          <svg viewBox="0 0 16 16">
+            <circle cx="8" cy="8" r="6.5" />
+            <circle cx="8" cy="8" r="6.5" pathLength="100" stroke-dasharray={`${percent} 100`} />
+          </svg>
+          <span class="brief">{percent}%</span>
+        </>
+      )}
+      <span class="whole">{text}</span>
+    </span>
+  )
+
+export const Header = ({ id, info, meter, togglePanel }: Props & { togglePanel: () => void }) => {
   const [managing, setManaging] = useState(false)
   return (
     <header class="bar">
@@ -83,10 +100,12 @@ export const Header = ({
       <span role="status">
         <StatusBadge sessionID={id} />
       </span>
-      <span class="totals">{info && totals(info)}</span>
+      <span class="totals">
+        <Usage meter={meter} />
+      </span>
       <IconButton icon="more" label="Manage session" onClick={() => setManaging(true)} />
       <IconButton icon="panel" label="Todos, changes and timeline" onClick={togglePanel} />
-      {managing && <Manage id={id} info={info} close={() => setManaging(false)} />}
+      {managing && <Manage id={id} info={info} meter={meter} close={() => setManaging(false)} />}
     </header>
   )
 }

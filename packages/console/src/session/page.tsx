@@ -1,5 +1,5 @@
 /** One session: its transcript, what it waits for, the composer and the side panel. */
-import type { OpenSession } from "keelson/client"
+import { inPlainWords, meterOf, type OpenSession } from "keelson/client"
 import { useLayoutEffect, useState } from "preact/hooks"
 import { onSpareEscape } from "../deliberate.js"
 import { DeadEnd } from "../shell/dead-end.js"
@@ -28,7 +28,7 @@ const Ready = ({ id, catalog, view }: Props & { view: OpenSession }) => {
   useLayoutEffect(() => onSpareEscape(() => stop?.()), [status])
   return (
     <>
-      <Header id={id} info={info} togglePanel={() => setPanel(!panel)} />
+      <Header id={id} info={info} meter={meterOf(info, view.messages, catalog)} togglePanel={() => setPanel(!panel)} />
       <div class="workspace">
         <div class="conversation">
           <Transcript id={id} view={view} working={status?.type === "busy" && !status.waiting} />
@@ -46,13 +46,7 @@ const Ready = ({ id, catalog, view }: Props & { view: OpenSession }) => {
             <OutsideCalls id={id} />
             <Queue id={id} queue={view.queue} />
             <Scheduled id={id} inputs={view.scheduled} />
-            <Composer
-              id={id}
-              info={info}
-              catalog={catalog}
-              stop={stop}
-              send={async (prompt) => void client.submit(id, prompt)}
-            />
+            <Composer id={id} info={info} catalog={catalog} stop={stop} />
           </div>
         </div>
         {panel && <Panel id={id} view={view} />}
@@ -70,7 +64,13 @@ export const SessionPage = ({ id, catalog }: Props) => {
     case "not-found":
       return <DeadEnd title="Session not found" reason="It was deleted, or it belongs to another server." />
     case "failed":
-      return <DeadEnd title="This session did not load" reason={view.problem.message} retry={() => client.reload(id)} />
+      return (
+        <DeadEnd
+          title="This session did not load"
+          reason={inPlainWords(view.problem)}
+          retry={() => client.reload(id)}
+        />
+      )
     default:
       return (
         <p class="centered muted" role="status">

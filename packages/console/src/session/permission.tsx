@@ -15,7 +15,7 @@ const wishes: Readonly<Record<string, string>> = {
 
 const outsideWishes: Readonly<Record<string, string>> = {
   read: "read outside the project",
-  write: "write outside the project",
+  write: "make changes outside the project",
 }
 
 const texts = (...values: ReadonlyArray<unknown>): ReadonlyArray<string> => [
@@ -45,7 +45,7 @@ export const Permission = ({ request }: { request: P.PermissionRequest }) => {
   }
   const [subject] = texts(metadata.command, metadata.url)
   const files = texts(metadata.filepath, metadata.paths)
-  const [folder] = texts(metadata.cwd, metadata.workdir)
+  const [folder] = texts(metadata.cwd)
   const [diff] = texts(metadata.diff)
   return (
     <>
@@ -72,6 +72,7 @@ export const Permission = ({ request }: { request: P.PermissionRequest }) => {
         </dl>
       )}
       {diff !== undefined && <Diff patch={spelledOut(diff)} />}
+      {metadata.diffOmitted === true && <p class="missing">The change is too large to show.</p>}
       {always.length > 0 && (
         <p class="muted reach">
           “Always allow” stops asking, in this session and its subagents, about{" "}

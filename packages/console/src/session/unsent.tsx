@@ -3,13 +3,14 @@ import type { Submission } from "keelson/client"
 import { promptText } from "../format.js"
 import { client, useClient } from "../store.js"
 import { attempt } from "../widgets/toasts.js"
+import { restoreDraft } from "./draft.js"
 
-const Refused = ({ id, submission, edit }: { id: string; submission: Submission; edit: (text: string) => void }) => {
+const Refused = ({ id, submission }: { id: string; submission: Submission }) => {
   const { status, messageID, draft } = submission
   if (status.type !== "refused") return null
   const dismiss = () => client.dismiss(id, messageID)
   const takeBack = () => {
-    edit(promptText(draft))
+    restoreDraft(id, draft)
     dismiss()
   }
   return (
@@ -27,10 +28,10 @@ const Refused = ({ id, submission, edit }: { id: string; submission: Submission;
   )
 }
 
-export const Unsent = ({ id, edit }: { id: string; edit: (text: string) => void }) => (
+export const Unsent = ({ id }: { id: string }) => (
   <>
     {useClient((state) => state.submissions.get(id))?.map((submission) => (
-      <Refused key={submission.messageID} id={id} submission={submission} edit={edit} />
+      <Refused key={submission.messageID} id={id} submission={submission} />
     ))}
   </>
 )

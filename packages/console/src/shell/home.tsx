@@ -3,7 +3,7 @@ import type * as P from "keelson/protocol"
 import { go, linkTo } from "../route.js"
 import { Composer } from "../session/composer.js"
 import { type Catalog, client } from "../store.js"
-import { attempt } from "../widgets/toasts.js"
+import { Action } from "../widgets/action.js"
 
 const starters = {
   slow: "A long job to redirect or stop",
@@ -23,14 +23,14 @@ const begin = async (prompt: P.Prompt) => {
 export const Home = ({ catalog }: { catalog: Catalog | undefined }) => (
   <section class="centered home">
     <h1>What shall we work on?</h1>
-    <Composer catalog={catalog} send={begin} />
+    <Composer catalog={catalog} />
     {catalog?.defaultModel.providerID === "demo" && (
       <>
         <div class="starters">
           {Object.entries(starters).map(([text, shows]) => (
-            <button onClick={() => attempt(begin({ text }))}>
+            <Action run={() => begin({ text })}>
               <strong>{text}</strong> <span class="muted">{shows}</span>
-            </button>
+            </Action>
           ))}
         </div>
         <p class="muted">

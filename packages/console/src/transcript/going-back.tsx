@@ -27,14 +27,14 @@ export const useRefusal = () => {
 /** Whether the composer holds only what undo put there, which redo may then take out again. */
 const isUntouched = (id: string): boolean => load(`draft:${id}`) === load(`undone:${id}`)
 
-export const undo = async ({ sessionID, id }: P.MessageInfo): Promise<void> => {
+export const undo = async ({ sessionID, id }: { sessionID: string; id?: string }): Promise<void> => {
   const prompt = await client.undo(sessionID, id)
   const untouched = load(`draft:${sessionID}`) === "" || isUntouched(sessionID)
   restoreDraft(sessionID, prompt)
   save(`undone:${sessionID}`, untouched ? load(`draft:${sessionID}`) : "")
 }
 
-const redo = async (id: string): Promise<void> => {
+export const redo = async (id: string): Promise<void> => {
   await client.redo(id)
   if (load(`undone:${id}`) !== "" && isUntouched(id)) clearDraft(id)
   save(`undone:${id}`, "")

@@ -1,6 +1,7 @@
 /** Line icons, and the button that is only an icon. */
 const paths = {
   plus: "M12 5v14M5 12h14",
+  attach: "M18 11l-6.5 6.5a4 4 0 0 1-5.7-5.7l7-7a2.7 2.7 0 0 1 3.8 3.8l-7 7a1.3 1.3 0 0 1-1.9-1.9L14 7.5",
   menu: "M4 7h16M4 12h16M4 17h16",
   close: "M6 6l12 12M18 6L6 18",
   up: "M12 19V5M6 11l6-6 6 6",
