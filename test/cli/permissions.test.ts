@@ -1,6 +1,8 @@
-import { existsSync } from "node:fs"
+import { once } from "node:events"
+import { existsSync, mkdirSync } from "node:fs"
+import { createServer } from "node:http"
 import { join } from "node:path"
-import { describe, expect, it } from "vitest"
+import { describe, expect, it, onTestFinished } from "vitest"
 import { call, say, worldWith } from "./provider.js"
 
 const touch = (name) => call("bash", { command: `touch ${name}` })
@@ -25,6 +27,23 @@ describe("what keelson run asks of a person", () => {
     expect(existsSync(join(world.project, "made"))).toBe(false)
     expect(await world.keelson("run", "--allow-all", "go")).toMatchObject({ code: 0 })
     expect(existsSync(join(world.project, "made"))).toBe(true)
+  })
+
+  it("asks before a fetch, which reaches loopback only when the config lists it", async () => {
+    const site = createServer((_, response) => response.setHeader("content-type", "text/html").end("<h1>Hi</h1>"))
+    await once(site.listen(0, "127.0.0.1"), "listening")
+    onTestFinished(() => void site.close())
+    const fetching = call("webfetch", { url: `http://127.0.0.1:${site.address().port}/` })
+    const world = await worldWith(fetching, fetching, say("done"), fetching, say("done"))
+    const lastResult = () => world.requests.at(-1).raw.messages.at(-1).content
+    expect(await world.keelson("run", "go")).toMatchObject({ code: 1 })
+    await world.keelson("run", "--allow", "webfetch", "go")
+    expect(lastResult()).toContain("private")
+    const config = { permission: { webfetch: "allow" }, webfetch: { allowPrivate: ["127.0.0.1"] } }
+    mkdirSync(join(world.project, ".keelson"))
+    world.write(".keelson/keelson.json", JSON.stringify(config))
+    await world.keelson("run", "go")
+    expect(lastResult()).toBe("# Hi")
   })
 
   it("puts a question on the terminal, and takes silence as declining", async () => {
