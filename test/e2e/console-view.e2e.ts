@@ -181,3 +181,15 @@ it("follows a rewind beyond the pages that are loaded, and its undoing", async (
   await sees("Message 499.")
   expect(await log.locator(".reply").count()).toBe(await log.locator(".prompt").count())
 })
+
+it("shows the end of a command's output while it runs", async () => {
+  const command = String.raw`seq 200; printf '\033[32mstep %d\033[0m' 7; until [ -e go ]; do sleep 0.1; done`
+  const { world, log, send, press, sees } = await openConsole([call("bash", { command }), say("Built.")])
+  await send("build")
+  await press("Allow once")
+  await sees(/200\sstep 7$/)
+  const [box, output] = [await log.locator(".tool").boundingBox(), await log.locator("pre").boundingBox()]
+  expect(output.y + output.height).toBeLessThanOrEqual(box.y + box.height)
+  world.write("go", "")
+  await sees("Built.")
+})
