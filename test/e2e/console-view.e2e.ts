@@ -60,7 +60,7 @@ it("shows Markdown as it was meant, with code and diffs in colour", async () => 
   await expect.poll(() => page.locator(".change code").allInnerTexts()).toEqual(["a/src/index.ts", "b/src/index.ts"])
 })
 
-it("explains a failure in a person's words, and retries once", async () => {
+it("explains a failure in a person's words, and retries once with the model that is chosen", async () => {
   const body = { error: { code: "insufficient_quota", message: "No credit is left" } }
   const { page, provider, log, send, sees } = await openConsole([
     failWith({ status: 429, headers: { "retry-after": "7200" }, body }),
@@ -73,8 +73,10 @@ it("explains a failure in a person's words, and retries once", async () => {
   )
   expect(await log.innerText()).not.toContain("QuotaExhausted")
   const retry = page.getByRole("button", { name: "Retry" })
+  await page.getByLabel("Model").selectOption("fake/two")
   await retry.dblclick()
   await sees("Back again.")
+  expect(provider.requests[1].model).toBe("two")
   expect([await retry.count(), await log.locator(".prompt").count(), provider.requests.length]).toEqual([0, 2, 2])
 })
 
@@ -192,4 +194,16 @@ it("shows the end of a command's output while it runs", async () => {
   expect(output.y + output.height).toBeLessThanOrEqual(box.y + box.height)
   world.write("go", "")
   await sees("Built.")
+})
+
+it("lists what a command deleted as deleted, and says what undo would leave", async () => {
+  const command = String.raw`rm old.txt; printf '\0\1' > data.bin`
+  const { world, page, send, press, sees } = await openConsole([call("bash", { command }), say("Tidied.")])
+  world.write("old.txt", "old\n")
+  await send("tidy")
+  await press("Allow once")
+  await sees("no undo")
+  await sees("Deleted", page.locator(".change", { hasText: "old.txt" }))
+  await page.locator(".change", { hasText: "data.bin" }).click()
+  await sees("Undo leaves this file as it is", page)
 })

@@ -8,7 +8,7 @@ import { type Catalog, client, useLoaded } from "../store.js"
 import { Icon } from "../widgets/icon.js"
 import { attach, AttachButton, attachmentLimits, Attachments, pastedFiles, useDrop } from "./attachments.js"
 import { useCompletion } from "./completion.js"
-import { draftOf, useDraft } from "./draft.js"
+import { chosenModels, draftOf, useDraft } from "./draft.js"
 import { Help } from "./help.js"
 import { allCommands, sendDraft } from "./sending.js"
 import { Unsent } from "./unsent.js"
@@ -65,6 +65,7 @@ export const Composer = ({ id, info, catalog, stop }: Props) => {
   const directory = info?.directory
   // A command whose answer was lost may have run. Under the same id, sending it again cannot run it twice.
   const messageID = useMemo(newMessageID, [text, files, delivery, agent, model])
+  useLayoutEffect(() => void chosenModels.set(id, parseModelRef(model)), [model])
   useLayoutEffect(() => {
     input.current?.setSelectionRange(text.length, text.length)
     if (hasKeyboard) input.current?.focus()

@@ -21,6 +21,9 @@ const subscribe = (listener: () => void) => {
   return () => void listeners.delete(listener)
 }
 
+/** By session, the model chosen in the composer that is on show. A retry, an edit and a regenerated reply use it too. */
+export const chosenModels = new Map<string, P.ModelRef | undefined>()
+
 const askBeforeLeaving = (event: Event) => event.preventDefault()
 
 export const filesOf = (id: string): ReadonlyArray<Attached> => attached.get(id) ?? none

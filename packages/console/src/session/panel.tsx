@@ -48,6 +48,7 @@ export const Panel = ({ id, view }: { id: string; view: OpenSession }) => {
               </>
             }
           >
+            {diff.irreversible && <p class="empty">Undo leaves this file as it is. {diff.irreversible}</p>}
             {diff.patch === "" ? (
               <p class="empty">There are no lines to show.</p>
             ) : (

@@ -4,7 +4,7 @@ import type * as P from "keelson/protocol"
 import { useLayoutEffect, useRef, useState } from "preact/hooks"
 import { isComposing } from "../deliberate.js"
 import { load, save, useSaved } from "../saved.js"
-import { clearDraft, restoreDraft } from "../session/draft.js"
+import { chosenModels, clearDraft, restoreDraft } from "../session/draft.js"
 import { client, useLoaded } from "../store.js"
 import { Action } from "../widgets/action.js"
 import { Icon } from "../widgets/icon.js"
@@ -40,6 +40,9 @@ export const redo = async (id: string): Promise<void> => {
   save(`undone:${id}`, "")
 }
 
+export const retry = ({ sessionID, summary }: P.AssistantInfo): Promise<unknown> =>
+  summary ? client.compact(sessionID) : client.retry(sessionID, { model: chosenModels.get(sessionID) })
+
 export const Undone = ({ id, messageID }: { id: string; messageID: string }) => {
   const { run, refusal } = useRefusal()
   // The transcript no longer has the prompt, but the timeline does, whichever window took it back.
@@ -52,8 +55,7 @@ export const Undone = ({ id, messageID }: { id: string; messageID: string }) => 
       <strong>Undone</strong>
       {prompt?.text && <q class="clipped">{prompt.text}</q>}
       <p class="muted">
-        The prompt, all that followed it and the agent's edits to files were taken back. You can redo until you send
-        another prompt.
+        The prompt and all that followed it were taken back, with the changes to files that could be restored. You can redo until you send another prompt.
       </p>
       <Action run={run(() => redo(id))}>Redo</Action>
       {refusal}
@@ -65,7 +67,7 @@ export const Regenerate = ({ id }: { id: string }) => {
   const { run, refusal } = useRefusal()
   return (
     <div class="regenerate">
-      <Action class="quiet" run={run(() => client.regenerate(id))}>
+      <Action class="quiet" run={run(() => client.regenerate(id, { model: chosenModels.get(id) }))}>
         <Icon name="again" /> Regenerate
       </Action>
       {refusal}
@@ -103,7 +105,7 @@ export const PromptEditor = ({ info, close }: { info: P.MessageInfo; close: () =
   const send = async () => {
     sending.current = true
     try {
-      await client.regenerate(info.sessionID, { messageID: info.id, text })
+      await client.regenerate(info.sessionID, { messageID: info.id, text, model: chosenModels.get(info.sessionID) })
       end()
     } finally {
       sending.current = false
@@ -126,7 +128,7 @@ export const PromptEditor = ({ info, close }: { info: P.MessageInfo; close: () =
         value={text}
         onInput={(event) => setText(event.currentTarget.value)}
       />
-      <p class="muted">Sending takes back all that followed this prompt, with the agent's edits to files.</p>
+      <p class="muted">Sending takes back all that followed this prompt, with its changes to files.</p>
       {refusal}
       <div class="actions">
         <button type="button" onClick={end}>

@@ -7,7 +7,6 @@ import { useState } from "preact/hooks"
 import { clock } from "../format.js"
 import { linkTo } from "../route.js"
 import { load, save } from "../saved.js"
-import { client } from "../store.js"
 import { Action } from "../widgets/action.js"
 import { JudgementBadge, OutcomeBadge } from "../widgets/badges.js"
 import { FailureCard } from "../widgets/failure.js"
@@ -16,7 +15,7 @@ import { Icon, IconButton } from "../widgets/icon.js"
 import { Markdown } from "../widgets/markdown.js"
 import { Attachment } from "./attachment.js"
 import type { Compaction } from "./compaction.js"
-import { PromptEditor, rewriteKey, undo, useRefusal } from "./going-back.js"
+import { PromptEditor, retry, rewriteKey, undo, useRefusal } from "./going-back.js"
 import { taskBody, ToolCall } from "./tool-call.js"
 
 interface Props {
@@ -107,7 +106,7 @@ const Ending = ({ info, final }: { info: P.AssistantInfo; final: boolean }) => {
   if (data.tag === "Superseded") return <p class="marker">Replaced by a newer prompt</p>
   return (
     <FailureCard tag={data.tag} failure={data} info={info}>
-      {final && <Action run={run(() => (info.summary ? client.compact : client.retry)(info.sessionID))}>Retry</Action>}
+      {final && <Action run={run(() => retry(info))}>Retry</Action>}
       {refusal}
     </FailureCard>
   )

@@ -1,4 +1,5 @@
 /** A tool call: one line when folded, and its input with its output or diff when open. */
+import { hasProperty } from "effect/Predicate"
 import type * as P from "keelson/protocol"
 import { linkTo } from "../route.js"
 import { Diff } from "../widgets/diff.js"
@@ -16,6 +17,13 @@ export const taskBody = (text: string): string => /<task [^>]*>\n([^]*)\n<\/task
 /** A command that failed is still a call that completed. A null status is a timeout's, and a signal's is above 128. */
 const commandFailure = ({ exit }: P.Metadata): string | undefined =>
   exit === null ? "timed out" : typeof exit === "number" && exit !== 0 ? `exit ${exit}` : undefined
+
+/** Why undo would leave some of what a command changed. */
+const lastingReason = ({ changes, changesUnseen }: P.Metadata): string | undefined => {
+  const all: ReadonlyArray<unknown> = Array.isArray(changes) ? changes : []
+  const reasons = all.map((change) => hasProperty(change, "irreversible") && change.irreversible)
+  return asText(changesUnseen) ?? asText(reasons.find(asText))
+}
 
 /** A command's output is read from its end, where the box stays as it grows. */
 const Output = ({ text, fromEnd }: { text: string; fromEnd: boolean }) => (
@@ -56,6 +64,7 @@ export const ToolCall = ({ part, unfolded = false }: { part: P.ToolPart; unfolde
   const child = tool === "task" ? asText(metadata.sessionId) : undefined
   const progress = asText(metadata.output)
   const failure = state.status === "completed" ? commandFailure(metadata) : undefined
+  const lasting = lastingReason(metadata)
   const status = failure ? "error" : state.status
   const open = unfolded || patch !== undefined || status === "error" || (status === "running" && progress !== undefined)
   const summary = (
@@ -63,6 +72,7 @@ export const ToolCall = ({ part, unfolded = false }: { part: P.ToolPart; unfolde
       <strong>{tool}</strong>
       <code class="clipped">{asText(title)}</code>
       {child && <a href={linkTo(child)}>Open subagent</a>}
+      {lasting && <span class="badge warn" title={lasting}>no undo</span>}
       {failure && <span class="badge bad">{failure}</span>}
       <span class={`status dot ${tones[status]}`} title={status}>
         <span>{status}</span>
