@@ -1,13 +1,17 @@
 /** The side panel: todos, changed files and the timeline. */
 import type { OpenSession } from "keelson/client"
 import { fileLabels } from "../format.js"
+import { useClient } from "../store.js"
 import { Diff, DiffStat } from "../widgets/diff.js"
 import { Fold } from "../widgets/fold.js"
 import { Timeline } from "./timeline.js"
 
 export const Panel = ({ id, view }: { id: string; view: OpenSession }) => {
   const { todos, diffs } = view
-  const labels = fileLabels(diffs.map(({ file }) => file))
+  const directory = useClient((state) => state.sessions?.find((session) => session.id === id)?.directory)
+  const labels = fileLabels(
+    diffs.map(({ file }) => (directory && file.startsWith(`${directory}/`) ? file.slice(directory.length + 1) : file)),
+  )
   const done = todos.filter(({ status }) => status === "completed").length
   return (
     <aside class="panel" aria-label="Session details">

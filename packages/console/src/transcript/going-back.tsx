@@ -55,7 +55,8 @@ export const Undone = ({ id, messageID }: { id: string; messageID: string }) => 
       <strong>Undone</strong>
       {prompt?.text && <q class="clipped">{prompt.text}</q>}
       <p class="muted">
-        The prompt and all that followed it were taken back, with the changes to files that could be restored. You can redo until you send another prompt.
+        The prompt and all that followed it were taken back, with the changes to files that could be restored. You can
+        redo until you send another prompt.
       </p>
       <Action run={run(() => redo(id))}>Redo</Action>
       {refusal}

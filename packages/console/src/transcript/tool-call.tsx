@@ -72,7 +72,11 @@ export const ToolCall = ({ part, unfolded = false }: { part: P.ToolPart; unfolde
       <strong>{tool}</strong>
       <code class="clipped">{asText(title)}</code>
       {child && <a href={linkTo(child)}>Open subagent</a>}
-      {lasting && <span class="badge warn" title={lasting}>no undo</span>}
+      {lasting && (
+        <span class="badge warn" title={lasting}>
+          no undo
+        </span>
+      )}
       {failure && <span class="badge bad">{failure}</span>}
       <span class={`status dot ${tones[status]}`} title={status}>
         <span>{status}</span>
