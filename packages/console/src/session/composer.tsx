@@ -65,7 +65,7 @@ export const Composer = ({ id, info, catalog, stop }: Props) => {
   const directory = info?.directory
   // A command whose answer was lost may have run. Under the same id, sending it again cannot run it twice.
   const messageID = useMemo(newMessageID, [text, files, delivery, agent, model])
-  useLayoutEffect(() => void chosenModels.set(id, parseModelRef(model)), [model])
+  useLayoutEffect(() => void chosenModels.set(id ?? "", parseModelRef(model)), [model])
   useLayoutEffect(() => {
     input.current?.setSelectionRange(text.length, text.length)
     if (hasKeyboard) input.current?.focus()
