@@ -23,6 +23,11 @@ export interface ClientOptions {
   readonly password?: string | undefined
   /** Lists this directory's sessions alone, and creates sessions there. */
   readonly directory?: string | undefined
+  /**
+   * Names who is signed in. Windows of one origin with the same `url` and name share one event connection, and an
+   * outbox that outlives them and waits for the server however long it is away.
+   */
+  readonly shared?: string | undefined
   readonly fetch?: ((url: URL, init: RequestInit) => Promise<Response>) | undefined
 }
 

@@ -15,7 +15,7 @@ type Promised<Name extends keyof ClientService> = {
     : never
 }
 
-export interface Client extends Promised<keyof Commands | "submit" | "resend" | "loadEarlier" | "loadMoreSessions"> {
+export interface Client extends Promised<keyof Commands | "submit" | "start" | "resend" | "searchSessions" | "loadEarlier" | "loadMoreSessions"> {
   readonly getSnapshot: () => ClientState
   /** Gives the function that undoes it, as do `open` and `onNotice`. */
   readonly subscribe: (listener: () => void) => () => void
@@ -43,7 +43,9 @@ export const connect = (options: ClientOptions): Client => {
     ...holds,
     ...actions,
     submit: (...args: Parameters<typeof sending.submit>) => Effect.runPromise(sending.submit(...args)),
-    resend: (sessionID: string, messageID: string) => Effect.runPromise(sending.resend(sessionID, messageID)),
+    start: (...args: Parameters<typeof sending.start>) => Effect.runPromise(sending.start(...args)),
+    resend: (...args: Parameters<typeof sending.resend>) => Effect.runPromise(sending.resend(...args)),
+    searchSessions: promised(calls.searchSessions),
     loadEarlier: promised(calls.loadEarlier),
     loadMoreSessions: promised(calls.loadMoreSessions),
     create: promised(calls.create),

@@ -7,6 +7,7 @@ import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
 import * as Stream from "effect/Stream"
 import { Event } from "keelson/protocol"
+import { Unauthorized } from "keelson/protocol/api"
 import { type ApiClient, call, type ClientError, toClientError, Unreachable } from "./api.js"
 import { backoff } from "./backoff.js"
 import type { Connection } from "./state.js"
@@ -18,6 +19,11 @@ export interface Follower {
   readonly resumed: () => void
   /** `replayed` says that it was stored before this connection began. */
   readonly heard: (event: Event, replayed: boolean) => void
+}
+
+/** Where a client stands among the server's events. With no cursor, its state must be fetched. */
+export interface Place {
+  cursor: string | undefined
 }
 
 /** The server beats every ten seconds. */
@@ -35,6 +41,9 @@ export const placeOf = (cursor: string) => {
   const [position, index] = cursor.slice(cursor.lastIndexOf(":") + 1).split(".")
   return { position: Number(position), index: Number(index ?? Infinity) }
 }
+
+/** A cursor begins with the id of the server's database. */
+export const journalOf = (cursor: string): string => cursor.slice(0, cursor.lastIndexOf(":"))
 
 const follows = (cursor: string, earlier: string): boolean => {
   const [a, b] = [placeOf(cursor), placeOf(earlier)]
@@ -63,7 +72,7 @@ const openStream = Effect.fnUntraced(function* (api: ApiClient, after: string | 
   if (response.status !== 200) {
     const refusal = Option.getOrUndefined(decodeRefusal(yield* call(response.text)))
     const message = refusal?.data.message ?? `The server answered with status ${response.status}`
-    return yield* new Unreachable({ message })
+    return yield* response.status === 401 ? new Unauthorized({ message }) : new Unreachable({ message })
   }
   return response.stream.pipe(
     Stream.mapError(toClientError),
@@ -75,18 +84,17 @@ const openStream = Effect.fnUntraced(function* (api: ApiClient, after: string | 
   )
 })
 
-export const follow = Effect.fnUntraced(function* (api: ApiClient, follower: Follower) {
-  let cursor: string | undefined
+export const follow = Effect.fnUntraced(function* (api: ApiClient, follower: Follower, place: Place) {
   let replayUntil = 0
   let liveSince: number | undefined
 
   const greet = Effect.fnUntraced(function* (event: Extract<Event, { type: "server.connected" }>) {
     replayUntil = event.properties.replayUntil ?? 0
-    if (cursor === undefined || event.properties.resync) {
+    if (place.cursor === undefined || event.properties.resync) {
       // If the fetch fails, the next connection must start afresh too.
-      cursor = undefined
+      place.cursor = undefined
       yield* follower.resync
-      cursor = event.cursor
+      place.cursor = event.cursor
     } else follower.resumed()
     liveSince = yield* Clock.currentTimeMillis
     follower.changed({ type: "live" })
@@ -97,27 +105,31 @@ export const follow = Effect.fnUntraced(function* (api: ApiClient, follower: Fol
       if (event.type === "server.connected") {
         if (liveSince === undefined) yield* greet(event)
       } else if (event.cursor === undefined) follower.heard(event, false)
-      else if (cursor === undefined || follows(event.cursor, cursor)) {
-        cursor = event.cursor
-        follower.heard(event, placeOf(cursor).position <= replayUntil)
+      else if (place.cursor === undefined || follows(event.cursor, place.cursor)) {
+        place.cursor = event.cursor
+        follower.heard(event, placeOf(event.cursor).position <= replayUntil)
       }
     }
   })
 
   for (let attempt = 1; ; attempt++) {
-    const reason = yield* Stream.runForEach(Stream.unwrap(openStream(api, cursor)), receive).pipe(
-      Effect.match({ onSuccess: () => "The server closed the connection", onFailure: (error) => error.message }),
+    const why = yield* Stream.runForEach(Stream.unwrap(openStream(api, place.cursor)), receive).pipe(
+      Effect.match({
+        onSuccess: () => ({ reason: "The server closed the connection" }),
+        onFailure: ({ _tag, message }) => ({ reason: message, ...(_tag === "Unauthorized" && { signedOut: true }) }),
+      }),
       Effect.catchDefect((defect) => {
         // An event may have been applied in part, so the next connection starts afresh.
-        cursor = undefined
-        return Effect.as(Effect.logError("Following the server met a defect.", Cause.die(defect)), String(defect))
+        place.cursor = undefined
+        const logged = Effect.logError("Following the server met a defect.", Cause.die(defect))
+        return Effect.as(logged, { reason: String(defect) })
       }),
     )
     const now = yield* Clock.currentTimeMillis
     if (now - (liveSince ?? now) >= steadyAfterMs) attempt = 1
     liveSince = undefined
     const wait = yield* backoff(attempt)
-    follower.changed({ type: "reconnecting", attempt, next: now + wait, reason })
+    follower.changed({ type: "reconnecting", attempt, next: now + wait, ...why })
     yield* Effect.sleep(wait)
   }
 })

@@ -11,7 +11,7 @@ const idleHold = "750 millis"
 /** Storage can reach another window later than a lock does, so the lock is kept a while. */
 const claimHold = "10 seconds"
 
-export const makeNotices = Effect.fnUntraced(function* (concernsUs: (sessionID: string) => boolean) {
+export const makeNotices = Effect.fnUntraced(function* (isWorthTelling: (notice: P.Notice) => boolean) {
   const listeners = new Listeners<P.Notice>()
   /** Sessions whose latest run failed. */
   const failed = new Set<string>()
@@ -21,7 +21,7 @@ export const makeNotices = Effect.fnUntraced(function* (concernsUs: (sessionID: 
 
   const announce = Effect.fnUntraced(function* (notice: P.Notice) {
     // A window that would show nothing leaves the notice to the others.
-    if (listeners.size === 0 || !concernsUs(notice.sessionID) || !(yield* claim(notice.id))) return
+    if (listeners.size === 0 || !isWorthTelling(notice) || !(yield* claim(notice.id))) return
     listeners.emit(notice)
     yield* Effect.sleep(claimHold)
   }, Effect.scoped)

@@ -27,7 +27,7 @@ export const optimisticMessage = (
 }
 
 const isAwaited = ({ base, seq, queue }: Transcript, { messageID, status }: Submission): boolean => {
-  if (status.type === "refused") return false
+  if (status.type === "refused" || (status.type === "pending" && status.waitsFor)) return false
   if (status.type === "accepted" && (status.outcome.seq <= base || status.outcome.seq < seq)) return false
   return !queue.inputs.some((input) => input.messageID === messageID)
 }

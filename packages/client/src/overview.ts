@@ -1,13 +1,17 @@
 /** What is known of all sessions, open or not: the list, statuses, and what waits for a person. */
 import * as Effect from "effect/Effect"
+import * as FiberSet from "effect/FiberSet"
+import * as Semaphore from "effect/Semaphore"
 import type * as P from "keelson/protocol"
 import type { WireSession } from "keelson/protocol/api"
 import { type ApiClient, call } from "./api.js"
+import { persist } from "./backoff.js"
 import { placeOf } from "./connection.js"
+import { waitingRequests } from "./requests.js"
 import { type Store, withEntry } from "./store.js"
 import { upsert, without } from "./transcript.js"
 
-export type Overview = ReturnType<typeof makeOverview>
+export type Overview = Effect.Success<ReturnType<typeof makeOverview>>
 
 const newestFirst = (a: P.SessionInfo, b: P.SessionInfo): number =>
   b.time.updated - a.time.updated || (a.id < b.id ? 1 : -1)
@@ -19,7 +23,11 @@ export const fromWire = ({
   ...info
 }: WireSession): P.SessionInfo => info
 
-export const makeOverview = (api: ApiClient, store: Store, directory: string | undefined) => {
+export const makeOverview = Effect.fnUntraced(function* (api: ApiClient, store: Store, directory: string | undefined) {
+  const run = yield* FiberSet.makeRuntime()
+  /** Leaves most of a browser's six connections free. */
+  const lookUps = yield* Semaphore.make(2)
+  const lookedUp = new Set<string>()
   const infos = new Map<string, P.SessionInfo>()
   const deleted = new Set<string>()
   /** Counts resyncs. A reply from before one may hold a session whose deletion was never heard. */
@@ -56,8 +64,26 @@ export const makeOverview = (api: ApiClient, store: Store, directory: string | u
     dropRequests(({ sessionID }) => sessionID === id)
   }
 
-  const page = (before?: string) =>
-    Effect.map(call(api.session.list({ query: { directory, before } })), ({ body, headers }) => ({
+  /** Lists the session that a call returns, without waiting for its event. */
+  const learnFrom = Effect.fnUntraced(function* <E>(request: Effect.Effect<WireSession, E>) {
+    const asked = era
+    const info = fromWire(yield* request)
+    if (asked === era && isListed(info)) learn([info])
+    return info
+  })
+
+  /** A session that waits for a person is listed, however old it is. */
+  const listWaiting = (): void => {
+    for (const sessionID of waitingRequests(store.state).flatMap((asked) => [asked.rootID, asked.sessionID])) {
+      if (infos.has(sessionID) || lookedUp.has(sessionID)) continue
+      lookedUp.add(sessionID)
+      const found = learnFrom(call(api.session.get({ params: { sessionID } })))
+      run(Effect.ignore(lookUps.withPermit(persist(found, Infinity))))
+    }
+  }
+
+  const page = (before?: string, search?: string) =>
+    Effect.map(call(api.session.list({ query: { directory, before, search } })), ({ body, headers }) => ({
       found: body.map(fromWire),
       next: headers["x-next-cursor"],
     }))
@@ -100,6 +126,7 @@ export const makeOverview = (api: ApiClient, store: Store, directory: string | u
     // What a reply brought meanwhile may be newer than the page, and stays.
     for (const [id, info] of infos) if (before.has(info)) infos.delete(id)
     era++
+    lookedUp.clear()
     next = first.next
     learn(first.found)
     publish()
@@ -115,6 +142,7 @@ export const makeOverview = (api: ApiClient, store: Store, directory: string | u
       approvals: sessions.flatMap(({ approvals = [] }) => approvals),
       calls: sessions.flatMap(({ calls = [] }) => calls),
     })
+    listWaiting()
   })
 
   const loadMore = Effect.gen(function* () {
@@ -127,16 +155,20 @@ export const makeOverview = (api: ApiClient, store: Store, directory: string | u
     store.set({ hasMoreSessions: next !== undefined })
   })
 
-  /** Lists the session that a call returns, without waiting for its event. */
-  const learnFrom = Effect.fnUntraced(function* <E>(request: Effect.Effect<WireSession, E>) {
+  const search = Effect.fnUntraced(function* (text: string) {
     const asked = era
-    const info = fromWire(yield* request)
-    if (asked === era && isListed(info)) learn([info])
-    return info
+    const { found, next: more } = yield* page(undefined, text)
+    if (asked === era) learn(found)
+    return { sessions: found, hasMore: more !== undefined }
   })
 
   return {
-    heard,
+    heard: (sessionID: string, event: P.Event): void => {
+      const before = store.state
+      heard(sessionID, event)
+      if (store.state !== before) listWaiting()
+    },
+    search,
     resync,
     loadMore,
     learn,
@@ -145,4 +177,4 @@ export const makeOverview = (api: ApiClient, store: Store, directory: string | u
     info: (id: string) => infos.get(id),
     isDeleted: (id: string) => deleted.has(id),
   }
-}
+})

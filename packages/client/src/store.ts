@@ -1,4 +1,5 @@
 /** Holds the state, and tells listeners once for all the changes of one turn. */
+import * as Effect from "effect/Effect"
 import { Listeners } from "./listeners.js"
 import type { ClientState } from "./state.js"
 
@@ -27,6 +28,19 @@ export class Store {
     queueMicrotask(() => {
       this.scheduled = false
       this.listeners.emit()
+    })
+  }
+
+  /** Waits for a change after which `find` gives a value. */
+  until<A>(find: () => A | undefined): Effect.Effect<A> {
+    return Effect.callback<A>((resume) => {
+      const stop = this.listeners.add(() => {
+        const found = find()
+        if (found === undefined) return
+        stop()
+        resume(Effect.succeed(found))
+      })
+      return Effect.sync(stop)
     })
   }
 }

@@ -1,21 +1,21 @@
-/** Sends prompts, in order within a session, and follows each to its outcome and settlement. */
+/** Takes prompts into the outbox, and follows each to its outcome and settlement. */
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
+import * as Equal from "effect/Equal"
 import * as Fiber from "effect/Fiber"
 import * as FiberSet from "effect/FiberSet"
 import type * as P from "keelson/protocol"
-import { type ApiClient, call, toProblem, Unreachable } from "./api.js"
+import { call } from "./api.js"
 import { persist } from "./backoff.js"
+import { makeCourier, newSession, type Route, tries } from "./courier.js"
 import { optimisticMessage, type Sent } from "./optimistic.js"
-import type { Overview } from "./overview.js"
+import { type Kept, makeOutbox } from "./outbox.js"
 import type { Submission } from "./state.js"
-import { type Store, withEntry } from "./store.js"
+import { withEntry } from "./store.js"
 import { upsert, without } from "./transcript.js"
 
 type Status = Submission["status"]
 
-/** About half a minute of waits: enough for a server to restart. */
-const tries = 9
 /** How many finished submissions a session remembers. */
 const remembered = 100
 
@@ -31,26 +31,33 @@ const isReuse = (status: Status): boolean => status.type === "refused" && status
 
 /** News of a prompt comes by reply and by event, in any order. Acceptance is final, unless it was of other content. */
 const merge = (known: Status, news: Status): Status => {
-  if (isReuse(known)) return known
-  if (known.type !== "accepted" || isReuse(news)) return news
+  if (isReuse(known) && news.type === "accepted") return known
+  if (known.type !== "accepted" || isReuse(news)) return Equal.equals(known, news) ? known : news
   if (news.type !== "accepted") return known
   const adds = (news.settlement && !known.settlement) || (news.judgement && !known.judgement)
   return adds ? { ...known, ...news } : known
 }
 
-const toSubmission = ({ messageID, draft, status }: Sent): Submission => ({ messageID, draft, status })
+const toSubmission = ({ optimistic: _optimistic, ...submission }: Sent): Submission => submission
+const toDraft = (prompt: string | P.Prompt): P.Prompt => (typeof prompt === "string" ? { text: prompt } : prompt)
 
-export const makeSubmissions = Effect.fnUntraced(function* (
-  api: ApiClient,
-  store: Store,
-  overview: Overview,
-  changed: (sessionID: string) => void,
-) {
+interface Options extends Omit<Route, "patient"> {
+  readonly sharedName: string | undefined
+  /** Where a new session would work now. */
+  readonly directory: () => string | undefined
+  readonly changed: (sessionID: string) => void
+}
+
+export const makeSubmissions = Effect.fnUntraced(function* (options: Options) {
+  const { api, store, overview, sharedName } = options
+  const patient = sharedName !== undefined
   const sent = new Map<string, ReadonlyArray<Sent>>()
   const shown = new WeakMap<Sent, Submission>()
   /** Sessions found to be deleted, for which a reply may still be on its way. */
   const gone = new Set<string>()
-  const lastInLine = new Map<string, Fiber.Fiber<unknown>>()
+  /** Callers who wait for a prompt to be accepted or refused. */
+  const waiting = new Set<{ readonly messageID: string; readonly done: (submission: Submission) => void }>()
+  let mirrored = new Map<string, Kept>()
   const run = yield* FiberSet.makeRuntime()
 
   const sentTo = (sessionID: string) => sent.get(sessionID) ?? []
@@ -62,18 +69,31 @@ export const makeSubmissions = Effect.fnUntraced(function* (
     return submission
   }
 
+  const answer = (entry: Sent): void => {
+    for (const { messageID, done } of waiting) if (messageID === entry.messageID) done(show(entry))
+  }
+
   const save = (sessionID: string, entries: ReadonlyArray<Sent>): void => {
     const old = new Set(entries.filter(isOver).slice(0, -remembered))
     // A draft that was never accepted outlives its session.
     const kept = without(
       entries,
-      (entry) => old.has(entry) || (gone.has(sessionID) && entry.status.type === "accepted"),
+      (entry) =>
+        !mirrored.has(entry.messageID) && (old.has(entry) || (gone.has(sessionID) && entry.status.type === "accepted")),
     )
+    const before = sentTo(sessionID)
+    if (kept.length === before.length && kept.every((entry, index) => entry === before[index])) return
     if (kept.length > 0) sent.set(sessionID, kept)
     else sent.delete(sessionID)
     store.set({ submissions: withEntry(store.state.submissions, sessionID, sent.get(sessionID)?.map(show)) })
-    changed(sessionID)
+    options.changed(sessionID)
   }
+
+  const drop = (sessionID: string, id: string): void =>
+    save(
+      sessionID,
+      without(sentTo(sessionID), ({ messageID }) => messageID === id),
+    )
 
   const learn = (sessionID: string, messageID: string, news: Status): void => {
     const known = find(sessionID, messageID)
@@ -83,6 +103,8 @@ export const makeSubmissions = Effect.fnUntraced(function* (
       sessionID,
       upsert(sentTo(sessionID), { ...known, status }, (entry) => entry === known),
     )
+    // It had arrived after all.
+    if (known.status.type === "refused") outbox.remove(messageID)
   }
 
   const forget = (sessionID: string): void => {
@@ -91,88 +113,131 @@ export const makeSubmissions = Effect.fnUntraced(function* (
     save(sessionID, sentTo(sessionID))
   }
 
-  /** For a settlement whose event may have been missed. */
-  const lookUp = (sessionID: string, messageID: string): void =>
-    void persist(call(api.input.get({ params: { sessionID, messageID }, query: {} })), tries).pipe(
+  /** For an acceptance or a settlement whose event may have been missed. */
+  const ask = (sessionID: string, messageID: string, times: number) =>
+    persist(call(api.input.get({ params: { sessionID, messageID }, query: {} })), times).pipe(
       Effect.map((status) => learn(sessionID, messageID, { type: "accepted", ...status })),
       Effect.catchTag("SessionNotFound", () => Effect.sync(() => forget(sessionID))),
       Effect.ignore,
-      run,
     )
+  const lookUp = (sessionID: string, messageID: string): void => void run(ask(sessionID, messageID, tries))
 
-  /** A reply can be lost while its event arrives. The wait gives a reply that is merely slower its turn. */
-  const acceptedByEvent = (sessionID: string, messageID: string) =>
-    Effect.callback<P.Accepted>((resume) => {
-      const check = (): void => {
-        const status = find(sessionID, messageID)?.status
-        if (status?.type !== "accepted") return
-        stop()
-        resume(Effect.delay(Effect.succeed(status.outcome), "1 second"))
-      }
-      const stop = store.listeners.add(check)
-      return Effect.sync(stop)
-    })
+  const conclude = ({ sessionID, messageID }: Kept): void => {
+    const entry = find(sessionID, messageID)
+    if (!entry || mirrored.has(messageID)) return
+    if (entry.status.type !== "accepted") drop(sessionID, messageID)
+    else save(sessionID, sentTo(sessionID))
+    answer(entry.status.type === "pending" ? { ...entry, status: refused("Discarded", "It was discarded") } : entry)
+  }
 
-  const post = Effect.fnUntraced(function* (sessionID: string, { messageID, draft }: Sent) {
-    const headers = { prefer: "return=representation" }
-    const payload = { ...draft, messageID }
-    const outcome = yield* call(api.input.promptAsync({ params: { sessionID }, headers, payload }))
-    if (!outcome) return yield* new Unreachable({ message: "The server's reply held no outcome" })
-    if (outcome._tag !== "Duplicate") return outcome
-    lookUp(sessionID, messageID)
-    return outcome.first
+  /** Another window may have delivered it or discarded it, and only the server knows which. */
+  const left = (letter: Kept): void => {
+    const { messageID } = letter
+    const entry = find(letter.sessionID, messageID)
+    const sessionID = letter.sessionID || store.state.sessions?.find(({ key }) => key === messageID)?.id
+    if (sessionID === undefined || entry?.status.type !== "pending") return conclude(letter)
+    if (sessionID !== letter.sessionID) {
+      drop(letter.sessionID, messageID)
+      save(sessionID, [...sentTo(sessionID), { ...entry, sessionID }])
+    }
+    run(Effect.map(ask(sessionID, messageID, 1), () => conclude({ ...letter, sessionID })))
+  }
+
+  const statusOf = ({ sessionID, problem, saved, saveProblem }: Kept, held: boolean): Status => {
+    if (!patient) return problem ? { type: "refused", problem } : { type: "pending" }
+    if (problem) return { type: "refused", problem, saved, saveProblem }
+    const away = store.state.connection.type === "reconnecting" || courier.isStalled(sessionID)
+    return { type: "pending", waitsFor: held ? "earlier" : away ? "server" : undefined, saved, saveProblem }
+  }
+
+  const toSent = (letter: Kept, index: number, line: ReadonlyArray<Kept>): Sent => {
+    const { sessionID, messageID, draft, created } = letter
+    const held = line.slice(0, index).some(({ problem }) => problem)
+    const known = find(sessionID, messageID)
+    const status = known ? merge(known.status, statusOf(letter, held)) : statusOf(letter, held)
+    if (status === known?.status) return known
+    const optimistic = optimisticMessage(sessionID, messageID, draft, overview.info(sessionID), created)
+    return { sessionID, messageID, draft, status, optimistic }
+  }
+
+  /** Brings the state into line with the outbox, whichever window changed that. */
+  const mirror = (): void => {
+    const [before, letters] = [mirrored, outbox.letters()]
+    mirrored = new Map(letters.map((letter) => [letter.messageID, letter]))
+    for (const [sessionID, line] of Map.groupBy(letters, (letter) => letter.sessionID)) {
+      // A shared outbox has the last word on order, since other windows write to it too.
+      let entries = without(sentTo(sessionID), ({ messageID }) => patient && mirrored.has(messageID))
+      for (const entry of line.map(toSent)) entries = upsert(entries, entry, ({ messageID }) => messageID === entry.messageID)
+      save(sessionID, entries)
+      for (const entry of sentTo(sessionID)) if (entry.status.type === "refused") answer(entry)
+    }
+    for (const letter of before.values()) {
+      const now = mirrored.get(letter.messageID)
+      if (!now) left(letter)
+      else if (now.sessionID !== letter.sessionID) drop(letter.sessionID, letter.messageID)
+    }
+    courier.wake()
+  }
+
+  const outbox = yield* makeOutbox(sharedName, (): void => mirror())
+  const courier = yield* makeCourier({ ...options, patient }, outbox, {
+    changed: (): void => mirror(),
+    heardOf: ({ sessionID, messageID }) => {
+      const status = find(sessionID, messageID)?.status
+      return status?.type === "accepted" ? status.outcome : undefined
+    },
+    accepted: ({ sessionID, messageID }, outcome): void => {
+      if (outcome._tag === "Duplicate") lookUp(sessionID, messageID)
+      learn(sessionID, messageID, { type: "accepted", outcome: outcome._tag === "Duplicate" ? outcome.first : outcome })
+    },
   })
-
-  const deliver = (sessionID: string, entry: Sent): Effect.Effect<Status> =>
-    Effect.match(persist(post(sessionID, entry), tries), {
-      onSuccess: (outcome) => ({ type: "accepted", outcome }),
-      onFailure: (error) => ({ type: "refused", problem: toProblem(error) }),
-    })
+  outbox.refresh()
 
   /** Sending belongs to the client, so it goes on when the caller stops waiting. */
   const submit = Effect.fnUntraced(function* (sessionID: string, prompt: string | P.Prompt) {
-    const draft = typeof prompt === "string" ? { text: prompt } : prompt
+    const draft = toDraft(prompt)
     const messageID = draft.messageID ?? newMessageID()
-    const now = yield* Clock.currentTimeMillis
-    const optimistic = optimisticMessage(sessionID, messageID, draft, overview.info(sessionID), now)
-    const entry: Sent = { messageID, draft, status: { type: "pending" }, optimistic }
-    save(sessionID, [...without(sentTo(sessionID), (other) => other.messageID === messageID), entry])
-
-    const ahead = lastInLine.get(sessionID)
-    const heard = Effect.map(acceptedByEvent(sessionID, messageID), (outcome): Status => ({
-      type: "accepted",
-      outcome,
-    }))
-    const delivered = Effect.raceFirst(heard, deliver(sessionID, entry))
-    const fiber = run(Effect.andThen(ahead ? Fiber.await(ahead) : Effect.void, delivered))
-    lastInLine.set(sessionID, fiber)
-    let status = refused("Unreachable", "The client was closed")
-    fiber.addObserver((exit) => {
-      if (lastInLine.get(sessionID) === fiber) lastInLine.delete(sessionID)
-      if (exit._tag === "Success") status = exit.value
-      learn(sessionID, messageID, status)
+    const created = yield* Clock.currentTimeMillis
+    const journal = patient ? options.journal() : undefined
+    const earlier = mirrored.get(messageID)
+    const directory = sessionID === newSession ? (earlier?.directory ?? options.directory()) : undefined
+    const result = Effect.callback<Submission>((resume) => {
+      const waiter = {
+        messageID,
+        done: (submission: Submission) => (waiting.delete(waiter), resume(Effect.succeed(submission))),
+      }
+      waiting.add(waiter)
+      drop(sessionID, messageID)
+      outbox.add({ sessionID, messageID, draft, created, journal, directory })
     })
-    yield* Fiber.await(fiber)
-    return show(find(sessionID, messageID) ?? { ...entry, status })
+    const exit = yield* Fiber.await(run(result))
+    if (exit._tag === "Success") return exit.value
+    return { sessionID, messageID, draft, status: refused("Unreachable", "The client was closed") }
   })
 
   return {
     sentTo,
     submit,
+    start: (prompt: string | P.Prompt) => submit(newSession, prompt),
+    connectionChanged: mirror,
 
-    resend: (sessionID: string, messageID: string): Effect.Effect<Submission> =>
+    resend: (sessionID: string, messageID: string, edited?: string | P.Prompt): Effect.Effect<Submission> =>
       Effect.suspend(() => {
         const known = find(sessionID, messageID)
         if (known?.status.type === "accepted") return Effect.succeed(show(known))
-        if (known) return submit(sessionID, { ...known.draft, messageID })
-        return Effect.succeed({ messageID, draft: {}, status: refused("NotFound", `No submission ${messageID}`) })
+        if (known) return submit(sessionID, { ...toDraft(edited ?? known.draft), messageID })
+        const status = refused("NotFound", `No submission ${messageID}`)
+        return Effect.succeed({ sessionID, messageID, draft: {}, status })
       }),
 
-    dismiss: (sessionID: string, id: string): void =>
-      save(
-        sessionID,
-        without(sentTo(sessionID), ({ messageID, status }) => messageID === id && status.type === "refused"),
-      ),
+    /** One that is on its way cannot be called back. */
+    dismiss: (sessionID: string, messageID: string): void => {
+      const entry = find(sessionID, messageID)
+      if (!entry || entry.status.type === "accepted" || (entry.status.type === "pending" && !entry.status.waitsFor)) return
+      drop(sessionID, messageID)
+      answer({ ...entry, status: refused("Discarded", "It was discarded") })
+      outbox.remove(messageID)
+    },
 
     heard: (sessionID: string, { type, properties }: P.Event): void => {
       if (type === "input.accepted") {
@@ -196,6 +261,7 @@ export const makeSubmissions = Effect.fnUntraced(function* (
     resync: (): void => {
       gone.clear()
       for (const [sessionID, entries] of sent) {
+        if (sessionID === newSession) continue
         for (const entry of entries) if (!isOver(entry) || entry === entries.at(-1)) lookUp(sessionID, entry.messageID)
       }
     },

@@ -5,6 +5,7 @@ import type * as P from "keelson/protocol"
 import { type ApiClient, call, type ClientError, isTransient, toProblem, Unreachable } from "./api.js"
 import { persist } from "./backoff.js"
 import { type Sent, withOptimistic } from "./optimistic.js"
+import { applyToOutcomes, fromTimeline, type Outcomes } from "./outcomes.js"
 import { fromWire, type Overview } from "./overview.js"
 import type { SessionView } from "./state.js"
 import { isSame, type Store, withEntry } from "./store.js"
@@ -19,6 +20,9 @@ interface View {
   /** Shown while there is no transcript. */
   placeholder: Exclude<SessionView, { type: "ready" }>
   diffs: ReadonlyArray<P.FileDiff>
+  outcomes: Outcomes
+  /** Events about inputs, from when the timeline is asked for until it has come. */
+  sinceTimeline: Array<P.Event> | undefined
   /** Events since a snapshot was asked for, which it may be too old to hold. */
   meanwhile: Array<P.Event> | undefined
   /** Events were lost, so nothing of the transcript may be carried over. */
@@ -42,12 +46,13 @@ export const makeViews = Effect.fnUntraced(function* (
   const views = new Map<string, View>()
   const runLoad = yield* FiberMap.makeRuntime<never, string>()
   const runDiffs = yield* FiberMap.makeRuntime<never, string>()
+  const runOutcomes = yield* FiberMap.makeRuntime<never, string>()
 
-  const render = ({ id, transcript, placeholder, diffs }: View): SessionView => {
+  const render = ({ id, transcript, placeholder, diffs, outcomes }: View): SessionView => {
     if (!transcript) return placeholder
     const { todos, queue, scheduled, next } = transcript
     const messages = withOptimistic(transcript, sentTo(id))
-    return { type: "ready", messages, hasEarlier: next !== undefined, todos, queue, scheduled, diffs }
+    return { type: "ready", messages, hasEarlier: next !== undefined, todos, queue, scheduled, diffs, outcomes }
   }
 
   const publish = (id: string): void => {
@@ -59,6 +64,7 @@ export const makeViews = Effect.fnUntraced(function* (
   const stop = (id: string): void => {
     runLoad(id, Effect.void)
     runDiffs(id, Effect.void)
+    runOutcomes(id, Effect.void)
   }
 
   const blank = (view: View, placeholder: View["placeholder"]): void => {
@@ -73,6 +79,18 @@ export const makeViews = Effect.fnUntraced(function* (
       publish(view.id)
     })
     runDiffs(view.id, Effect.ignore(shown))
+  }
+
+  const loadOutcomes = (view: View): void => {
+    const since: Array<P.Event> = (view.sinceTimeline = [])
+    const fetched = persist(call(api.session.timeline({ params: { sessionID: view.id } })), Infinity)
+    const shown = Effect.map(fetched, (timeline) => {
+      const outcomes = since.reduce(applyToOutcomes, fromTimeline(timeline))
+      if (outcomes.size > 0) view.outcomes = outcomes
+      view.sinceTimeline = undefined
+      publish(view.id)
+    })
+    runOutcomes(view.id, Effect.ignore(shown))
   }
 
   /** A subagent's edits count as its ancestors' too. If its ancestry is not known, any open session may be one. */
@@ -90,6 +108,7 @@ export const makeViews = Effect.fnUntraced(function* (
     const snapshot = yield* call(api.session.snapshot({ params: { sessionID: view.id }, query: { limit } }))
     if (snapshot.seq < oldest) return yield* new Unreachable({ message: "The server sent an outdated snapshot" })
     const transcript = meanwhile.reduce(applyEvent, fromSnapshot(snapshot, view.stale ? undefined : view.transcript))
+    if (view.stale || !view.transcript) loadOutcomes(view)
     Object.assign(view, { transcript, meanwhile: undefined, stale: false, rewoundTo: snapshot.info.revert?.messageID })
     overview.learn([fromWire(snapshot.info)])
     publish(view.id)
@@ -119,6 +138,8 @@ export const makeViews = Effect.fnUntraced(function* (
         transcript: undefined,
         placeholder: { type: "loading" },
         diffs: [],
+        outcomes: new Map(),
+        sinceTimeline: undefined,
         meanwhile: undefined,
         stale: false,
       }
@@ -158,6 +179,8 @@ export const makeViews = Effect.fnUntraced(function* (
       const view = views.get(sessionID)
       if (!view) return
       view.meanwhile?.push(event)
+      if (event.type.startsWith("input.")) view.sinceTimeline?.push(event)
+      view.outcomes = applyToOutcomes(view.outcomes, event)
       // It was opened before it existed.
       if (event.type === "session.created" && view.placeholder.type === "not-found") load(view)
       // A rewind, or its undoing, changes the files too, and can reach beyond the pages that are loaded.
