@@ -3,7 +3,7 @@ import { Effect, Stream } from "effect"
 import { connect, KeelsonClient } from "keelson/client"
 import { textOf } from "keelson/protocol"
 import { echo } from "../server/harness.js"
-import { drain, serve, until, withSleep } from "./harness.js"
+import { drain, hurried, serve, until, withSleep } from "./harness.js"
 
 it.live("the plain form sends its password, rejects with tagged errors, and refuses once closed", () =>
   Effect.gen(function* () {
@@ -21,7 +21,23 @@ it.live("the plain form sends its password, rejects with tagged errors, and refu
     })
     const stranger = yield* KeelsonClient.make({ url })
     const { connection } = yield* until(stranger, (state) => state.connection.type === "reconnecting")
-    expect(connection.reason).toContain("password")
+    expect(connection).toMatchObject({ reason: expect.stringContaining("password"), signedOut: true })
+  }),
+)
+
+it.live("a prompt starts one session, though the reply that names the session is lost", () =>
+  Effect.gen(function* () {
+    const { url, sessions } = yield* serve({ models: echo })
+    let lost = 0
+    const lossy = async (target: URL, init: RequestInit) => {
+      const response = await fetch(target, init)
+      if (init.method === "POST" && lost++ === 0) throw new Error("reply lost")
+      return response
+    }
+    const client = yield* hurried(KeelsonClient.make({ url, fetch: lossy }))
+    const { sessionID, status } = yield* client.start("hi")
+    expect([status.type, yield* sessions.list({})]).toMatchObject(["accepted", [{ id: sessionID }]])
+    expect([...client.getSnapshot().submissions.keys()]).toEqual([sessionID])
   }),
 )
 

@@ -75,7 +75,8 @@ const unreliable = (random, weather) => async (url: URL, init: RequestInit) => {
   return new Response(body, response)
 }
 
-const plain = (value) => JSON.parse(JSON.stringify(value))
+const plain = (value) =>
+  JSON.parse(JSON.stringify(value, (_, part) => (part instanceof Map ? Object.fromEntries(part) : part)))
 
 const shown = (state, ids) =>
   plain({
@@ -91,9 +92,14 @@ const shown = (state, ids) =>
 const truth = Effect.fnUntraced(function* (sessions, ids, submissions) {
   const view = (id) =>
     Effect.map(
-      Effect.all([sessions.snapshot(id), sessions.diff(id)]),
-      ([{ messages, todos, queue, scheduled = [] }, diffs]) => {
-        return { type: "ready", messages, hasEarlier: false, todos, queue, scheduled, diffs }
+      Effect.all([sessions.snapshot(id), sessions.diff(id), sessions.timeline(id)]),
+      ([{ messages, todos, queue, scheduled = [] }, diffs, timeline]) => {
+        const outcomes = new Map(
+          timeline
+            .filter(({ _tag }) => _tag === "Input")
+            .map(({ outcome, settlement }) => [outcome.messageID, { type: "accepted", outcome, settlement }]),
+        )
+        return { type: "ready", messages, hasEarlier: false, todos, queue, scheduled, diffs, outcomes }
       },
     ).pipe(Effect.catchTag("SessionNotFound", () => Effect.succeed({ type: "not-found" })))
   const inputs = (id) =>

@@ -54,7 +54,7 @@ export const stored = (seq: number, index: number, type: string, properties = {}
   return { id: `evt_${seq}_${index}`, type, properties: { sessionID, ...properties }, cursor: `j:${seq}.${index}`, seq }
 }
 
-export const standIn = Effect.fnUntraced(function* (activity = { position: 1, sessions: [] }) {
+export const standIn = Effect.fnUntraced(function* (activity = { position: 1, sessions: [] }, options = {}) {
   const streams = yield* Queue.unbounded()
   const requests = { snapshot: yield* Queue.unbounded(), prompt_async: yield* Queue.unbounded() }
   const fixed = { "/session": [info()], "/session/activity": activity }
@@ -83,7 +83,7 @@ export const standIn = Effect.fnUntraced(function* (activity = { position: 1, se
     })
   }
 
-  const client = yield* KeelsonClient.make({ url: "http://stand-in.invalid", fetch })
+  const client = yield* KeelsonClient.make({ url: "http://stand-in.invalid", fetch, ...options })
   const stream = yield* Queue.take(streams)
   yield* stream.greet()
   yield* until(client, ({ connection }) => connection.type === "live")
@@ -91,6 +91,8 @@ export const standIn = Effect.fnUntraced(function* (activity = { position: 1, se
     client,
     stream,
     streams,
+    /** Another client of the same server. */
+    another: (changes = {}) => KeelsonClient.make({ url: "http://stand-in.invalid", fetch, ...options, ...changes }),
     prompts: requests.prompt_async,
     nextSnapshot: Queue.take(requests.snapshot),
     view: () => client.getSnapshot().views.get(sessionID),

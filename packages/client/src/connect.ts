@@ -15,7 +15,9 @@ type Promised<Name extends keyof ClientService> = {
     : never
 }
 
-export interface Client extends Promised<keyof Commands | "submit" | "start" | "resend" | "searchSessions" | "loadEarlier" | "loadMoreSessions"> {
+export interface Client extends Promised<
+  keyof Commands | "submit" | "start" | "resend" | "searchSessions" | "loadEarlier" | "loadMoreSessions"
+> {
   readonly getSnapshot: () => ClientState
   /** Gives the function that undoes it, as do `open` and `onNotice`. */
   readonly subscribe: (listener: () => void) => () => void

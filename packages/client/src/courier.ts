@@ -78,10 +78,14 @@ export const makeCourier = Effect.fnUntraced(function* (route: Route, outbox: Ou
 
   /** A reply can be lost while its event arrives. The wait gives a reply that is merely slower its turn. */
   const acceptedByEvent = (letter: Kept) =>
-    Effect.tap(store.until(() => receipts.heardOf(letter)), Effect.sleep("1 second"))
+    Effect.tap(
+      store.until(() => receipts.heardOf(letter)),
+      Effect.sleep("1 second"),
+    )
 
   const hand = (letter: Kept): Effect.Effect<void, ClientError> => {
-    if (letter.journal !== undefined && letter.journal !== route.journal()) return amend(letter, { problem: otherServer })
+    if (letter.journal !== undefined && letter.journal !== route.journal())
+      return amend(letter, { problem: otherServer })
     if (letter.sessionID === newSession) return create(letter)
     return Effect.flatMap(Effect.raceFirst(acceptedByEvent(letter), post(letter)), (outcome) => {
       receipts.accepted(letter, outcome)

@@ -90,7 +90,8 @@ export const makeOutbox = Effect.fnUntraced(function* (sharedName: string | unde
 
     /** Runs a delivery while no other window runs one for this session, on what is stored by then. */
     exclusively: <A>(sessionID: string, delivery: Effect.Effect<A>): Effect.Effect<A> => {
-      const turn = shelf && locks ? Effect.timeoutOption(holding(locks, `${name}.${sessionID}`), longestTurn) : Effect.void
+      const turn =
+        shelf && locks ? Effect.timeoutOption(holding(locks, `${name}.${sessionID}`), longestTurn) : Effect.void
       return Effect.scoped(turn.pipe(Effect.andThen(Effect.suspend(refresh)), Effect.andThen(delivery)))
     },
   }

@@ -49,12 +49,13 @@ export const indexedShelf = (name: string): Shelf => {
       transaction.onabort = () => reject(transaction.error)
     }).finally(() => database.close())
   }
-  const change = async (messageID: string, write: (store: IDBObjectStore, key: IDBValidKey | undefined) => unknown) =>
-    void (await transact("readwrite", (store) => {
+  const change = async (messageID: string, write: (store: IDBObjectStore, key: IDBValidKey | undefined) => unknown) => {
+    await transact("readwrite", (store) => {
       const found = store.index("messageID").getKey(messageID)
       found.onsuccess = () => write(store, found.result)
       return found
-    }))
+    })
+  }
   return {
     all: () => transact<Array<Letter>>("readonly", (store) => store.getAll()),
     add: (letter) => change(letter.messageID, (store, key) => store.put(letter, key)),

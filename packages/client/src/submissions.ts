@@ -167,7 +167,8 @@ export const makeSubmissions = Effect.fnUntraced(function* (options: Options) {
     for (const [sessionID, line] of Map.groupBy(letters, (letter) => letter.sessionID)) {
       // A shared outbox has the last word on order, since other windows write to it too.
       let entries = without(sentTo(sessionID), ({ messageID }) => patient && mirrored.has(messageID))
-      for (const entry of line.map(toSent)) entries = upsert(entries, entry, ({ messageID }) => messageID === entry.messageID)
+      for (const entry of line.map(toSent))
+        entries = upsert(entries, entry, ({ messageID }) => messageID === entry.messageID)
       save(sessionID, entries)
       for (const entry of sentTo(sessionID)) if (entry.status.type === "refused") answer(entry)
     }
@@ -233,7 +234,8 @@ export const makeSubmissions = Effect.fnUntraced(function* (options: Options) {
     /** One that is on its way cannot be called back. */
     dismiss: (sessionID: string, messageID: string): void => {
       const entry = find(sessionID, messageID)
-      if (!entry || entry.status.type === "accepted" || (entry.status.type === "pending" && !entry.status.waitsFor)) return
+      if (!entry || entry.status.type === "accepted" || (entry.status.type === "pending" && !entry.status.waitsFor))
+        return
       drop(sessionID, messageID)
       answer({ ...entry, status: refused("Discarded", "It was discarded") })
       outbox.remove(messageID)

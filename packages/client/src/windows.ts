@@ -44,7 +44,12 @@ export const Windows = Context.Reference<Shared>("keelson/Windows", { defaultVal
 export const openChannel = Effect.fnUntraced(function* <A>(name: string, heard: (message: A) => unknown) {
   let channel = (yield* Windows).channel?.(name)
   if (channel) channel.onmessage = ({ data }: MessageEvent<A>) => heard(data)
-  yield* Effect.addFinalizer(() => Effect.sync(() => void (channel = void channel?.close())))
+  yield* Effect.addFinalizer(() =>
+    Effect.sync(() => {
+      channel?.close()
+      channel = undefined
+    }),
+  )
   return (message: A): void => channel?.postMessage(message)
 })
 
