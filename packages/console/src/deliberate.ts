@@ -30,7 +30,7 @@ export const ignoreSlips = (): void => {
     if (event.key === "Enter" && event.repeat && !event.shiftKey) ignore(event)
     if (event.key === "Escape" && (isComposing(event) || document.querySelector(layers))) spendEscape()
   }
-  document.addEventListener("click", (event) => event.detail > 1 && isIn(event, "button, a") && ignore(event), true)
+  document.addEventListener("click", (event) => event.detail > 1 && isIn(event, "button") && ignore(event), true)
   addEventListener("keydown", onKey, true)
   addEventListener("input", () => (typedAt = performance.now()), true)
 }
