@@ -167,7 +167,7 @@ it("moves an edit to the composer when another window takes its prompt back", as
   const [{ info }] = await (await fetch(`${session}/message`)).json()
   await fetch(`${session}/revert`, { method: "POST", body: JSON.stringify({ messageID: info.id }) })
   await sees("Undone")
-  expect(await prompt.inputValue()).toBe("precious words")
+  await expect.poll(() => prompt.inputValue(), { timeout: 20_000 }).toBe("precious words")
 })
 
 it("follows a rewind beyond the pages that are loaded, and its undoing", async () => {

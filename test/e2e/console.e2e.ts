@@ -212,7 +212,7 @@ it("works on a phone with a password, and leads back from dead ends", async () =
   }
   await page.getByRole("button", { name: "A tool call" }).tap()
   await sees("The tool answered")
-  const send = await page.getByRole("button", { name: "Send" }).boundingBox()
+  const send = await page.getByRole("button", { name: "Send", exact: true }).boundingBox()
   expect(send.x + send.width).toBeLessThanOrEqual(360)
   await page.getByRole("button", { name: "Sessions" }).tap()
   await sees("tool", page.getByRole("navigation"))
