@@ -82,11 +82,13 @@ export const sendDraft = async (draft: Draft, context: Context): Promise<void> =
   const names = allCommands(custom).map(({ name }) => name)
   const typed = readTyped(draft.text, names)
   const words = { ...draft, files: [] }
-  // Without the server, the prompt still names its files, and the agent can read them.
-  const partsFor = async (text: string) =>
-    client.getSnapshot().connection.type === "live"
-      ? [...draft.files, ...(await client.mentioned(text, directory))]
-      : draft.files
+  const partsFor = async (text: string) => {
+    if (client.getSnapshot().connection.type === "live")
+      return [...draft.files, ...(await client.mentioned(text, directory))]
+    if (/(?:^|\s)@\S/.test(text))
+      toast({ tone: "warn", title: "Without the server, @ files are only named. The agent can still read them." })
+    return draft.files
+  }
   switch (typed.type) {
     case "unknown":
       throw new Error(`There is no command /${typed.name}. See /help, or start with \\/ to send it as a prompt.`)
