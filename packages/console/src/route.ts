@@ -17,6 +17,8 @@ const parse = (hash: string): Route => {
   }
 }
 
+export const isAtHome = (): boolean => parse(location.hash).type === "home"
+
 const subscribe = (listener: () => void) => {
   addEventListener("hashchange", listener)
   return () => removeEventListener("hashchange", listener)

@@ -16,6 +16,7 @@ const keys: Rows = [
   ["Enter", "Sends the prompt. On a touch screen it starts a new line."],
   ["Shift+Enter", "Starts a new line."],
   ["↑ ↓ Tab", "Choose from the list of files or commands."],
+  ["Ctrl+K, ⌘K", "Goes to the list of sessions. Type to filter it, and choose with ↑ ↓ and Enter."],
   ["Esc", "Closes whatever is open. Otherwise it stops the run, and holds the queue."],
 ]
 

@@ -1,6 +1,6 @@
 /** Does what a draft asks for: sends a prompt, or runs a `!command` or a `/command`. */
-import { type Choices, type ProjectCommand, readTyped } from "keelson/client"
-import { go, home, linkTo } from "../route.js"
+import { type Choices, type ProjectCommand, readTyped, type Submission } from "keelson/client"
+import { go, home, isAtHome, linkTo } from "../route.js"
 import { client } from "../store.js"
 import { redo, undo } from "../transcript/going-back.js"
 import { attempt, toast } from "../widgets/toasts.js"
@@ -47,6 +47,26 @@ export const allCommands = (custom: ReadonlyArray<Command> = []): ReadonlyArray<
   ...custom,
 ]
 
+/** Whatever was typed meanwhile follows the person to the new session. */
+const enter = (id: string): void => {
+  const rest = draftOf("")
+  removeFromDraft("", rest)
+  restoreDraft(id, { text: rest.text, parts: rest.files })
+  go(linkTo(id))
+}
+
+const longestStartMillis = 3000
+
+/**
+ * Opens the session that a prompt starts, unless the person has gone elsewhere. It waits a moment for that, so that
+ * their next prompt does not start another.
+ */
+export const follow = async (started: Promise<Submission>): Promise<void> => {
+  const entered = started.then(({ sessionID }) => sessionID !== "" && isAtHome() && enter(sessionID))
+  if (client.getSnapshot().connection.type === "reconnecting") return
+  await Promise.race([entered, new Promise((resolve) => setTimeout(resolve, longestStartMillis))])
+}
+
 /** The draft leaves the composer only once it is in other hands. A session is made by its first prompt. */
 const handOver = async (from: string | undefined, draft: Draft, send: (id: string) => Promise<unknown>) => {
   const id = from ?? (await client.create()).id
@@ -57,12 +77,7 @@ const handOver = async (from: string | undefined, draft: Draft, send: (id: strin
     throw error
   }
   removeFromDraft(from ?? "", draft)
-  if (from !== undefined) return
-  // Whatever was typed meanwhile follows the person to the new session.
-  const rest = draftOf("")
-  removeFromDraft("", rest)
-  restoreDraft(id, { text: rest.text, parts: rest.files })
-  go(linkTo(id))
+  if (from === undefined) enter(id)
 }
 
 /** Commands do not wait in line with prompts, so one could overtake them. */
@@ -99,7 +114,8 @@ export const sendDraft = async (draft: Draft, context: Context): Promise<void> =
       })
     case "prompt": {
       const prompt = { ...choices, text: typed.text.trim() ? typed.text : undefined, parts: await partsFor(typed.text) }
-      return handOver(id, draft, async (session) => void client.submit(session, prompt))
+      removeFromDraft(id ?? "", draft)
+      return id === undefined ? follow(client.start(prompt)) : void client.submit(id, prompt)
     }
     case "command": {
       const own = custom.some(({ name }) => name === typed.name)

@@ -1,37 +1,154 @@
-/** Prompts that the server does not have yet. */
-import type { Submission } from "keelson/client"
-import { promptText } from "../format.js"
+/** Prompts that the server does not have yet: refused, held behind one that was, or waiting for the server. */
+import { inPlainWords, type Submission } from "keelson/client"
+import type * as P from "keelson/protocol"
+import { useLayoutEffect, useRef, useState } from "preact/hooks"
 import { client, useClient } from "../store.js"
-import { attempt } from "../widgets/toasts.js"
+import { Action } from "../widgets/action.js"
+import { Icon } from "../widgets/icon.js"
 import { restoreDraft } from "./draft.js"
+import { follow } from "./sending.js"
 
-const Refused = ({ id, submission }: { id: string; submission: Submission }) => {
-  const { status, messageID, draft } = submission
-  if (status.type !== "refused") return null
-  const dismiss = () => client.dismiss(id, messageID)
-  const takeBack = () => {
-    restoreDraft(id, draft)
-    dismiss()
-  }
+export const isUnsent = ({ status }: Submission): boolean =>
+  status.type === "refused" || (status.type === "pending" && status.waitsFor !== undefined)
+
+/** Its session has no page to show it on. */
+const isStranded = ({ status }: Submission): boolean =>
+  status.type === "refused" && ["SessionNotFound", "OtherServer"].includes(status.problem.tag)
+
+const isWritten = (part: P.PromptPart) => part.type === "text" && !part.synthetic
+
+const wordsOf = ({ text, parts = [] }: P.Prompt): string =>
+  [text ?? [], parts.flatMap((part) => (part.type === "text" && isWritten(part) ? part.text : []))].flat().join("\n")
+
+const summaryOf = (draft: P.Prompt): string => {
+  const files = (draft.parts ?? []).flatMap((part) => (part.type === "file" ? `[${part.filename ?? part.mime}]` : []))
+  return [wordsOf(draft), ...files].join(" ").trim()
+}
+
+const discard = async ({ sessionID, messageID }: Submission) => client.dismiss(sessionID, messageID)
+
+const resend = async ({ sessionID, messageID }: Submission, edited?: P.Prompt) => {
+  const sent = client.resend(sessionID, messageID, edited)
+  if (sessionID === "") void follow(sent)
+}
+
+/** Edits in place, since a prompt taken back to the composer would fall behind those that it holds. */
+const Editor = ({ submission, close }: { submission: Submission; close: () => void }) => {
+  const { draft } = submission
+  const [text, setText] = useState(wordsOf(draft))
+  const field = useRef<HTMLTextAreaElement>(null)
+  useLayoutEffect(() => field.current?.focus(), [])
+  const parts = draft.parts?.filter((part) => !isWritten(part))
+  return (
+    <div class="actions editor" onKeyDown={(event) => event.key === "Escape" && event.preventDefault()}>
+      <textarea
+        ref={field}
+        aria-label="Refused prompt"
+        value={text}
+        onInput={(event) => setText(event.currentTarget.value)}
+      />
+      <Action disabled={text.trim() === ""} run={() => resend(submission, { ...draft, text, parts }).then(close)}>
+        Send again
+      </Action>
+      <button class="quiet" onClick={close}>
+        Cancel
+      </button>
+    </div>
+  )
+}
+
+const Refused = (props: { submission: Submission; reason: string; takeBack: (() => void) | undefined }) => {
+  const { submission, reason, takeBack } = props
+  const [editing, setEditing] = useState(false)
   return (
     <section class="callout bad" role="alert">
-      <strong>Refused: {status.problem.message}</strong>
-      <p class="plain excerpt">{promptText(draft)}</p>
-      <div class="actions">
-        <button onClick={() => attempt(client.resend(id, messageID))}>Send again</button>
-        <button onClick={takeBack}>Edit</button>
-        <button class="quiet" onClick={dismiss}>
-          Discard
-        </button>
-      </div>
+      <strong>Refused: {reason}</strong>
+      {editing ? (
+        <Editor submission={submission} close={() => setEditing(false)} />
+      ) : (
+        <>
+          <p class="plain excerpt">{summaryOf(submission.draft)}</p>
+          <div class="actions">
+            <Action run={() => resend(submission)}>Send again</Action>
+            <button onClick={takeBack ?? (() => setEditing(true))}>Edit</button>
+            <Action class="quiet" run={() => discard(submission)}>
+              Discard
+            </Action>
+          </div>
+        </>
+      )}
     </section>
   )
 }
 
+const Waiting = ({ title, submissions }: { title: string; submissions: ReadonlyArray<Submission> }) => (
+  <section class="queue" aria-label="Not sent">
+    <h2>
+      Not sent · {submissions.length} · {title}
+    </h2>
+    <ol>
+      {submissions.map((submission, index) => (
+        <li key={submission.messageID}>
+          <span class="clipped">{summaryOf(submission.draft)}</span>
+          <Action class="quiet square" label="Discard" subject={String(index)} run={() => discard(submission)}>
+            <Icon name="close" />
+          </Action>
+        </li>
+      ))}
+    </ol>
+  </section>
+)
+
+/** One session's unsent prompts. `composer` is where one goes to be edited. */
+const Line = ({ line, composer }: { line: ReadonlyArray<Submission>; composer: string }) => {
+  const waiting = line.filter(({ status }) => status.type === "pending")
+  const [saveProblem] = line.flatMap(({ status }) => (status.type === "accepted" ? [] : (status.saveProblem ?? [])))
+  const takeBack = (submission: Submission) => () => {
+    restoreDraft(composer, submission.draft)
+    void discard(submission)
+  }
+  return (
+    <div class="unsent">
+      {line.map(
+        (submission) =>
+          submission.status.type === "refused" && (
+            <Refused
+              key={submission.messageID}
+              submission={submission}
+              reason={inPlainWords(submission.status.problem)}
+              takeBack={line.length === 1 || isStranded(submission) ? takeBack(submission) : undefined}
+            />
+          ),
+      )}
+      {waiting.length > 0 && (
+        <Waiting
+          submissions={waiting}
+          title={
+            waiting.length < line.length
+              ? "held until the refused prompt is sent again or discarded"
+              : "will go in order when the server is back"
+          }
+        />
+      )}
+      {saveProblem && (
+        <p class="callout warn" role="alert">
+          <strong>{saveProblem}.</strong> Keep this window open, or what has not been sent will be lost.
+        </p>
+      )}
+    </div>
+  )
+}
+
+/** The start page, whose id is "", also shows prompts whose session is gone. */
 export const Unsent = ({ id }: { id: string }) => (
   <>
-    {useClient((state) => state.submissions.get(id))?.map((submission) => (
-      <Refused key={submission.messageID} id={id} submission={submission} />
-    ))}
+    {Array.from(
+      useClient((state) => state.submissions),
+      ([sessionID, all]) => {
+        const line = all.filter(isUnsent)
+        const belongs = sessionID === id || (id === "" && line.some(isStranded))
+        return belongs && line.length > 0 && <Line key={sessionID} line={line} composer={id} />
+      },
+    )}
   </>
 )

@@ -1,7 +1,6 @@
 /** Where a session begins. It is created by its first prompt, so that none is left empty. */
-import type * as P from "keelson/protocol"
-import { go, linkTo } from "../route.js"
 import { Composer } from "../session/composer.js"
+import { follow } from "../session/sending.js"
 import { type Catalog, client } from "../store.js"
 import { Action } from "../widgets/action.js"
 
@@ -14,12 +13,6 @@ const starters = {
   cut: "A broken stream that recovers",
 }
 
-const begin = async (prompt: P.Prompt) => {
-  const { id } = await client.create()
-  void client.submit(id, prompt)
-  go(linkTo(id))
-}
-
 export const Home = ({ catalog }: { catalog: Catalog | undefined }) => (
   <section class="centered home">
     <h1>What shall we work on?</h1>
@@ -28,7 +21,7 @@ export const Home = ({ catalog }: { catalog: Catalog | undefined }) => (
       <>
         <div class="starters">
           {Object.entries(starters).map(([text, shows]) => (
-            <Action run={() => begin({ text })}>
+            <Action run={() => follow(client.start(text))}>
               <strong>{text}</strong> <span class="muted">{shows}</span>
             </Action>
           ))}

@@ -1,24 +1,23 @@
-/** Sessions with their status and subagents, the connection, and preferences. */
-import type * as P from "keelson/protocol"
+/** The list of sessions, the connection, and preferences. */
 import { useLayoutEffect, useState } from "preact/hooks"
-import { age } from "../format.js"
-import { home, linkTo } from "../route.js"
+import { home } from "../route.js"
 import { useSaved } from "../saved.js"
-import { client, useClient } from "../store.js"
-import { StatusBadge } from "../widgets/badges.js"
+import { useClient } from "../store.js"
 import { Icon, IconButton } from "../widgets/icon.js"
-import { useNow } from "../widgets/time.js"
 import { attempt } from "../widgets/toasts.js"
 import { notificationPermission } from "./notices.js"
+import { SessionList } from "./session-list.js"
 
 const connections = {
   connecting: ["Connecting", "idle"],
   live: ["Live", "good"],
   reconnecting: ["Reconnecting", "warn pulsing"],
+  signedOut: ["Signed out", "bad"],
 } as const
 
 const Footer = () => {
-  const [label, tone] = connections[useClient((state) => state.connection.type)]
+  const connection = useClient((state) => state.connection)
+  const [label, tone] = connections[connection.type === "reconnecting" && connection.signedOut ? "signedOut" : connection.type]
   const [permission, setPermission] = useState(notificationPermission)
   const [theme, setTheme] = useSaved("theme")
   useLayoutEffect(() => void (document.documentElement.dataset.theme = theme), [theme])
@@ -45,53 +44,15 @@ const Footer = () => {
   )
 }
 
-export const Sidebar = ({ current, onLeave }: { current: string | undefined; onLeave: () => void }) => {
-  const sessions = useClient((state) => state.sessions)
-  const hasMore = useClient((state) => state.hasMoreSessions)
-  const [filter, setFilter] = useState("")
-  const now = useNow(30_000)
-  const matching = (sessions ?? []).filter(({ title }) => title.toLowerCase().includes(filter.toLowerCase()))
-  const listed = new Set(matching.map(({ id }) => id))
-  const families = Map.groupBy(matching, ({ parentID = "" }) => (listed.has(parentID) ? parentID : ""))
-  const list = (members: ReadonlyArray<P.SessionInfo> | undefined) =>
-    members && (
-      <ul>
-        {members.map(({ id, title, time }) => (
-          <li key={id}>
-            <a href={linkTo(id)} title={title} aria-current={id === current && "page"} onClick={onLeave}>
-              <StatusBadge sessionID={id} />
-              <span class="clipped">{title}</span>
-              <time>{age(now - time.updated)}</time>
-            </a>
-            {list(families.get(id))}
-          </li>
-        ))}
-      </ul>
-    )
-  return (
-    <div class="sidebar">
-      <p class="brand">
-        <img src="console/icon.svg" alt="" /> keelson
-      </p>
-      <a class="button" href={home} onClick={onLeave}>
-        <Icon name="plus" /> New session
-      </a>
-      <input
-        type="search"
-        placeholder="Filter sessions"
-        aria-label="Filter sessions"
-        onInput={(event) => setFilter(event.currentTarget.value)}
-      />
-      <nav aria-label="Sessions">
-        {list(families.get("")) ??
-          (sessions && <p class="empty">{filter ? "No title matches." : "No sessions yet."}</p>)}
-        {hasMore && (
-          <button class="quiet" onClick={() => attempt(client.loadMoreSessions())}>
-            Show older sessions
-          </button>
-        )}
-      </nav>
-      <Footer />
-    </div>
-  )
-}
+export const Sidebar = ({ current, onLeave }: { current: string | undefined; onLeave: () => void }) => (
+  <div class="sidebar">
+    <p class="brand">
+      <img src="console/icon.svg" alt="" /> keelson
+    </p>
+    <a class="button" href={home} onClick={onLeave}>
+      <Icon name="plus" /> New session
+    </a>
+    <SessionList current={current} onLeave={onLeave} />
+    <Footer />
+  </div>
+)

@@ -20,7 +20,7 @@ import { taskBody, ToolCall } from "./tool-call.js"
 
 interface Props {
   readonly message: P.Message
-  /** Present if this window sent it. */
+  /** What became of it, if it is a prompt. */
   readonly status: Submission["status"] | undefined
   /** Whether it is a shell line, which would go to the model if it were sent again as a prompt. */
   readonly shell: boolean

@@ -108,7 +108,7 @@ export const Transcript = ({ id, view, working }: { id: string; view: OpenSessio
             <Message
               key={message.info.id}
               message={message}
-              status={statuses.get(message.info.id)}
+              status={view.outcomes.get(message.info.id) ?? statuses.get(message.info.id)}
               compaction={compactionAt(messages, index, active)}
               shell={shellLines.has(message.info.id)}
               final={message.info === last}

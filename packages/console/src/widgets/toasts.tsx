@@ -1,6 +1,6 @@
 /** Short messages that leave by themselves. */
+import { inPlainWords } from "keelson/client"
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks"
-import { messageOf } from "../store.js"
 import { IconButton } from "./icon.js"
 
 interface Toast {
@@ -12,13 +12,15 @@ interface Toast {
 
 const shown = 3
 const lifetimeMillis = 7000
+/** A phone has no room to spare, so there a toast takes a row of the page instead of floating over it. */
+export const phone = matchMedia("(max-width: 760px)")
 const listeners = new Set<(toast: Toast) => void>()
 
 export const toast = (next: Toast): void => listeners.forEach((listener) => listener(next))
 
 /** Lets an action run, and says why if it fails. */
 export const attempt = (action: Promise<unknown>): void =>
-  void action.catch((error) => toast({ tone: "bad", title: "That did not work", body: messageOf(error) }))
+  void action.catch((error) => toast({ tone: "bad", title: "That did not work", body: inPlainWords(error) }))
 
 export const Toasts = () => {
   const [toasts, setToasts] = useState<ReadonlyArray<Toast>>([])
@@ -26,7 +28,9 @@ export const Toasts = () => {
   const remove = (gone: Toast) => setToasts((all) => all.filter((other) => other !== gone))
   useEffect(() => {
     const add = (next: Toast) => {
-      setToasts((all) => [...all, next].slice(-shown))
+      // News of a session takes the place of what was said of it before.
+      const stays = ({ link }: Toast) => link === undefined || link !== next.link
+      setToasts((all) => [...all.filter(stays), next].slice(-shown))
       setTimeout(remove, lifetimeMillis, next)
     }
     listeners.add(add)
@@ -35,7 +39,7 @@ export const Toasts = () => {
   // Shown anew, so that it lies above a dialog that opened since.
   useLayoutEffect(() => {
     ref.current?.togglePopover(false)
-    ref.current?.togglePopover(true)
+    ref.current?.togglePopover(!phone.matches)
   }, [toasts])
   return (
     <div class="toasts" ref={ref} popover="manual" aria-live="polite">
