@@ -49,7 +49,11 @@ it("delivers what was sent to a stopped server, once and in order, after its tab
 })
 
 it("holds what follows a refusal across a reload, and an edit keeps its place", async () => {
-  const { page, provider, log, send, press, sees } = await openConsole([[say("Busy"), gate("go")], say("Saved."), say("Dropped.")])
+  const { page, provider, log, send, press, sees } = await openConsole([
+    [say("Busy"), gate("go")],
+    say("Saved."),
+    say("Dropped."),
+  ])
   await send("work")
   await sees("Busy")
   await send("make a bakcup", "if_idle")
@@ -86,7 +90,10 @@ it("serves eight tabs with one connection, which passes on from one that closes 
   await send("work")
   await sees("Busy")
   const listeners = []
-  context.on("request", (request) => new URL(request.url()).pathname === "/event" && listeners.push(request.frame().page()))
+  context.on(
+    "request",
+    (request) => new URL(request.url()).pathname === "/event" && listeners.push(request.frame().page()),
+  )
   const tabs = []
   for (let count = 0; count < 8; count++) {
     tabs.push(await context.newPage())
@@ -110,7 +117,10 @@ it("serves eight tabs with one connection, which passes on from one that closes 
 
 it("lists an old session that needs you, and finds another by keyboard, with its marks", async () => {
   const { server, page, prompt, sees } = await openConsole([say("Long ago."), call("bash", { command: "echo hi" })])
-  const [ancient, asking] = [await post(server, "/session", { title: "Ancient" }), await post(server, "/session", { title: "Asking" })]
+  const [ancient, asking] = [
+    await post(server, "/session", { title: "Ancient" }),
+    await post(server, "/session", { title: "Asking" }),
+  ]
   await post(server, `/session/${ancient.id}/message`, { text: "from elsewhere" })
   await post(server, `/session/${asking.id}/prompt_async`, { text: "ask" })
   const list = page.getByRole("navigation")
@@ -135,7 +145,9 @@ it("asks to sign in again when the password has changed", async () => {
   const opened = await openConsole(undefined, { env: { KEELSON_SERVER_PASSWORD: "old" }, httpCredentials })
   const { page, sees } = opened
   await sees("Live", page)
-  await (await stopServer(opened))({ KEELSON_SERVER_PASSWORD: "new" })
+  await (
+    await stopServer(opened)
+  )({ KEELSON_SERVER_PASSWORD: "new" })
   await page.getByRole("button", { name: "Sign in again" }).waitFor()
   expect(await page.getByText("out of reach").count()).toBe(0)
 })
@@ -148,12 +160,18 @@ it("toasts in the window in focus, and never says Finished while a subagent asks
   const other = await context.newPage()
   await other.goto(page.url())
   await sees("Live", other)
+  await other.locator(".toasts").evaluate((toasts) => {
+    const titles = (globalThis.titles = [])
+    const note = () => titles.push(...Array.from(toasts.querySelectorAll("strong"), (title) => title.textContent))
+    new MutationObserver(note).observe(toasts, { childList: true })
+  })
   await page.evaluate(() => (document.hasFocus = () => false))
   await send("go")
   await sees("Needs you", other.locator(".toasts"))
   await provider.open("end")
   await sees("Sent.")
   await other.locator(".toast").waitFor({ state: "detached" })
+  expect(await other.evaluate("titles")).toEqual(["Needs you"])
   await press("Allow once")
   await sees("Finished", other.locator(".toasts"))
   expect(await page.getByRole("log").innerText()).toContain("All done.")

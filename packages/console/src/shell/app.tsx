@@ -10,6 +10,7 @@ import { phone, Toasts } from "../widgets/toasts.js"
 import { DeadEnd } from "./dead-end.js"
 import { Home } from "./home.js"
 import { announce } from "./notices.js"
+import { isListKey } from "./session-list.js"
 import { Sidebar } from "./sidebar.js"
 
 const Offline = () => {
@@ -40,7 +41,7 @@ const useListKeys = (setDrawer: (open: boolean) => void) => {
   useLayoutEffect(() => {
     const onKey = (event: KeyboardEvent) => {
       if (event.isComposing || document.querySelector("dialog[open]")) return
-      if (event.key.toLowerCase() === "k" && (event.ctrlKey || event.metaKey) && !event.shiftKey && !event.altKey) {
+      if (isListKey(event)) {
         setDrawer(phone.matches)
         setVisits((count) => count + 1)
       } else if (event.key === "Escape" && document.querySelector('[data-drawer="true"], .sidebar:focus-within')) {

@@ -11,6 +11,11 @@ import { useNow } from "../widgets/time.js"
 import { attempt } from "../widgets/toasts.js"
 
 const typingMillis = 200
+/** There Ctrl+K deletes to the end of a line. */
+const isMac = navigator.userAgent.includes("Mac")
+
+export const isListKey = ({ key, ctrlKey, metaKey, shiftKey, altKey }: KeyboardEvent): boolean =>
+  (isMac ? metaKey : ctrlKey) && !shiftKey && !altKey && key.toLowerCase() === "k"
 
 /** Brings the server's matches into the client's list, and says whatever keeps those from being all. */
 const useSearch = (filter: string): string | undefined => {
@@ -78,10 +83,10 @@ export const SessionList = ({ current, onLeave }: { current: string | undefined;
           type="search"
           placeholder="Filter sessions"
           aria-label="Filter sessions"
-          aria-keyshortcuts="Control+K Meta+K"
+          aria-keyshortcuts={isMac ? "Meta+K" : "Control+K"}
           onInput={(event) => setTyped(event.currentTarget.value)}
         />
-        <kbd aria-hidden="true">{/Mac/.test(navigator.userAgent) ? "⌘K" : "Ctrl K"}</kbd>
+        <kbd aria-hidden="true">{isMac ? "⌘K" : "Ctrl K"}</kbd>
       </label>
       <nav aria-label="Sessions">
         {list(families.get(""))}

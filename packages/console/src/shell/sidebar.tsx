@@ -17,7 +17,8 @@ const connections = {
 
 const Footer = () => {
   const connection = useClient((state) => state.connection)
-  const [label, tone] = connections[connection.type === "reconnecting" && connection.signedOut ? "signedOut" : connection.type]
+  const [label, tone] =
+    connections[connection.type === "reconnecting" && connection.signedOut ? "signedOut" : connection.type]
   const [permission, setPermission] = useState(notificationPermission)
   const [theme, setTheme] = useSaved("theme")
   useLayoutEffect(() => void (document.documentElement.dataset.theme = theme), [theme])
