@@ -91,6 +91,7 @@ export const standIn = Effect.fnUntraced(function* (activity = { position: 1, se
     client,
     stream,
     streams,
+    fetch,
     /** Another client of the same server. */
     another: (changes = {}) => KeelsonClient.make({ url: "http://stand-in.invalid", fetch, ...options, ...changes }),
     prompts: requests.prompt_async,

@@ -198,3 +198,38 @@ describe("the outbox", () => {
     }),
   )
 })
+
+it.effect("with neither locks nor storage, a shared client connects alone, sends, and says that nothing is saved", () =>
+  Effect.gen(function* () {
+    const forbid = () => Promise.reject(new DOMException("Access is denied", "SecurityError"))
+    const shelf = () => ({ all: forbid, add: forbid, replace: forbid, remove: forbid })
+    const window = { ...makeBrowser().window(), locks: { request: forbid }, shelf }
+    const world = yield* Effect.provideService(standIn(undefined, { shared: "ada" }), Windows, window)
+    yield* Effect.forkScoped(world.client.submit(sessionID, "backup"))
+    expect((yield* Queue.take(world.prompts)).body.text).toBe("backup")
+    yield* drain
+    expect(statusesOf(world)).toMatchObject([{ saved: false, saveProblem: expect.stringContaining("Access is denied") }])
+  }),
+)
+
+it.effect("a prompt that waits to start a session keeps the directory that it was written for", () =>
+  Effect.gen(function* () {
+    const { first, open, nextStream } = yield* start()
+    const [created, served] = [[], { directory: "/old" }]
+    const fetch = async (url, init) => {
+      if (url.pathname === "/path") return Response.json({ home: "", state: "", config: "", worktree: "", ...served })
+      if (url.pathname !== "/session" || init.method !== "POST") return first.fetch(url, init)
+      created.push(url.searchParams.get("directory"))
+      return Response.json(info())
+    }
+    const { client } = yield* open({ fetch })
+    yield* first.stream.cut
+    yield* Effect.forkScoped(client.start("drop"))
+    yield* drain
+    yield* first.close
+    served.directory = "/new"
+    yield* (yield* nextStream).greet()
+    yield* Queue.take(first.prompts)
+    expect(created).toEqual(["/old"])
+  }),
+)
