@@ -208,7 +208,9 @@ it.effect("with neither locks nor storage, a shared client connects alone, sends
     yield* Effect.forkScoped(world.client.submit(sessionID, "backup"))
     expect((yield* Queue.take(world.prompts)).body.text).toBe("backup")
     yield* drain
-    expect(statusesOf(world)).toMatchObject([{ saved: false, saveProblem: expect.stringContaining("Access is denied") }])
+    expect(statusesOf(world)).toMatchObject([
+      { saved: false, saveProblem: expect.stringContaining("Access is denied") },
+    ])
   }),
 )
 

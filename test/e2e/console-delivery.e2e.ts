@@ -41,7 +41,7 @@ it("delivers what was sent to a stopped server, once and in order, after its tab
   context.on("request", (request) => request.method() === "POST" && posts.push(request.postDataJSON().text ?? "create"))
   const tabs = [await context.newPage(), await context.newPage()]
   await Promise.all(tabs.map((tab) => tab.goto(address)))
-  for (const tab of tabs) await sees("SECOND", tab.getByRole("log"))
+  for (const tab of tabs) await sees(/Started|Steered/, tab.locator("article.prompt", { hasText: "SECOND" }))
   await sees("THIRD", tabs[0].getByRole("navigation"))
   expect(posts.filter((text) => /FIRST|SECOND/.test(text))).toEqual(["FIRST make a backup", "SECOND drop the table"])
   expect(posts).toHaveLength(4)
