@@ -2,6 +2,7 @@ export { type ApiClient, type ClientError, type ClientOptions, makeApi, Unreacha
 export { type ClientService, KeelsonClient } from "./client.js"
 export type { Catalog } from "./commands.js"
 export { type Client, connect } from "./connect.js"
+export type { Letter, Shelf } from "./shelf.js"
 export type * from "./state.js"
 export { type Shared, Windows } from "./windows.js"
 export { type WaitingRequest, waitingRequests } from "./requests.js"

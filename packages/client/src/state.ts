@@ -30,7 +30,7 @@ export interface Acceptance {
 }
 
 /** Set only if the client is `shared`. */
-interface Keeping {
+export interface Keeping {
   /** Whether it would outlive this window. */
   readonly saved?: boolean | undefined
   /** Why it could not be saved. It is still sent while this window stays open. */
