@@ -1,4 +1,4 @@
-import { inPlainWords, mentionAtEnd, mentionedFiles, mentionOf, meterOf, readTyped } from "keelson/client"
+import { draftFor, inPlainWords, mentionAtEnd, mentionedFiles, mentionOf, meterOf, readTyped } from "keelson/client"
 import { SessionBusy, TooLarge } from "keelson/protocol"
 import { expect, it } from "vitest"
 
@@ -12,6 +12,11 @@ it.each([
     { type: "prompt", text },
   ]),
 ])("reads the draft %j", (draft, typed) => expect(readTyped(draft, ["review"])).toEqual(typed))
+
+it.each(["!rm -rf build", "/review this", "/undo", "/etc/hosts is gone", "!!! no", "plain"])(
+  "the prompt %j is still a prompt when it comes back to a draft",
+  (text) => expect(readTyped(draftFor({ text }), ["review", "undo"])).toEqual({ type: "prompt", text }),
+)
 
 it("attaches each known file that is mentioned, once, whatever its name or the punctuation after it", () => {
   const known = ["a.ts", "my notes/50% #1?.md", "b.ts", "c.ts"]

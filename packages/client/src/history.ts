@@ -40,28 +40,35 @@ const promptOf = ({ info, parts }: P.Message): P.Prompt => ({
 })
 
 export const makeHistory = (api: ApiClient, overview: Overview, submit: Submit): History => {
-  const latestPrompt = Effect.fnUntraced(function* (sessionID: string): Effect.fn.Return<P.Message, ClientError> {
+  /** It reads from the newest message, since only a reply tells a shell line from a prompt that starts with `!`. */
+  const find = Effect.fnUntraced(function* (sessionID: string, messageID: string | undefined) {
+    const shellLines = new Set<string>()
     let before: string | undefined
     do {
       const page = yield* call(api.session.messages({ params: { sessionID }, query: { limit: 50, before } }))
-      const found = page.body.findLast(isPrompt)
-      if (found) return found
+      for (const message of page.body.toReversed()) {
+        const { info } = message
+        if (info.role === "assistant" && info.shell) shellLines.add(info.parentID)
+        if (messageID === undefined ? !isPrompt(message) : info.id !== messageID) continue
+        const given = promptOf(message)
+        const prompt: P.Prompt = shellLines.has(info.id) ? { shell: given.text?.slice(1), agent: info.agent } : given
+        return { id: info.id, prompt }
+      }
       before = page.headers["x-next-cursor"]
     } while (before !== undefined)
-    return yield* new P.NotFound({ message: "There is nothing to undo." })
+    return yield* new P.NotFound({
+      message: messageID ? "That prompt is no longer here." : "There is nothing to undo.",
+    })
   })
 
-  const find = (sessionID: string, messageID: string | undefined) =>
-    messageID === undefined ? latestPrompt(sessionID) : call(api.session.message({ params: { sessionID, messageID } }))
-
-  const revert = (sessionID: string, { info }: P.Message) =>
-    overview.learnFrom(call(api.rewind.revert({ params: { sessionID }, payload: { messageID: info.id } })))
+  const revert = (sessionID: string, messageID: string) =>
+    overview.learnFrom(call(api.rewind.revert({ params: { sessionID }, payload: { messageID } })))
 
   return {
     undo: Effect.fnUntraced(function* (sessionID: string, messageID?: string) {
-      const message = yield* find(sessionID, messageID)
-      yield* revert(sessionID, message)
-      return promptOf(message)
+      const { id, prompt } = yield* find(sessionID, messageID)
+      yield* revert(sessionID, id)
+      return prompt
     }),
     redo: Effect.fnUntraced(function* (sessionID: string) {
       const params = { sessionID }
@@ -70,12 +77,13 @@ export const makeHistory = (api: ApiClient, overview: Overview, submit: Submit):
       yield* overview.learnFrom(call(api.rewind.unrevert({ params })))
     }),
     regenerate: Effect.fnUntraced(function* (sessionID: string, { messageID, text, model }: Again = {}) {
-      const message = yield* find(sessionID, messageID)
-      const first = promptOf(message)
+      const { id, prompt: first } = yield* find(sessionID, messageID)
+      if (first.shell !== undefined)
+        return yield* new P.InvalidInput({ message: "That was a shell line, which has no reply to regenerate." })
       const prompt = { ...first, text: text ?? first.text, model }
       if (!prompt.text?.trim() && !prompt.parts?.length)
         return yield* new P.InvalidInput({ message: "There is no prompt to send again." })
-      yield* revert(sessionID, message)
+      yield* revert(sessionID, id)
       return yield* submit(sessionID, prompt)
     }),
     retry: (sessionID, { model } = {}) => submit(sessionID, { text: "Continue.", model }),

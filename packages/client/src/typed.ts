@@ -1,5 +1,5 @@
 /** What a person's draft asks for: a prompt with its `@file` mentions, a `/command`, or a `!command`. */
-import type { PromptPart } from "keelson/protocol"
+import type { Prompt, PromptPart } from "keelson/protocol"
 
 export type Typed =
   | { readonly type: "prompt"; readonly text: string }
@@ -18,6 +18,12 @@ export const readTyped = (draft: string, commandNames: ReadonlyArray<string>): T
   if (name !== undefined && commandNames.includes(name)) return { type: "command", name, args }
   if (name !== undefined && args === "" && /^[\w:-]+$/.test(name)) return { type: "unknown", name }
   return { type: "prompt", text: draft }
+}
+
+/** The draft that `readTyped` reads as this prompt, so that text which comes back to a draft never turns into a command. */
+export const draftFor = ({ text = "", shell }: Pick<Prompt, "text" | "shell">): string => {
+  if (shell !== undefined) return `!${shell}`
+  return readTyped(text, []).type === "shell" || /^\s*\/[\w:-]+(?:\s|$)/.test(text) ? `\\${text.trim()}` : text
 }
 
 const mention = /(?<![^\s([])@(?:"([^"\n]+)"|([^\s"#]*[^\s"#.,;:!?)\]]))(?:#L?(\d+)(?:-L?(\d+))?)?/g

@@ -1,7 +1,7 @@
 /** The commands that start with a slash. */
 import { homedir } from "node:os"
 import * as Effect from "effect/Effect"
-import { mentionOf, type Submission, type Typed, waitingRequests } from "keelson/client"
+import { draftFor, mentionOf, type Submission, type Typed, waitingRequests } from "keelson/client"
 import { type Delivery, formatModelRef, parseModelRef, type SessionInfo } from "keelson/protocol"
 import { attachFile } from "../attachments.js"
 import { plainJson, plainText } from "../terminal/plain-text.js"
@@ -83,7 +83,9 @@ const pickQueued = (controls: Controls): void => {
   const choices = inputs.map((input) => ({
     label: queuedText(input),
     choose: () =>
-      client.withdraw(sessionID, input.messageID).then(() => controls.restoreDraft(plainText(queuedText(input)))),
+      client
+        .withdraw(sessionID, input.messageID)
+        .then(() => controls.restoreDraft(draftFor({ text: plainText(queuedText(input)) }))),
   }))
   controls.pick("Take a prompt back into the draft", choices)
 }
@@ -105,8 +107,8 @@ const listDecisions = async (controls: Controls): Promise<void> => {
 /** Mentioned files are found again in the text, so only what was attached is kept apart. */
 const undo = async (controls: Controls): Promise<void> => {
   const { conversation } = controls
-  const { text = "", parts = [] } = await conversation.client.undo(storedID(controls))
-  controls.restoreDraft(plainText(text))
+  const { text = "", shell, parts = [] } = await conversation.client.undo(storedID(controls))
+  controls.restoreDraft(draftFor({ text: plainText(text), shell: shell && plainText(shell) }))
   for (const part of parts) {
     if (part.type === "file" && !text.includes(mentionOf(part.filename ?? ""))) conversation.attached.push(part)
   }
@@ -120,7 +122,7 @@ const sendAgain =
     const { messageID, draft, status }: Submission = await client[method](sessionID, { model })
     if (status.type !== "refused") return
     client.dismiss(sessionID, messageID)
-    controls.restoreDraft(plainText(draft.text ?? ""))
+    controls.restoreDraft(draftFor({ text: plainText(draft.text ?? "") }))
     throw new Error(`Not sent: ${status.problem.message}`)
   }
 

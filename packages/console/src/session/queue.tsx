@@ -1,4 +1,5 @@
 /** Prompts that wait their turn or their time. */
+import { draftFor } from "keelson/client"
 import type * as P from "keelson/protocol"
 import { useLayoutEffect, useRef } from "preact/hooks"
 import { isComposing } from "../deliberate.js"
@@ -30,7 +31,7 @@ const Editor = ({ id, input, text, setText }: EditorProps) => {
   const close = () => setText(undefined)
   const keep = async () => {
     if (input) await client.editQueued(id, input.messageID, { text, parts: filesIn(input) })
-    else restoreDraft(id, { text })
+    else restoreDraft(id, { text: draftFor({ text }) })
     close()
   }
   const onKey = (event: KeyboardEvent) => {

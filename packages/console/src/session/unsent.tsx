@@ -1,5 +1,5 @@
 /** Prompts that the server does not have yet: refused, held behind one that was, or waiting for the server. */
-import { inPlainWords, type Submission } from "keelson/client"
+import { draftFor, inPlainWords, type Submission } from "keelson/client"
 import type * as P from "keelson/protocol"
 import { useLayoutEffect, useRef, useState } from "preact/hooks"
 import { client, useClient } from "../store.js"
@@ -104,7 +104,7 @@ const Line = ({ line, composer }: { line: ReadonlyArray<Submission>; composer: s
   const waiting = line.filter(({ status }) => status.type === "pending")
   const [saveProblem] = line.flatMap(({ status }) => (status.type === "accepted" ? [] : (status.saveProblem ?? [])))
   const takeBack = (submission: Submission) => () => {
-    restoreDraft(composer, submission.draft)
+    restoreDraft(composer, { ...submission.draft, text: draftFor(submission.draft) })
     void discard(submission)
   }
   return (

@@ -1,5 +1,5 @@
 /** Going back in a session: undo and redo, editing a sent prompt, and asking for the last reply again. */
-import { inPlainWords } from "keelson/client"
+import { draftFor, inPlainWords } from "keelson/client"
 import type * as P from "keelson/protocol"
 import { useLayoutEffect, useRef, useState } from "preact/hooks"
 import { isComposing } from "../deliberate.js"
@@ -30,7 +30,7 @@ const isUntouched = (id: string): boolean => load(`draft:${id}`) === load(`undon
 export const undo = async ({ sessionID, id }: { sessionID: string; id?: string }): Promise<void> => {
   const prompt = await client.undo(sessionID, id)
   const untouched = load(`draft:${sessionID}`) === "" || isUntouched(sessionID)
-  restoreDraft(sessionID, prompt)
+  restoreDraft(sessionID, { ...prompt, text: draftFor(prompt) })
   save(`undone:${sessionID}`, untouched ? load(`draft:${sessionID}`) : "")
 }
 
@@ -96,7 +96,7 @@ export const PromptEditor = ({ info, close }: { info: P.MessageInfo; close: () =
   const rescue = () => {
     const typed = load(rewriteKey(info))
     if (sending.current || typed === "" || !isGone(info)) return
-    restoreDraft(info.sessionID, { text: typed })
+    restoreDraft(info.sessionID, { text: draftFor({ text: typed }) })
     setText("")
   }
   useLayoutEffect(() => {
