@@ -157,6 +157,8 @@ const everywhere = {
   "the types check without Bun's": typesCheck("node"),
   [`keelson/engine runs on Node ${process.versions.node}`]: (project) =>
     answers(project, process.execPath, "out/use-engine.js"),
+  [`keelson/client sends a prompt on Node ${process.versions.node}`]: (project) =>
+    assert.equal(run(project, userEnv, process.execPath, "out/use-client.js").trim(), "accepted"),
 }
 
 const withBun = {

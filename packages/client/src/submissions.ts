@@ -164,7 +164,8 @@ export const makeSubmissions = Effect.fnUntraced(function* (options: Options) {
   const mirror = (): void => {
     const [before, letters] = [mirrored, outbox.letters()]
     mirrored = new Map(letters.map((letter) => [letter.messageID, letter]))
-    for (const [sessionID, line] of Map.groupBy(letters, (letter) => letter.sessionID)) {
+    for (const sessionID of new Set(letters.map((letter) => letter.sessionID))) {
+      const line = letters.filter((letter) => letter.sessionID === sessionID)
       // A shared outbox has the last word on order, since other windows write to it too.
       let entries = without(sentTo(sessionID), ({ messageID }) => patient && mirrored.has(messageID))
       for (const entry of line.map(toSent))
