@@ -25,7 +25,7 @@ const withoutJargon = (message: string): string => {
 
 /** Takes a `Problem`, or whatever one of the client's calls rejected with. */
 export const inPlainWords = (problem: unknown): string => {
-  if (!Predicate.isObject(problem) && !(problem instanceof Error)) return String(problem)
+  if (!Predicate.isObject(problem)) return String(problem)
   const tag = String(Reflect.get(problem, "_tag") ?? Reflect.get(problem, "tag"))
   return sentences.get(tag) ?? withoutJargon(String(problem.message))
 }

@@ -4,9 +4,6 @@ import { type Catalog, type Client, inPlainWords, type ProjectCommand, type Sess
 import type { Delivery, ModelRef, SessionInfo, Status } from "keelson/protocol"
 import type { Attached } from "../attachments.js"
 
-export const messageOf = (error: unknown): string =>
-  Predicate.hasProperty(error, "message") && Predicate.isString(error.message) ? error.message : String(error)
-
 /** It was typed before an earlier prompt was refused, and may depend on that one. */
 export class HeldBack extends Error {}
 

@@ -4,7 +4,6 @@ import * as Predicate from "effect/Predicate"
 import type { Client, ClientState } from "keelson/client"
 import { CommandFailed } from "../exit.js"
 import { parseAddress, type SessionOptions } from "../session-options.js"
-import { messageOf } from "./conversation.js"
 
 export interface Endpoint {
   readonly url: string
@@ -12,6 +11,9 @@ export interface Endpoint {
   /** Hears of each session that the person opens. */
   readonly onOpen?: (sessionID: string) => void
 }
+
+const messageOf = (error: unknown): string =>
+  Predicate.hasProperty(error, "message") && Predicate.isString(error.message) ? error.message : String(error)
 
 const refuse = (message: string) => Effect.fail(new CommandFailed({ message }))
 

@@ -56,7 +56,7 @@ const stepWork = (run: Run, step: Step): ReadonlyArray<Work> => {
   }
 }
 
-/** Of the calls that have neither begun nor asked anything. The rest come up as these do, so a wide reply costs no more a call. */
+/** Of the calls that have neither begun nor asked anything. The rest come up as these do, and have no fiber until then. */
 const mostInLine = 64
 
 const callsInHand = (calls: ReadonlyArray<Call>): ReadonlyArray<Call> => {
