@@ -26,6 +26,12 @@ export const age = (millis: number): string => {
 export const promptText = ({ text, parts = [] }: Pick<P.Prompt, "text" | "parts">): string =>
   [text ?? [], parts.flatMap((part) => (part.type === "text" ? [part.text] : []))].flat().join("\n")
 
+export const isWritten = (part: P.PromptPart): boolean => part.type === "text" && !part.synthetic
+
+/** A prompt's text, without what a program added to it. */
+export const writtenText = ({ text, parts }: Pick<P.Prompt, "text" | "parts">): string =>
+  promptText({ text, parts: parts?.filter(isWritten) })
+
 /** The last two parts of each path, or as many more as it takes to tell it from the others. */
 export const fileLabels = (paths: ReadonlyArray<string>): ReadonlyArray<string> => {
   const endings = paths.map((path) => path.split(/[\\/]/).map((_, index, parts) => parts.slice(-index - 1).join("/")))

@@ -1,7 +1,7 @@
 /** What waits in a session's composer. The start page's has the id "". */
 import type * as P from "keelson/protocol"
 import { useSyncExternalStore } from "preact/compat"
-import { promptText } from "../format.js"
+import { writtenText } from "../format.js"
 import { load, save, useSaved } from "../saved.js"
 
 export type Attached = Extract<P.PromptPart, { type: "file" }>
@@ -52,8 +52,7 @@ export const clearDraft = (id: string): void => removeFromDraft(id, draftOf(id))
 
 /** Puts a prompt back in the composer, with its attachments, ahead of whatever is there. */
 export const restoreDraft = (id: string, { text, parts = [] }: Pick<P.Prompt, "text" | "parts">): void => {
-  const written = promptText({ text, parts: parts.filter((part) => part.type === "text" && !part.synthetic) })
-  save(`draft:${id}`, [written, load(`draft:${id}`)].filter(Boolean).join("\n\n"))
+  save(`draft:${id}`, [writtenText({ text, parts }), load(`draft:${id}`)].filter(Boolean).join("\n\n"))
   // A file that was named with `@` is still named in the text.
   const files = parts.filter((part) => part.type === "file").filter(({ url }) => !url.startsWith("file:"))
   setFiles(id, [...files, ...filesOf(id)])

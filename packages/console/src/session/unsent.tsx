@@ -2,6 +2,7 @@
 import { draftFor, inPlainWords, type Submission } from "keelson/client"
 import type * as P from "keelson/protocol"
 import { useLayoutEffect, useRef, useState } from "preact/hooks"
+import { isWritten, writtenText } from "../format.js"
 import { client, useClient } from "../store.js"
 import { Action } from "../widgets/action.js"
 import { Icon } from "../widgets/icon.js"
@@ -15,14 +16,9 @@ export const isUnsent = ({ status }: Submission): boolean =>
 const isStranded = ({ status }: Submission): boolean =>
   status.type === "refused" && ["SessionNotFound", "OtherServer"].includes(status.problem.tag)
 
-const isWritten = (part: P.PromptPart) => part.type === "text" && !part.synthetic
-
-const wordsOf = ({ text, parts = [] }: P.Prompt): string =>
-  [text ?? [], parts.flatMap((part) => (part.type === "text" && isWritten(part) ? part.text : []))].flat().join("\n")
-
 const summaryOf = (draft: P.Prompt): string => {
   const files = (draft.parts ?? []).flatMap((part) => (part.type === "file" ? `[${part.filename ?? part.mime}]` : []))
-  return [wordsOf(draft), ...files].join(" ").trim()
+  return [writtenText(draft), ...files].join(" ").trim()
 }
 
 const discard = async ({ sessionID, messageID }: Submission) => client.dismiss(sessionID, messageID)
@@ -35,7 +31,7 @@ const resend = async ({ sessionID, messageID }: Submission, edited?: P.Prompt) =
 /** Edits in place, since a prompt taken back to the composer would fall behind those that it holds. */
 const Editor = ({ submission, close }: { submission: Submission; close: () => void }) => {
   const { draft } = submission
-  const [text, setText] = useState(wordsOf(draft))
+  const [text, setText] = useState(writtenText(draft))
   const field = useRef<HTMLTextAreaElement>(null)
   useLayoutEffect(() => field.current?.focus(), [])
   const parts = draft.parts?.filter((part) => !isWritten(part))
