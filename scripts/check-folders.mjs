@@ -1,5 +1,5 @@
-// Fails if imports go round in a circle among a package's files, types included, or if a folder of the
-// engine imports one that is not above it.
+// Fails if imports go round in a circle among a package's files or its folders, types included, or if a
+// folder of the engine imports one that is not above it.
 import { readdirSync, readFileSync } from "node:fs"
 import { dirname, join, sep } from "node:path"
 
@@ -31,16 +31,27 @@ for (const { file, target } of imports)
   if (file.startsWith(engine) && target.startsWith(engine) && rank(target) > rank(file))
     faults.push(`${file}: imports ${target}, which comes after it`)
 
-const asImported = (file) => file.replace(/\.tsx?$/, ".js")
-const uses = new Map(files.map((file) => [asImported(file), importsOf(file)]))
-const seen = new Set()
-const visit = (path, trail) => {
-  if (trail.includes(path)) faults.push(`Circle: ${[...trail.slice(trail.indexOf(path)), path].join(" → ")}`)
-  if (seen.has(path)) return
-  seen.add(path)
-  for (const { target } of uses.get(path) ?? []) visit(target, [...trail, path])
+/** `unitOf` says what a path counts as. Imports inside one unit are no circle. */
+const findCircles = (among, unitOf) => {
+  const uses = new Map(among.map(({ file }) => [unitOf(file), new Set()]))
+  for (const { file, target } of among) uses.get(unitOf(file)).add(unitOf(target))
+  const seen = new Set()
+  const visit = (unit, trail) => {
+    if (trail.includes(unit)) faults.push(`Circle: ${[...trail.slice(trail.indexOf(unit)), unit].join(" → ")}`)
+    if (seen.has(unit)) return
+    seen.add(unit)
+    for (const next of uses.get(unit) ?? []) if (next !== unit) visit(next, [...trail, unit])
+  }
+  for (const unit of uses.keys()) visit(unit, [])
 }
-for (const path of uses.keys()) visit(path, [])
+const asImported = (file) => file.replace(/\.tsx?$/, ".js")
+const topFolder = (file) => join(...asImported(file).split(sep).slice(0, 4))
+findCircles(imports, asImported)
+// The store's `sqlite` offers what its `copy` does, and `copy` reads SQLite.
+findCircles(
+  imports.filter(({ file }) => !file.startsWith(join("packages", "store", sep))),
+  topFolder,
+)
 
 for (const fault of faults) console.error(fault)
 process.exit(faults.length > 0 ? 1 : 0)

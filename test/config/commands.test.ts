@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process"
 import { expect, it } from "vitest"
-import { fill } from "../../packages/host/src/project/template.js"
+import { fill } from "../../packages/host/src/templates/template.js"
 import { load } from "./scratch.js"
 
 const skill = (description, more = "") => `---\ndescription: ${description}\n${more}---\nDo it well.`

@@ -4,7 +4,7 @@ import { tmpdir } from "node:os"
 import { dirname, join } from "node:path"
 import { Effect } from "effect"
 import { onTestFinished } from "vitest"
-import { loadConfig } from "../../packages/host/src/config/load.js"
+import { loadConfig } from "../../packages/host/src/load-config.js"
 
 type Files = Record<string, string | Uint8Array | object>
 

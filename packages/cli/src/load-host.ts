@@ -1,7 +1,7 @@
 /** Loads the host of the current directory. */
 import * as Effect from "effect/Effect"
 import { Host, type HostOptions, UntrustedProject } from "keelson/host"
-import { askForTrust } from "./manage/trust.js"
+import { askForTrust } from "./trust.js"
 import { printError } from "./terminal/output.js"
 import { plainText } from "./terminal/plain-text.js"
 import { version } from "./version.js"

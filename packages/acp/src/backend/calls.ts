@@ -3,6 +3,7 @@ import type { ToolCallUpdate, ToolKind } from "@agentclientprotocol/sdk"
 import * as Predicate from "effect/Predicate"
 import * as TextDiff from "effect/TextDiff"
 import type { BackendCall, BackendCallResult } from "keelson/engine"
+import { fieldAt } from "../field-at.js"
 
 export type Call = ToolCallUpdate & {
   /** What codex-acp has streamed from a command. */
@@ -21,9 +22,6 @@ const toolNames: Partial<Record<ToolKind, string>> = {
 
 const maxPrinted = 1_000_000
 const maxDiffLength = 100_000
-
-export const fieldAt = (value: unknown, ...path: ReadonlyArray<string>): unknown =>
-  path.reduce((parent, name) => (Predicate.isObject(parent) ? parent[name] : undefined), value)
 
 export const patched = (call: Call | undefined, patch: ToolCallUpdate): Call => {
   const given = Object.entries(patch).filter(([, value]) => Predicate.isNotNullish(value))

@@ -1,9 +1,7 @@
 /** Reads an agent's JSON-RPC error as a failure. Only named fields are taken from its `data`, never the whole. */
-import type { SessionUpdate } from "@agentclientprotocol/sdk"
 import * as Predicate from "effect/Predicate"
 import { type Failure, FailureTag } from "keelson/protocol"
 import type { TransportFailed } from "../client/transport.js"
-import { fieldAt } from "./calls.js"
 
 export type Stage =
   | "connect"
@@ -126,20 +124,6 @@ export const fromRpcError = (stage: Stage, { code, message, data }: RpcError): F
     undiagnosed: bare || undefined,
   }
 }
-
-/** The one sign that codex-acp gives of a false success. The text that follows it is the error. */
-export const marksFailure = (update: SessionUpdate): boolean =>
-  update.sessionUpdate === "session_info_update" &&
-  fieldAt(update, "_meta", "codex", "threadStatus", "type") === "systemError"
-
-/** codex-acp ends some failed turns as successes, with the error's words as the reply and no code. */
-export const falseSuccess = (text: string): Failure => ({
-  _tag: "UnknownFailure",
-  stage: "prompt",
-  rule: "false-success",
-  message: text.trim() || "The agent's turn failed, and it gave no reason.",
-  undiagnosed: true,
-})
 
 export const unusable = (stage: Stage, message: string, advice?: string): Failure => ({
   _tag: "InvalidRequest",

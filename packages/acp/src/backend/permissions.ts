@@ -5,7 +5,8 @@ import * as Predicate from "effect/Predicate"
 import * as Struct from "effect/Struct"
 import type { Access, CallSite, Tool } from "keelson/engine"
 import type { Metadata } from "keelson/protocol"
-import { type Call, commandOf, describeCall, diffOf, fieldAt, pathsOf } from "./calls.js"
+import { fieldAt } from "../field-at.js"
+import { type Call, commandOf, describeCall, diffOf, pathsOf } from "./calls.js"
 
 /** A call of a built-in tool that would need the same permission. */
 type Likeness = readonly [tool: string, subject: string, input: Metadata]

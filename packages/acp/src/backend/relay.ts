@@ -2,8 +2,8 @@
 import type { ContentBlock, SessionUpdate, ToolCallUpdate } from "@agentclientprotocol/sdk"
 import * as Effect from "effect/Effect"
 import type { BackendTurn } from "keelson/engine"
+import { marksFailure } from "../client/false-success.js"
 import { type Call, describeCall, patched, resultOf } from "./calls.js"
-import { marksFailure } from "./failures.js"
 
 const textOf = (block: ContentBlock): string => {
   if (block.type === "text") return block.text

@@ -3,7 +3,7 @@ import * as Acp from "@agentclientprotocol/sdk"
 import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
-import { falseSuccess, marksFailure } from "../backend/failures.js"
+import { falseSuccess, marksFailure } from "./false-success.js"
 import { type AgentTarget, openTransport, type TransportFailed } from "./transport.js"
 
 export type Decision = "allow" | "deny"

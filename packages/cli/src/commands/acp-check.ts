@@ -1,7 +1,7 @@
 /** `keelson acp check`. */
 import * as Command from "effect/cli/Command"
 import * as Effect from "effect/Effect"
-import { requestTimeout, targetFlags, transport, wholeNumber } from "../acp/target-flags.js"
+import { requestTimeout, targetFlags, transport, wholeNumber } from "./acp-flags.js"
 import { optionalText, toggle } from "./flags.js"
 
 const flags = {

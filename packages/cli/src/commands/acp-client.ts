@@ -2,7 +2,7 @@
 import * as Command from "effect/cli/Command"
 import * as Flag from "effect/cli/Flag"
 import * as Effect from "effect/Effect"
-import { repeatable, requestTimeout, targetFlags, transport } from "../acp/target-flags.js"
+import { repeatable, requestTimeout, targetFlags, transport } from "./acp-flags.js"
 import { optionalText, toggle } from "./flags.js"
 
 const implementation = Effect.promise(() => import("../acp/client.js"))

@@ -2,7 +2,7 @@
 import { draftFor } from "keelson/client"
 import { load, save } from "../saved.js"
 import { client } from "../store.js"
-import { review } from "../transcript/review.js"
+import { review } from "./review.js"
 import { clearDraft, restoreDraft } from "./draft.js"
 
 /** Whether the composer holds only what undo put there, which redo may then take out again. */

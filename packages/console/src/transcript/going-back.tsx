@@ -10,7 +10,7 @@ import { redo } from "../session/undo.js"
 import { client, useClient, useLoaded } from "../store.js"
 import { Action } from "../widgets/action.js"
 import { Icon } from "../widgets/icon.js"
-import { review } from "./review.js"
+import { review } from "../session/review.js"
 
 /** A refusal stays beside the control that met it, until the next try. */
 export const useRefusal = () => {

@@ -1,5 +1,5 @@
 /** Finds the files that configure a directory, from the farthest to the nearest. */
-import { existsSync, readdirSync } from "node:fs"
+import { existsSync, globSync, readdirSync } from "node:fs"
 import { homedir } from "node:os"
 import { dirname, isAbsolute, join, resolve } from "node:path"
 import * as Effect from "effect/Effect"
@@ -106,3 +106,11 @@ export const discover = Effect.fnUntraced(function* (directory: string, env: Env
   }
   return { sources, passedOver }
 })
+
+export const filesMatching = (folder: string, pattern: string): ReadonlyArray<string> => {
+  if (existsSync(resolve(folder, pattern))) return [resolve(folder, pattern)]
+  if (!/[*?[{]/.test(pattern)) return []
+  return globSync(pattern, { cwd: folder, exclude: ["**/node_modules/**"] })
+    .map((file) => resolve(folder, file))
+    .toSorted()
+}

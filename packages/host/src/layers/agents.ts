@@ -1,23 +1,15 @@
 /** Builds the `Agents` service, with the text that follows every prompt: `AGENTS.md` or `CLAUDE.md`, and what the config names. */
-import { existsSync, globSync } from "node:fs"
-import { join, resolve } from "node:path"
+import { existsSync } from "node:fs"
+import { join } from "node:path"
 import * as Cache from "effect/Cache"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { Agents } from "keelson/engine"
 import type { Config } from "../config/config.js"
-import { expandHome, homeOf, projectFolders, userFolders } from "../config/discover.js"
+import { expandHome, filesMatching, homeOf, projectFolders, userFolders } from "../config/discover.js"
 import type { Env } from "../config/document.js"
 import { readText } from "../config/text.js"
 import { agentsWithBackends } from "./backends.js"
-
-export const matches = (folder: string, pattern: string): ReadonlyArray<string> => {
-  if (existsSync(resolve(folder, pattern))) return [resolve(folder, pattern)]
-  if (!/[*?[{]/.test(pattern)) return []
-  return globSync(pattern, { cwd: folder, exclude: ["**/node_modules/**"] })
-    .map((file) => resolve(folder, file))
-    .toSorted()
-}
 
 const filesFor = (patterns: ReadonlyArray<string>, env: Env, directory: string | undefined): ReadonlySet<string> => {
   const project = directory === undefined ? [] : projectFolders(directory)
@@ -28,7 +20,7 @@ const filesFor = (patterns: ReadonlyArray<string>, env: Env, directory: string |
   )
   const local = project.flatMap((folder) => first(join(folder, "AGENTS.md"), join(folder, "CLAUDE.md")))
   const named = patterns.flatMap((pattern) =>
-    [...userFolders(env), ...project].flatMap((folder) => matches(folder, expandHome(pattern, env))),
+    [...userFolders(env), ...project].flatMap((folder) => filesMatching(folder, expandHome(pattern, env))),
   )
   return new Set([...user, ...local, ...named])
 }

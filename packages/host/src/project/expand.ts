@@ -11,7 +11,7 @@ import { type Command, folderNote } from "../config/commands.js"
 import type { Config } from "../config/config.js"
 import { expandHome } from "../config/discover.js"
 import type { Env } from "../config/document.js"
-import { fill } from "./template.js"
+import { fill } from "../templates/template.js"
 
 const refuse = (message: string) => new InvalidInput({ message })
 

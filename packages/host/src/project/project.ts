@@ -14,7 +14,7 @@ import type { Env } from "../config/document.js"
 import { screenFor } from "../config/secrets.js"
 import { toolEnv } from "../layers/tool-env.js"
 import { commandsForPeople, makeExpand } from "./expand.js"
-import { placeholdersIn } from "./template.js"
+import { placeholdersIn } from "../templates/template.js"
 
 /** Nothing if the head is detached, or Git is not installed. */
 const branchIn = (cwd: string, env: Env) =>

@@ -8,7 +8,7 @@ import * as Option from "effect/Option"
 import * as Result from "effect/Result"
 import * as Schema from "effect/Schema"
 import { loadCommands } from "../config/commands.js"
-import { expandHome, homeOf, projectFolders, type Source, userFolders } from "../config/discover.js"
+import { expandHome, filesMatching, homeOf, projectFolders, type Source, userFolders } from "../config/discover.js"
 import type { Document } from "../config/document.js"
 import { named } from "../config/fields.js"
 import { parseJsonc } from "../config/jsonc.js"
@@ -20,8 +20,7 @@ import type { Settings } from "../config/settings.js"
 import { respell } from "../config/spellings.js"
 import { fileOf, quoteBare } from "../config/substitute.js"
 import { readText } from "../config/text.js"
-import { matches } from "../layers/agents.js"
-import { fill } from "../project/template.js"
+import { fill } from "../templates/template.js"
 import { referenceWishes, settingWishes, type Wish } from "./wishes.js"
 
 export interface TrustRequest {
@@ -78,7 +77,7 @@ export const requestsOf = Effect.fnUntraced(function* (
     if (typeof pattern !== "string") return []
     // What such a pattern finds is not the project's, and may be more tomorrow.
     if (/^[~$/\\]|^\w+:|\.\./.test(pattern)) return [{ text: `take instructions from ${pattern}` }]
-    return reads([...userFolders(env), ...folders].flatMap((folder) => matches(folder, pattern)))
+    return reads([...userFolders(env), ...folders].flatMap((folder) => filesMatching(folder, pattern)))
   }
 
   for (const document of documents) {
@@ -94,7 +93,7 @@ export const requestsOf = Effect.fnUntraced(function* (
     add(file, isProse ? reads([file]) : referenceWishes(document, contentOf))
   }
   for (const file of folders.flatMap((folder) => [join(folder, "AGENTS.md"), join(folder, "CLAUDE.md")]))
-    if (realPath(file) !== file) add(file, reads(matches(dirname(file), file)))
+    if (realPath(file) !== file) add(file, reads(filesMatching(dirname(file), file)))
   for (const { name, file, template } of (yield* loadCommands(documents.map(commandsIn), place)).commands) {
     if (own.some((folder) => isWithin(folder, file) && !isWithin(folder, directory))) continue
     const { shell, mentions } = fill(template, "")

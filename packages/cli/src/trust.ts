@@ -3,10 +3,10 @@ import { relative } from "node:path"
 import * as Effect from "effect/Effect"
 import type { TrustRequest } from "keelson/host"
 import { Trust } from "#internal/host"
-import { CommandFailed } from "../exit.js"
-import { askLine, canAsk } from "../terminal/ask.js"
-import { print, printError } from "../terminal/output.js"
-import { visibleText } from "../terminal/plain-text.js"
+import { CommandFailed } from "./exit.js"
+import { askLine, canAsk } from "./terminal/ask.js"
+import { print, printError } from "./terminal/output.js"
+import { visibleText } from "./terminal/plain-text.js"
 
 const oneLine = (text: string) => visibleText(text).replaceAll("\n", "\\n")
 

@@ -3,18 +3,18 @@ import * as Effect from "effect/Effect"
 import { defaultLimits } from "keelson/engine"
 import { parseModelRef } from "#internal/protocol"
 import { isPrivateHostEntry } from "#internal/tools"
-import { grant, isTrusted, UntrustedProject } from "../trust/records.js"
-import { requestsOf } from "../trust/requests.js"
-import { resolveAgents, rulesInForce } from "./agents.js"
-import { resolveBackends } from "./backends.js"
-import { loadCommands } from "./commands.js"
-import type { Config } from "./config.js"
-import { resolveControl, smallModelWarnings } from "./control.js"
-import { discover, type Source } from "./discover.js"
-import { ConfigError, type Document, type Env, fieldError } from "./document.js"
-import { parseJsonc } from "./jsonc.js"
-import { parseMarkdownAgent } from "./markdown-agent.js"
-import type { Place } from "./patterns.js"
+import { grant, isTrusted, UntrustedProject } from "./trust/records.js"
+import { requestsOf } from "./trust/requests.js"
+import { resolveAgents, rulesInForce } from "./config/agents.js"
+import { resolveBackends } from "./config/backends.js"
+import { loadCommands } from "./config/commands.js"
+import type { Config } from "./config/config.js"
+import { resolveControl, smallModelWarnings } from "./config/control.js"
+import { discover, type Source } from "./config/discover.js"
+import { ConfigError, type Document, type Env, fieldError } from "./config/document.js"
+import { parseJsonc } from "./config/jsonc.js"
+import { parseMarkdownAgent } from "./config/markdown-agent.js"
+import type { Place } from "./config/patterns.js"
 import {
   checkHeaders,
   expectedModel,
@@ -23,14 +23,14 @@ import {
   resolveModel,
   resolveProviders,
   whyMissing,
-} from "./providers.js"
-import { isDistinctive, screen, secretsOf } from "./secrets.js"
-import { isOnlySwitch, merge, type Settings, settingsOf } from "./settings.js"
-import { respell } from "./spellings.js"
-import { fillBare } from "./substitute.js"
-import { readText } from "./text.js"
-import { modelWarnings } from "./model-warnings.js"
-import { warningsOf } from "./warnings.js"
+} from "./config/providers.js"
+import { isDistinctive, screen, secretsOf } from "./config/secrets.js"
+import { isOnlySwitch, merge, type Settings, settingsOf } from "./config/settings.js"
+import { respell } from "./config/spellings.js"
+import { fillBare } from "./config/substitute.js"
+import { readText } from "./config/text.js"
+import { modelWarnings } from "./config/model-warnings.js"
+import { warningsOf } from "./config/warnings.js"
 
 const read = Effect.fnUntraced(function* ({ file, agent, text }: Source & { readonly text: string }, place: Place) {
   const document = yield* agent === undefined

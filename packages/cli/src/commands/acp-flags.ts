@@ -1,7 +1,7 @@
 /** The flags that name an ACP agent, shared by `acp client` and `acp check`. */
 import * as Flag from "effect/cli/Flag"
 import * as Option from "effect/Option"
-import { optionalText } from "../commands/flags.js"
+import { optionalText } from "./flags.js"
 
 export const transport = Flag.Literals("transport", ["stdio", "ws"]).pipe(
   Flag.withDescription("How to reach the agent (default: ws with --endpoint, else stdio)"),
