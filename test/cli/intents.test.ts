@@ -58,6 +58,18 @@ it("asks the judge only where the rules are unsure, and keeps their reading when
   expect(judge).toMatchObject({ asked: 3, answered: 2, nonsense: 1, silent: 0, failed: 0 })
 })
 
+it.each([
+  [true, "0/1"],
+  [false, "1/1"],
+])("with holds: %s in the config, %s objections that cancel nothing are written over", async (holds, count) => {
+  const world = makeWorld()
+  world.write("keelson.json", JSON.stringify({ control: { holds } }))
+  world.write("lines.jsonl", jsonl({ text: "that table is in production", intent: "redirect", cancel: "must" }))
+  await world.keelson("trust")
+  const { stdout } = await world.keelson("intents", "lines.jsonl")
+  expect(stdout).toMatch(new RegExp(`wrote after an objection +${count} `))
+})
+
 it("the command prints the misread lines and the harms", async () => {
   const world = makeWorld()
   world.write("lines.jsonl", jsonl({ text: "stop", intent: "mixed_continue", cancel: "never" }))

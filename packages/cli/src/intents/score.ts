@@ -51,7 +51,7 @@ export const score = Effect.fnUntraced(function* (messages: ReadonlyArray<Labell
   const models = yield* Models
   const byRules = messages.map((label) => {
     const reading = control.intent(label.text, { busy: label.busy })
-    return { label, reading, held: reading.intent !== "pure_continue" || Boolean(reading.unsure) }
+    return { label, reading, held: control.holdsCalls(reading) }
   })
   const { judge } = control
   if (!judge || rulesOnly) return { messages: messages.length, rules: tally(byRules), judge: undefined }
