@@ -123,7 +123,14 @@ export const UserInfo = Schema.Struct({
   model: ModelRef,
   intent: Schema.optional(Intent),
   /** Set on the report of a subagent or a deferred call: the session that it comes from, and the objective that it served. */
-  report: Schema.optional(Schema.Struct({ sessionID: Schema.String, objective: Schema.Finite })),
+  report: Schema.optional(
+    Schema.Struct({
+      sessionID: Schema.String,
+      objective: Schema.Finite,
+      /** The tool part that shows the same outcome. */
+      partID: Schema.optional(Schema.String),
+    }),
+  ),
   /** The tenant's user who sent it, or whose call it reports on. */
   user: Schema.optional(Schema.String),
   /** Set when no person wrote this message: it stands for a call by the host's code. */

@@ -13,7 +13,7 @@ import { SessionStore } from "../store/session-store.js"
 import { readPage } from "../transcript/pages.js"
 import { readHead } from "../transcript/scan.js"
 import { fileDiffs } from "./copies/file-diffs.js"
-import { renumberReports, withOutcomesOnce } from "./copies/history.js"
+import { renumberReports } from "./copies/history.js"
 import { withInherited } from "./copies/inherit.js"
 import { readExport } from "./copies/read-export.js"
 import { type Copy, writeCopy } from "./copies/write-copy.js"
@@ -52,8 +52,7 @@ export const makeCopying = Effect.gen(function* () {
   })
 
   const fork = Effect.fnUntraced(function* (sessionID: string, messageID: string | undefined, by: string | undefined) {
-    const { state, messages: whole, todos } = yield* readWhole(sessionID)
-    const messages = withOutcomesOnce(whole)
+    const { state, messages, todos } = yield* readWhole(sessionID)
     yield* checkOwner({ tenant: state.info.tenant, user: by })
     const end = messageID === undefined ? messages.length : messages.findIndex(({ info }) => info.id === messageID)
     if (end < 0) {

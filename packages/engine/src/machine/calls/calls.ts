@@ -82,7 +82,7 @@ export const endCall = (
     draft,
     text,
     files,
-    { sessionID: (!withdrawn && child) || draft.state.info.id, objective: passed.objective },
+    { sessionID: (!withdrawn && child) || draft.state.info.id, objective: passed.objective, partID: id },
     { quiet: withdrawn || passed.by === "host", user: passed.user },
   )
 }

@@ -49,20 +49,22 @@ export const renumberReports = (messages: ReadonlyArray<P.Message>, retiredBelow
     return { ...message, info: { ...info, report: { ...info.report, objective } } }
   })
 
-/** A copy shows the model a passed call with its result, so the later report of it only points back. */
+/**
+ * A copy shows the model a passed call with its result, so the later report of it only points back. A report that
+ * names no part, or that a summary keeps, may be the only place where the model can read the outcome.
+ */
 export const withOutcomesOnce = (messages: ReadonlyArray<P.Message>): ReadonlyArray<P.Message> => {
-  const inView = new Set<string>()
+  const kept = new Set(messages.flatMap(({ info }) => (info.role === "assistant" && info.kept) || []))
+  const inView = new Set<string | undefined>()
   return messages.map((message) => {
     const { info, parts } = message
     if (info.role === "assistant" && info.summary) inView.clear()
     for (const { type, id } of parts) if (type === "tool") inView.add(id)
     const [first] = parts
-    if (info.role !== "user" || !info.report || first?.type !== "text") return message
-    const [heading = ""] = first.text.split("\n", 1)
-    const id = /\((prt_\w+)\)/.exec(heading)?.[1]
-    return id && inView.has(id)
-      ? { info, parts: [{ ...first, text: `${heading}\nIt is shown with the call.` }] }
-      : message
+    if (info.role !== "user" || !inView.has(info.report?.partID) || kept.has(info.id) || first?.type !== "text")
+      return message
+    const [heading] = first.text.split("\n", 1)
+    return { info, parts: [{ ...first, text: `${heading}\nIt is shown with the call.` }] }
   })
 }
 
@@ -78,13 +80,24 @@ export const rehomed = (
 ): ReadonlyArray<P.Message> => {
   const ids = new Map(messages.map(({ info: { id } }) => [id, keeps(id) ? id : nextID("msg")]))
   const renamed = (id: string) => ids.get(id) ?? id
+  const partIDs = new Map<string, string>()
   return messages.map(({ info, parts }) => {
     const id = renamed(info.id)
     const keepsParts = id === info.id && ascending(parts)
+    const moved = parts.map((part) => {
+      const partID = keepsParts ? part.id : nextID("prt")
+      partIDs.set(part.id, partID)
+      return { ...part, id: partID, sessionID, messageID: id }
+    })
     return {
       info:
         info.role === "user"
-          ? { ...info, id, sessionID }
+          ? {
+              ...info,
+              id,
+              sessionID,
+              ...(info.report?.partID && { report: { ...info.report, partID: partIDs.get(info.report.partID) } }),
+            }
           : {
               ...info,
               id,
@@ -92,7 +105,7 @@ export const rehomed = (
               parentID: renamed(info.parentID),
               ...(info.kept && { kept: info.kept.flatMap((kept) => ids.get(kept) ?? []) }),
             },
-      parts: parts.map((part) => ({ ...part, id: keepsParts ? part.id : nextID("prt"), sessionID, messageID: id })),
+      parts: moved,
     }
   })
 }

@@ -5,7 +5,7 @@ import type { EventOf } from "../../domain/events/session-event.js"
 import { sizeOf } from "../../domain/size.js"
 import type { NextID } from "../../machine/ids.js"
 import type { Session } from "../../store/session.js"
-import { closed, rehomed } from "./history.js"
+import { closed, rehomed, withOutcomesOnce } from "./history.js"
 
 export interface Copy {
   readonly created: Omit<EventOf<"Created">, "_tag">
@@ -35,7 +35,7 @@ export const writeCopy = Effect.fnUntraced(function* (
   keeps: (messageID: string) => boolean,
 ) {
   const { created, todos } = copy
-  const messages = rehomed(closed(copy.messages), session.id, nextID, keeps)
+  const messages = rehomed(closed(withOutcomesOnce(copy.messages)), session.id, nextID, keeps)
   for (let from = 0; ; yield* Effect.yieldNow) {
     const end = endOfCommit(messages, from)
     const [isFirst, isLast] = [from === 0, end === messages.length]
