@@ -36,6 +36,11 @@ it.each([
   expect(stderr).not.toContain("hunter2")
 })
 
+it("warns once of an address that it no longer needs", async () => {
+  const { stdout, stderr } = await makeWorld().keelson("serve", "--cluster-listen", "127.0.0.1:4097")
+  expect((stdout + stderr).match(/needs no address or secret/g)).toHaveLength(1)
+})
+
 it("tools get no way into the cluster, however weak its password", () => {
   const cluster = { KEELSON_DATABASE: database, KEELSON_CLUSTER_LISTEN: "a:1", KEELSON_CLUSTER_SECRET: "s" }
   expect(toolEnv({ ...cluster, TERM: "xterm" }, [])).toEqual({ TERM: "xterm" })

@@ -19,12 +19,12 @@ export interface NodeSettings {
 
 /** Gives the database's URL. */
 export const checkSettings = Effect.fnUntraced(function* ({ database, listen, secret }: NodeSettings) {
+  if (listen ?? secret) yield* Effect.logWarning("A cluster needs no address or secret any more. Remove them.")
   const url = Redacted.isRedacted(database) ? Redacted.value(database) : database
   if (!/^postgres(ql)?:\/\//i.test(url)) {
     return yield* new ClusterError({
       message: "A cluster needs a PostgreSQL database. Give a postgres:// URL with --database or KEELSON_DATABASE.",
     })
   }
-  if (listen ?? secret) yield* Effect.logWarning("A cluster needs no address or secret any more. Remove them.")
   return url
 })

@@ -2,7 +2,7 @@
 import { resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import type { ClusterError } from "keelson/cluster"
+import type { ClusterError, ListenAddress } from "keelson/cluster"
 import { Engine, type EngineServices } from "keelson/engine"
 import type { StorageUnavailable } from "keelson/protocol"
 import type { Project } from "keelson/server"
@@ -45,13 +45,16 @@ const load = Effect.fnUntraced(function* (given: Partial<HostOptions> = {}): Eff
   // On demand, because the cluster and its driver would slow every start.
   const cluster = Effect.promise(() => import("keelson/cluster"))
   const database = databasePath(options)
-  const node = Layer.unwrap(Effect.map(cluster, ({ Cluster }) => Cluster.layer({ ...parts, database })))
-  const warning = Effect.logWarning("A cluster needs no address or secret any more. Remove them.")
+  const node = (listen?: ListenAddress) =>
+    Layer.unwrap(Effect.map(cluster, ({ Cluster }) => Cluster.layer({ ...parts, database, listen })))
   return {
     config,
     parts,
-    layer: isPostgresUrl(database) ? node : Engine.layer(parts),
-    layerCluster: () => Layer.unwrap(Effect.as(warning, node)),
+    layer: isPostgresUrl(database) ? node() : Engine.layer(parts),
+    layerCluster: (address) => {
+      const [host = "", port] = address.split(/:(?=\d+$)/)
+      return node({ host, port: Number(port) })
+    },
     project: yield* makeProject(config, options.env),
     toolEnv: toolEnv(options.env, config.secrets),
     makeScreen: (others = []) => screenFor([...config.secrets, ...others]),
