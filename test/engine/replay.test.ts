@@ -94,7 +94,7 @@ it.effect("a replay names what it did not check, and refuses a layer that it can
       assertReplays(report, { recovery, limits: { toolOutputBytes: 1 } }),
     )
     expect(notChecked).toEqual(["Recovery.mayRepeat", "limits.toolOutputBytes"])
-    expect(yield* complaint(w, { permissions: Layer.empty })).toContain('"permissions" is not an option')
+    expect(yield* complaint(w, { permissions: Layer.empty })).toContain("permissions: ")
   }),
 )
 

@@ -1,6 +1,6 @@
 import { expect, it } from "@effect/vitest"
 import { Effect, Layer, Schedule } from "effect"
-import { Permissions, RetryPolicy } from "keelson/engine"
+import { Permissions, RetryPolicy, SessionControl } from "keelson/engine"
 import { httpFault, makeWorld } from "./world.js"
 
 const badOrder = () => httpFault(400, { message: "roles must alternate between user and assistant" })
@@ -29,9 +29,11 @@ it.effect("a mended call counts towards attempts", () =>
   }),
 )
 
-it("layerWith refuses an option that it does not know", () => {
-  expect(() => RetryPolicy.layerWith({ attemps: 1 } as never)).toThrow('"attemps" is not an option')
-  expect(() => Permissions.layerWith({ rule: [] } as never)).toThrow("It takes rules.")
+it("layerWith refuses an option that is unknown or ill-typed", () => {
+  expect(() => RetryPolicy.layerWith({ attemps: 1 } as never)).toThrow(/^attemps: /)
+  expect(() => Permissions.layerWith({ rule: [] } as never)).toThrow(/^rule: /)
+  expect(() => RetryPolicy.layerWith({ base: "soon" } as never)).toThrow(/^base: .*duration/)
+  expect(() => SessionControl.layerWith({ holds: "false" } as never)).toThrow(/^holds: /)
 })
 
 it.effect("with attempts: 1, an overflow is not compacted and tried again", () =>

@@ -1,18 +1,18 @@
 /** The engine's options: their types, and the one schema that every way of starting an engine checks them by. */
 import type * as Arr from "effect/Array"
-import * as Layer from "effect/Layer"
+import type * as Layer from "effect/Layer"
 import * as Predicate from "effect/Predicate"
 import * as Redacted from "effect/Redacted"
 import * as Schema from "effect/Schema"
 import { Delivery, ModelRef, PermissionRule } from "keelson/protocol"
 import { type AnyModel, isModel } from "./ai-sdk/model.js"
 import type { Compactor } from "./compaction/compactor.js"
-import type { SessionControl } from "./control/session-control.js"
+import { controlShapes, type SessionControl } from "./control/session-control.js"
 import type { CoreOptions } from "./core.js"
 import type { Agent } from "./domain/agent.js"
 import type { Budget, Hooks } from "./domain/hooks.js"
 import type { Limits } from "./domain/limits.js"
-import { bag, callback, kind, type Shape, withMethod } from "./domain/shapes.js"
+import { bag, callback, kind, layer, limit, limitsShape, type Shape, withMethod } from "./domain/shapes.js"
 import { type AiSdkAgent, isAiSdkAgent } from "./foreign/agent.js"
 import { type AnyTools, isToolGroup } from "./foreign/tools.js"
 import type { Permissions } from "./permissions/permissions.js"
@@ -23,7 +23,7 @@ import type { Models } from "./ports/models.js"
 import type { Presence } from "./ports/presence.js"
 import type { Tools } from "./ports/tools.js"
 import type { Recovery } from "./recovery/recovery.js"
-import type { RetryPolicy } from "./retry/retry-policy.js"
+import { type RetryPolicy, retryShapes } from "./retry/retry-policy.js"
 import type { RunState } from "./run-state/run-state.js"
 import { SubagentPolicy } from "./subagents/subagent-policy.js"
 import type { LocalMcpServer, RemoteMcpServer } from "./domain/mcp.js"
@@ -81,11 +81,7 @@ const { Array: List, Boolean: Flag, Finite, NonEmptyString: Name, String: Text }
 const model = kind("a model, such as chatCompletions({ modelID }) or demoModel()", isModel)
 const models = Schema.Union([Schema.NonEmptyArray(model), model])
 const modelOrName = kind("a model, or { providerID, modelID }", (value) => isModel(value) || Schema.is(ModelRef)(value))
-const layer = kind("an Effect Layer", Layer.isLayer)
 const secret = kind("a string", (value) => typeof value === "string" || Redacted.isRedacted(value))
-const limit = Schema.Union([Schema.Int, kind("Infinity", (value) => value === Infinity)]).check(
-  Schema.makeFilter((value) => Number(value) >= 0, { expected: "0 or more" }),
-)
 const toolGroup = kind("an AI SDK tool set or an effect/ai toolkit", isToolGroup)
 const tool = kind("a tool, made by tool() or Tool.make()", (value) =>
   Predicate.hasProperty(value, "prepare") ? Predicate.isFunction(value.prepare) : isToolGroup(value),
@@ -152,23 +148,7 @@ const common = {
   secrets: List(secret),
   budget: callback,
   hooks: Schema.Union([bag<Hooks>(hooks), kind("an instance with hooks", isInstanceWithHooks)]),
-  limits: bag<Limits>({
-    requestBytes: limit,
-    importBytes: limit,
-    jsonDepth: limit,
-    jsonValues: limit,
-    tenantStreams: limit,
-    waitingInputs: limit,
-    toolOutputBytes: limit,
-    subagentDepth: limit,
-    stepsPerTurn: limit,
-    subscriberBytes: limit,
-    hookMs: limit,
-    replyCharacters: limit,
-    replyParts: limit,
-    parallelCalls: limit,
-    modelCalls: limit,
-  }),
+  limits: limitsShape,
   storage: layer,
   runState: layer,
   permissions: layer,
@@ -193,4 +173,13 @@ export const engineShape = bag<EngineOptions>(
 )
 
 /** For a way of starting an engine that gives some options another form. */
-export const optionShapes = { common, models, modelOrName, tools, agents, secret }
+export const optionShapes = {
+  common,
+  models,
+  modelOrName,
+  tools,
+  agents,
+  secret,
+  control: controlShapes,
+  retry: retryShapes,
+}

@@ -2,9 +2,11 @@
 import * as Context from "effect/Context"
 import * as Duration from "effect/Duration"
 import * as Layer from "effect/Layer"
-import type { AiSdkModel } from "../ai-sdk/model.js"
-import { refuseUnknown } from "../domain/known-options.js"
+import * as Schema from "effect/Schema"
+import { Intent } from "keelson/protocol"
+import { type AiSdkModel, isModel } from "../ai-sdk/model.js"
 import { type ControlRules, isSureContinue, type Judge } from "../domain/rules.js"
+import { bag, callback, check, duration, kind, modelRef, type Shape } from "../domain/shapes.js"
 import { afterReply, openingReminder } from "./after-reply.js"
 import { makeIntentRules } from "./intent/classify.js"
 import type { Phrase } from "./intent/phrases.js"
@@ -21,6 +23,13 @@ export interface ControlOptions {
   readonly patience?: Duration.Input | undefined
   /** Decides where the rules are unsure. There is none unless it is given. */
   readonly judge?: Judge | AiSdkModel | false | undefined
+}
+
+export const controlShapes: Record<keyof ControlOptions, Shape> = {
+  phrases: Schema.Array(bag<Phrase>({ phrase: Schema.NonEmptyString, intent: Intent }, ["phrase", "intent"])),
+  holds: Schema.Boolean,
+  patience: duration,
+  judge: Schema.Union([Schema.Literal(false), callback, kind("a model", isModel), modelRef]),
 }
 
 /** Most messages are no objection, so it must not read as a refusal. */
@@ -44,7 +53,7 @@ export class SessionControl extends Context.Service<SessionControl, ControlRules
   static readonly defaults: SessionControl["Service"] = make({})
 
   static readonly layerWith = (options: ControlOptions): Layer.Layer<SessionControl> => {
-    refuseUnknown("SessionControl.layerWith", options, { phrases: true, holds: true, patience: true, judge: true })
+    check("options", bag<ControlOptions>(controlShapes), options)
     return Layer.sync(SessionControl, () => make(options))
   }
 

@@ -1,11 +1,13 @@
 /** Checks what a host's code gives, since plain JavaScript gets no help from the types. */
 import * as Duration from "effect/Duration"
+import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
 import * as Predicate from "effect/Predicate"
 import * as Result from "effect/Result"
 import * as Schema from "effect/Schema"
 import * as SchemaIssue from "effect/SchemaIssue"
 import { InvalidInput, ModelRef } from "keelson/protocol"
+import type { Limits } from "./limits.js"
 
 export type Shape = Schema.Decoder<unknown>
 
@@ -19,6 +21,10 @@ export const withMethod = (name: string, expected: string): Shape =>
 export const callback = kind("a function", Predicate.isFunction)
 export const modelRef = kind("{ providerID, modelID }", Schema.is(ModelRef))
 export const count = Schema.Int.check(Schema.isGreaterThan(0))
+export const layer = kind("an Effect Layer", Layer.isLayer)
+export const limit = Schema.Union([Schema.Int, kind("Infinity", (value) => value === Infinity)]).check(
+  Schema.makeFilter((value) => Number(value) >= 0, { expected: "0 or more" }),
+)
 export const duration = kind('milliseconds, or a duration such as "3 days"', (value) =>
   typeof value === "number" ? value >= 0 : Option.isSome(Duration.fromInput(value as Duration.Input)),
 )
@@ -36,6 +42,24 @@ export const bag = <Bag>(
       ]),
     ),
   )
+
+export const limitsShape = bag<Limits>({
+  requestBytes: limit,
+  importBytes: limit,
+  jsonDepth: limit,
+  jsonValues: limit,
+  tenantStreams: limit,
+  waitingInputs: limit,
+  toolOutputBytes: limit,
+  subagentDepth: limit,
+  stepsPerTurn: limit,
+  subscriberBytes: limit,
+  hookMs: limit,
+  replyCharacters: limit,
+  replyParts: limit,
+  parallelCalls: limit,
+  modelCalls: limit,
+})
 
 const format = SchemaIssue.makeFormatterStandardSchemaV1()
 

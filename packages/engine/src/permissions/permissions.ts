@@ -1,10 +1,11 @@
 /** The layer that says whether a tool call may run, must ask, or is denied. */
 import * as Context from "effect/Context"
 import * as Layer from "effect/Layer"
-import type { PermissionAction, PermissionRule } from "keelson/protocol"
-import { refuseUnknown } from "../domain/known-options.js"
+import * as Schema from "effect/Schema"
+import { type PermissionAction, PermissionRule } from "keelson/protocol"
 import { actionFor, blanketAction, matches, matchesRule } from "../domain/patterns.js"
 import type { Authority } from "../domain/rules.js"
+import { bag, check } from "../domain/shapes.js"
 import type { Access } from "../domain/tool.js"
 
 const defaultRules: ReadonlyArray<PermissionRule> = [
@@ -79,7 +80,7 @@ export class Permissions extends Context.Service<
   static readonly layerWith = (options: {
     readonly rules?: ReadonlyArray<PermissionRule> | undefined
   }): Layer.Layer<Permissions> => {
-    refuseUnknown("Permissions.layerWith", options, { rules: true })
+    check("options", bag<typeof options>({ rules: Schema.Array(PermissionRule) }), options)
     return Layer.succeed(Permissions, make(options.rules ?? []))
   }
 

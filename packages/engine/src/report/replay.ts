@@ -1,15 +1,17 @@
 /** Plays a report through today's rules. Each commit is decided again from the recorded state before it. */
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
+import * as Predicate from "effect/Predicate"
+import * as Schema from "effect/Schema"
 import * as Stream from "effect/Stream"
 import { Compactor } from "../compaction/compactor.js"
 import { SessionControl } from "../control/session-control.js"
 import type { Agent } from "../domain/agent.js"
-import { refuseUnknown } from "../domain/known-options.js"
 import { type Limits, withDefaults } from "../domain/limits.js"
 import { sameModel } from "../domain/model.js"
 import { makeSecrets } from "../domain/secrets.js"
 import { emptyState, type SessionState } from "../domain/state.js"
+import { bag, check, kind, layer, limitsShape } from "../domain/shapes.js"
 import { Draft } from "../machine/draft.js"
 import type { Env } from "../machine/env.js"
 import { replay } from "../machine/evolve.js"
@@ -145,23 +147,23 @@ const uncheckedLimits = (usual: Limits, given: Limits): ReadonlyArray<string> =>
 
 const areEqual = (a: ReadonlyArray<string>, b: ReadonlyArray<string>): boolean => a.join("\n") === b.join("\n")
 
-const known = {
-  control: true,
-  retryPolicy: true,
-  recovery: true,
-  compactor: true,
-  subagents: true,
-  agents: true,
-  limits: true,
-} as const
+const ruleShapes = {
+  control: layer,
+  retryPolicy: layer,
+  recovery: layer,
+  compactor: layer,
+  subagents: layer,
+  agents: Schema.Array(kind("an agent", Predicate.hasProperty("name"))),
+  limits: limitsShape,
+}
+const optionsShape = bag<ReplayOptions>({ ...ruleShapes, recordedWith: bag<ReplayRules>(ruleShapes) })
 
 /** Calls no model, tool, hook or judge, and stores nothing. */
 export const replayReport = Effect.fnUntraced(function* <E = never>(
   report: Report,
   options: ReplayOptions<E> = {},
 ): Effect.fn.Return<Replayed, E> {
-  refuseUnknown("A replay", options, { ...known, recordedWith: true })
-  refuseUnknown("recordedWith", options.recordedWith ?? {}, known)
+  check("options", optionsShape, options)
   const comparison = new Comparison()
   const { usual, given } = yield* makeSides(report, options, comparison)
   const transcriptAfter = makeTranscripts(report.commits)

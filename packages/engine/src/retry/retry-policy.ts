@@ -3,10 +3,11 @@ import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type * as Schedule from "effect/Schedule"
-import type { Failure, FailureTag } from "keelson/protocol"
-import { refuseUnknown } from "../domain/known-options.js"
+import * as Schema from "effect/Schema"
+import { type Failure, FailureTag } from "keelson/protocol"
 import type { ProviderFault } from "../domain/model.js"
 import { makeSecrets, Secrets } from "../domain/secrets.js"
+import { bag, callback, check, count, duration, kind, modelRef, type Shape } from "../domain/shapes.js"
 import { makeClassifier } from "./classify.js"
 import { type Fallback, type FallbackFacts, type FallbackOptions, makeFallback } from "./fallbacks.js"
 import { type MendFacts, mendFor, type Proposal } from "./mends.js"
@@ -16,6 +17,21 @@ import { makeSchedule, type ScheduleOptions } from "./schedule.js"
 export interface RetryOptions extends ScheduleOptions, FallbackOptions {
   /** Tried before the built-in rules. */
   readonly rules?: ReadonlyArray<FailureRule> | undefined
+}
+
+export const retryShapes: Record<keyof RetryOptions, Shape> = {
+  attempts: Schema.Union([count, kind("Infinity", (value) => value === Infinity)]),
+  base: duration,
+  cap: duration,
+  fallbacks: Schema.Array(modelRef),
+  parkOnQuota: Schema.Boolean,
+  rules: Schema.Array(
+    bag<FailureRule>({ name: Schema.NonEmptyString, when: callback, is: FailureTag, advice: Schema.String }, [
+      "name",
+      "when",
+      "is",
+    ]),
+  ),
 }
 
 export interface RetryRules {
@@ -55,8 +71,7 @@ export class RetryPolicy extends Context.Service<RetryPolicy, RetryRules>()("kee
   static readonly defaults: Required<RetryRules> = make({}, makeSecrets([]))
 
   static readonly layerWith = (options: RetryOptions): Layer.Layer<RetryPolicy> => {
-    const known = { attempts: true, base: true, cap: true, rules: true, fallbacks: true, parkOnQuota: true } as const
-    refuseUnknown("RetryPolicy.layerWith", options, known)
+    check("options", bag<RetryOptions>(retryShapes), options)
     return Layer.effect(
       RetryPolicy,
       Effect.map(Effect.service(Secrets), (secrets) => make(options, secrets)),

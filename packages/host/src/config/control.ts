@@ -35,7 +35,7 @@ const lookUp = (providers: Providers, name: string): { readonly ref?: ModelRef; 
 
 /** The rules are asked, since only they know what they set aside: quotations, code and log lines. */
 const isReadable = (phrase: Phrase): Effect.Effect<boolean> =>
-  Layer.build(SessionControl.layerWith({ phrases: [phrase] })).pipe(
+  Effect.suspend(() => Layer.build(SessionControl.layerWith({ phrases: [phrase] }))).pipe(
     Effect.scoped,
     Effect.exit,
     Effect.map(Exit.isSuccess),
