@@ -77,7 +77,7 @@ export const mentionsIn = (text: string, directory: string): ReadonlyArray<Menti
 }
 
 /** An accent may be one character on a keyboard and two on a disk. */
-export const pathAmong = (paths: ReadonlyArray<string>, wanted: string): string | undefined =>
+const pathAmong = (paths: ReadonlyArray<string>, wanted: string): string | undefined =>
   paths.map((path) => path.replace(/\/$/, "")).find((path) => path.normalize() === wanted.normalize())
 
 export const isMentionPart = (part: PromptPart): boolean => part.type === "file" && part.url.startsWith("file:")

@@ -180,6 +180,7 @@ export const optionShapes = {
   tools,
   agents,
   secret,
+  hooks: bag<Hooks>(hooks),
   control: controlShapes,
   retry: retryShapes,
 }

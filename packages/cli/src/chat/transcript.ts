@@ -39,7 +39,7 @@ const settlements: Record<Settlement["_tag"], string> = {
 const verdict = ({ result, intent }: Judgement): string =>
   result === "applied" ? `judged ${intent}` : `not judged (${result})`
 
-const fate = ({ status }: Submission): string => {
+const describeSubmission = ({ status }: Submission): string => {
   if (status.type === "pending") return "sending…"
   if (status.type === "refused") return `refused: ${status.problem.message}`
   const { outcome, judgement, settlement } = status
@@ -145,7 +145,7 @@ export const transcript = (view: OpenSession, submissions: ReadonlyArray<Submiss
     if (queued.has(message.info.id)) return []
     const body = cached(message, width, () => messageLines(message, width))
     const submission = sent.get(message.info.id)
-    return submission ? [...body, ...paragraph(fate(submission), width, dim, "  ")] : body
+    return submission ? [...body, ...paragraph(describeSubmission(submission), width, dim, "  ")] : body
   })
   return view.hasEarlier ? [row("/earlier loads earlier messages", width, dim), ...lines] : lines
 }

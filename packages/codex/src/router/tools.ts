@@ -1,7 +1,7 @@
 /** Offers `edit_file` beside Codex's own way to patch, in either of its tool layouts. */
 import { type Fields, isFields, listOf, objectsOf } from "./json.js"
 
-export const editFile = {
+const editFile = {
   type: "function",
   name: "edit_file",
   description:

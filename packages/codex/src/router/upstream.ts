@@ -36,7 +36,7 @@ const broken = (stage: "request" | "stream") => (error: unknown) => {
   })
 }
 
-interface Setback {
+interface FailedRequest {
   readonly fault: ProviderFault
   /** What the upstream said, if it said anything. */
   readonly answer?: Answer
@@ -47,7 +47,7 @@ const rejection = Effect.fnUntraced(function* (response: Response) {
   const bytes = yield* Effect.promise(() => response.bytes().catch(() => new Uint8Array()))
   const text = new TextDecoder().decode(bytes)
   const headers = Object.fromEntries(response.headers)
-  return yield* Effect.fail<Setback>({
+  return yield* Effect.fail<FailedRequest>({
     fault: new ProviderFault({ stage: "response", status, headers, body: parseFields(text) ?? text }),
     answer: { status, headers: forwardable(response.headers), body: Stream.make(bytes) },
   })
@@ -73,7 +73,7 @@ export const isEventStream = ({ headers }: Answer) => /event-stream/i.test(heade
 const attempt = Effect.fnUntraced(function* (url: URL, init: RequestInit) {
   // The caller decides how long to wait: its hanging up aborts the call.
   const options = { ...init, ...patientFetch, redirect: "manual" as const }
-  const unanswered = Effect.mapError((fault: ProviderFault): Setback => ({ fault }))
+  const unanswered = Effect.mapError((fault: ProviderFault): FailedRequest => ({ fault }))
   const response = yield* unanswered(Effect.tryPromise({ try: () => fetch(url, options), catch: broken("request") }))
   return yield* response.status >= 400 ? rejection(response) : unanswered(firstByte(response))
 })

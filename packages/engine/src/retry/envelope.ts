@@ -53,7 +53,7 @@ const bounded = (text: string): string => {
 }
 
 /** A page's title or heading. The rest is markup, scripts and boilerplate. */
-const headline = (page: string): string =>
+const titleOf = (page: string): string =>
   (/<(?:title|h1|message)\b[^<>]{0,200}>([^<]{1,300})</i.exec(page)?.[1] ?? "").replaceAll("&amp;", "&")
 
 /** The named values of a payload that is not JSON: one that was cut short, or a Python dictionary. */
@@ -77,7 +77,7 @@ const open = (text: string): { readonly words: string; readonly inner?: unknown 
   if (plain !== text) return { words: "", inner: plain }
   const page = text.search(/<(?:!doctype|html|head|body|\?xml|title|h1)\b/i)
   const start = text.search(/\{\s{0,40}\\?["']/)
-  if (page >= 0 && (start < 0 || page < start)) return { words: text.slice(0, page) + headline(text.slice(page)) }
+  if (page >= 0 && (start < 0 || page < start)) return { words: text.slice(0, page) + titleOf(text.slice(page)) }
   if (start < 0) return { words: text }
   const before = text.slice(0, start)
   if (echoedRequest.test(before)) return { words: before }

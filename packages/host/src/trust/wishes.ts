@@ -19,7 +19,7 @@ export interface Wish {
 
 type Field = readonly [path: ReadonlyArray<string>, value: unknown]
 
-export const entriesOf = (value: unknown): ReadonlyArray<readonly [string, unknown]> =>
+const entriesOf = (value: unknown): ReadonlyArray<readonly [string, unknown]> =>
   Predicate.isObject(value) ? Object.entries(value) : []
 
 const fieldOf = (value: unknown, key: string): unknown => new Map(entriesOf(value)).get(key)

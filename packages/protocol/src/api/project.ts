@@ -39,8 +39,7 @@ export const CommandCall = Schema.Struct({
 })
 export type CommandCall = typeof CommandCall.Type
 
-export const ShellCall = Schema.Struct({ command: Schema.String, messageID, agent, model, delivery })
-export type ShellCall = typeof ShellCall.Type
+const ShellCall = Schema.Struct({ command: Schema.String, messageID, agent, model, delivery })
 
 const EntryType = Schema.Literals(["file", "directory"])
 

@@ -4,7 +4,7 @@ import { type Fields, fieldsOf, isFields, itemsOf } from "../json.js"
 const holdsSchemas = new Set(["items", "prefixItems", "additionalProperties", "anyOf", "oneOf", "allOf", "not"])
 const namesSchemas = new Set(["properties", "patternProperties", "$defs", "definitions"])
 
-export const mapValues = (fields: Fields, change: (value: unknown, key: string) => unknown): Fields =>
+const mapValues = (fields: Fields, change: (value: unknown, key: string) => unknown): Fields =>
   Object.fromEntries(Object.entries(fields).map(([key, value]) => [key, change(value, key)]))
 
 /** Changes the schemas directly inside one. */

@@ -4,7 +4,7 @@ import * as Schema from "effect/Schema"
 import type { Agent, Budget, EngineOptions, Hooks, Journal, Tool } from "keelson/engine"
 import type { ToolGroup } from "keelson/engine"
 import { InvalidInput, type Metadata } from "keelson/protocol"
-import { isToolGroup, toTools } from "#internal/engine"
+import { isToolGroup, optionShapes, Shapes, toTools } from "#internal/engine"
 import type { HostCall } from "./calls.js"
 
 /** One of the host's own tools, and the arguments that the simulated model calls it with. Of several, the seed picks. */
@@ -50,19 +50,8 @@ export interface Setup extends HostCode {
   readonly journal?: ((disk: Journal["Service"]) => Journal["Service"]) | undefined
 }
 
-type Shape = Schema.Decoder<unknown>
-
-const kind = (expected: string, test: (value: unknown) => boolean): Shape =>
-  Schema.declare((value): value is unknown => test(value), { expected })
-
-/** It compiles only with a shape for each field of `Bag`. */
-const bag = <Bag>(shapes: NoInfer<Record<keyof Bag, Shape>>): Shape =>
-  Schema.Struct(
-    Object.fromEntries(Object.entries<Shape>(shapes).map(([name, shape]) => [name, Schema.optional(shape)])),
-  )
-
+const { bag, callback, kind, mistakeIn } = Shapes
 const { Unknown: any } = Schema
-const callback = kind("a function", Predicate.isFunction)
 const object = kind("an object", Predicate.isObject)
 
 const code = {
@@ -88,14 +77,7 @@ const code = {
       topP: any,
     }),
   ),
-  hooks: bag<Hooks>({
-    beforeModel: callback,
-    afterModel: callback,
-    beforeTool: callback,
-    afterTool: callback,
-    onNotice: callback,
-    onReply: callback,
-  }),
+  hooks: optionShapes.hooks,
   budget: callback,
   metadata: object,
   invariants: Schema.Record(Schema.String, callback),
@@ -138,9 +120,8 @@ const shapes = {
 
 /** Throws `InvalidInput`, with the path of the first option that is unknown or ill-typed. */
 export const checkOptions = (of: keyof typeof shapes, options: unknown): void => {
-  const result = Schema.decodeUnknownResult(shapes[of])(options, { onExcessProperty: "error" })
-  if (result._tag === "Failure")
-    throw new InvalidInput({ message: `Bad option of the ${of}: ${result.failure.message}`.slice(0, 1000) })
+  const mistake = mistakeIn("options", shapes[of], options)
+  if (mistake) throw new InvalidInput({ message: `Bad option of the ${of}: ${mistake}` })
 }
 
 /** The setup of one story, with what `host` makes for it. */

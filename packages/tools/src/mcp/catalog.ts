@@ -44,7 +44,7 @@ const instructionsOf = (server: string, text: string): string => {
 }
 
 /** A name is never given to another tool, since a person's "always" may be tied to it. */
-const shelfFor = (link: Link, taken: Set<string>, screen: (text: string) => string) => {
+const serverCatalog = (link: Link, taken: Set<string>, screen: (text: string) => string) => {
   const known = new Map<string, { readonly described: string; readonly tool: Tool }>()
   const warned = new Set<string>()
   let offer: Offer | undefined
@@ -64,7 +64,7 @@ const shelfFor = (link: Link, taken: Set<string>, screen: (text: string) => stri
   }
 
   /** Takes up the server's latest offer, and gives the warnings that are new. */
-  const restock = (): ReadonlyArray<string> => {
+  const refresh = (): ReadonlyArray<string> => {
     if (offer === link.offer()) return []
     offer = link.offer()
     const { descriptors, oddities } = readListing(offer.tools)
@@ -80,7 +80,7 @@ const shelfFor = (link: Link, taken: Set<string>, screen: (text: string) => stri
   }
 
   return {
-    tools: Effect.suspend(() => Effect.forEach(restock(), (problem) => link.warn(problem))).pipe(
+    tools: Effect.suspend(() => Effect.forEach(refresh(), (problem) => link.warn(problem))).pipe(
       Effect.map(() => tools),
     ),
     instructionsFor: (offered: ReadonlySet<string>) =>
@@ -100,11 +100,11 @@ export const makeCatalog = Effect.fnUntraced(function* (
     Scope.provide(keepLinked(name, server, screen), scope),
   )
   const taken = new Set([...reserved, ...fixed.map(({ name }) => name)])
-  const shelves = links.map((link) => shelfFor(adapt(link), taken, screen))
+  const catalogs = links.map((link) => serverCatalog(adapt(link), taken, screen))
   const started = Effect.forEach(links, (link) => link.started, { discard: true })
-  const stocked = Effect.andThen(started, Effect.all(shelves.map((shelf) => shelf.tools)))
+  const listed = Effect.andThen(started, Effect.all(catalogs.map((catalog) => catalog.tools)))
   return {
-    available: Effect.map(stocked, (tools) => [...fixed, ...tools.flat()]),
+    available: Effect.map(listed, (tools) => [...fixed, ...tools.flat()]),
     servers: Effect.map(started, () =>
       Object.fromEntries(
         links.map((link) => {
@@ -114,9 +114,9 @@ export const makeCatalog = Effect.fnUntraced(function* (
       ),
     ),
     instructions: (names) =>
-      Effect.map(stocked, () => {
+      Effect.map(listed, () => {
         const offered = new Set(names)
-        return shelves.flatMap((shelf) => shelf.instructionsFor(offered) || []).join("\n\n")
+        return catalogs.flatMap((catalog) => catalog.instructionsFor(offered) || []).join("\n\n")
       }),
   } satisfies Tools["Service"]
 })

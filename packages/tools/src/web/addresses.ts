@@ -18,7 +18,7 @@ export const isPublic = (address: string): boolean => {
 /** Without the brackets of an IPv6 address. */
 export const hostOf = (url: URL): string => url.hostname.replace(/^\[|\]$/g, "")
 
-export const portOf = (url: URL): number => Number(url.port || (url.protocol === "https:" ? 443 : 80))
+const portOf = (url: URL): number => Number(url.port || (url.protocol === "https:" ? 443 : 80))
 
 export type Allowance = (url: URL, address: string) => boolean
 
