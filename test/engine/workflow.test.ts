@@ -9,7 +9,7 @@ const flow = (workflow) =>
   Tool.make({ name: "flow", description: "", input: Schema.Struct({}), workflow: (_, ops) => workflow(ops) })
 
 /** Starts the workflow. `does` is an effect that logs its name, and `step` one with an undo. */
-const started = Effect.fnUntraced(function* (body) {
+const started = Effect.fnUntraced(function* (body, options = {}) {
   const log = []
   const does = (name) => Effect.sync(() => (log.push(name), name))
   const deploy = (next) => [
@@ -19,7 +19,7 @@ const started = Effect.fnUntraced(function* (body) {
       ),
     ),
   ]
-  const w = yield* makeWorld({ tools: deploy(body) })
+  const w = yield* makeWorld({ tools: deploy(body), ...options })
   const outcome = yield* w.send("go")
   yield* w.call(["flow"])
   const waits = (waiting) => w.hear("session.status", ({ status }) => status.waiting === waiting)
@@ -135,6 +135,28 @@ it.effect("an abort undoes a sleeping workflow, and the run ends as aborted", ()
     ])
     yield* w.send("what happened?")
     expect((yield* w.nextCall).texts.join("\n")).toContain("Undone: a.")
+  }),
+)
+
+it.effect.each(["abort", "redirect"])("a stop before the body's result is stored undoes it (%s)", (how) =>
+  Effect.gen(function* () {
+    const [returned, stopped] = [yield* Deferred.make(), yield* Deferred.make()]
+    const afterTool = () => Effect.andThen(Deferred.succeed(returned, undefined), Deferred.await(stopped))
+    const w = yield* started(
+      function* ({ step }) {
+        return [yield* step("a"), yield* step("b")]
+      },
+      { hooks: { afterTool } },
+    )
+    yield* Deferred.await(returned)
+    yield* Effect.forkChild(how === "abort" ? w.sessions.abort(w.id) : w.send("stop"))
+    yield* rest
+    yield* Deferred.succeed(stopped, undefined)
+    if (how === "redirect") yield* w.say("stopped")
+    yield* w.idle
+    expect(w.log).toEqual(["a", "b", "undo b", "undo a"])
+    yield* w.send("what happened?")
+    expect((yield* w.nextCall).texts.join("\n")).toContain("Undone: b, a.")
   }),
 )
 
