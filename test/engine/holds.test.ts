@@ -66,6 +66,56 @@ it.effect("an approval stands, and its call starts once the model has read the m
   }),
 )
 
+it.effect("an approved call does not start if the step that was to read the message fails", () =>
+  Effect.gen(function* () {
+    const w = yield* makeWorld({ tools: [refund] })
+    yield* w.send("refund it")
+    yield* w.call(["refund"])
+    yield* w.hear("session.status", ({ status }) => status.waiting)
+    const [{ id }] = (yield* w.sessions.requests(w.id)).approvals
+    yield* w.send("that is the wrong order")
+    const reading = yield* w.nextCall
+    yield* w.sessions.decide(id, { approved: true })
+    yield* reading.fail({ status: 401, message: "Invalid API key." })
+    yield* w.idle
+    yield* w.send("are you there?")
+    const told = (yield* w.nextCall).texts.join("\n")
+    expect(told).toContain("Not run. A new message from the user came first")
+    expect(told).not.toContain("refunded")
+  }),
+)
+
+/** A child and its background child are both about to reply when the remark comes, and the child is shown it. */
+const twoDeep = Effect.fnUntraced(function* (w) {
+  yield* w.send("migrate")
+  yield* w.call(task({ background: true }))
+  const byTask = Effect.map(Effect.replicateEffect(w.nextCall, 2), (calls) =>
+    calls.toSorted((a, b) => Number(a.last === "CHILD") - Number(b.last === "CHILD")),
+  )
+  const [root, first] = yield* byTask
+  yield* first.call(task({ background: true }))
+  const [child, grandchild] = yield* byTask
+  yield* root.say("started")
+  yield* w.send(remark)
+  const rootReading = yield* w.nextCall
+  yield* child.call(["echo", { text: "written" }])
+  expect((yield* w.nextCall).last).toContain(remark)
+  return { rootReading, grandchild }
+})
+
+it.effect.each([false, true])("a subagent two deep is shown a message once (the root has read it: %s)", (hasRead) =>
+  Effect.gen(function* () {
+    const w = yield* makeWorld()
+    const { rootReading, grandchild } = yield* twoDeep(w)
+    if (hasRead) yield* Effect.andThen(rootReading.say("noted"), TestClock.adjust("1 second"))
+    yield* grandchild.call(["echo", { text: "written" }])
+    const told = yield* w.call(["echo", { text: "again" }])
+    expect(told.texts.slice(-2)).toEqual([expect.stringContaining("Not run yet"), expect.stringContaining(remark)])
+    expect(told.last.match(/has just sent/g)).toHaveLength(1)
+    expect((yield* w.nextCall).last).toBe("echo → again")
+  }),
+)
+
 const behindALongCall = Effect.fnUntraced(function* (w, delivery?) {
   yield* w.send("migrate")
   yield* w.call(["pay"], ["echo", { text: "next" }])

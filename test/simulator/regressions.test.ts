@@ -22,3 +22,7 @@ it.effect("a fork tells the model a passed call's outcome once", () => simulate(
 it.effect("a subagent that finds itself abandoned undoes its workflow", () => simulate({ seed: 7959, runs: 1 }))
 
 it.effect("a rewind to just after a redirect keeps the old work retired", () => simulate({ seed: 14609, runs: 1 }))
+
+it.effect.each([27914, 31220])("a message that reaches a subagent by two ways is read once (%i)", (seed) =>
+  simulate({ seed, runs: 1 }),
+)

@@ -7,7 +7,8 @@ export class Doubts {
   readonly mustRead = new Set<string>()
   /** The input that the judge has been asked about. */
   private asked: string | undefined
-  private readonly unread = new Set<string>()
+  /** By input, the person's message that it is or that it relays. */
+  private readonly unread = new Map<string, string>()
   /** What the open step's request holds. */
   private reading: ReadonlyArray<string> = []
   /** Set while the open step's calls are not a model's of this engine. */
@@ -27,7 +28,7 @@ export class Doubts {
   }
 
   private get unreadAbove(): ReadonlyArray<string> {
-    return this.parent && this.isDelegated ? [...this.parent.unread, ...this.parent.unreadAbove] : []
+    return this.parent && this.isDelegated ? [...this.parent.unread.values(), ...this.parent.unreadAbove] : []
   }
 
   private mayStart(id: string): boolean {
@@ -43,7 +44,7 @@ export class Doubts {
           if (!event.input.synthetic) this.isDelegated = event.input.delegated === true
           if (relays) this.relayed.add(relays)
           const isDelivered = event.outcome !== "Queued" && event.outcome !== "Recorded"
-          if (isDelivered && (relays || this.mustRead.has(id))) this.unread.add(id)
+          if (isDelivered && (relays || this.mustRead.has(id))) this.unread.set(id, relays ?? id)
           break
         }
         case "InputSettled":
@@ -63,7 +64,7 @@ export class Doubts {
           break
         case "StepStarted":
           this.isForeign = Boolean(event.shell || event.external)
-          this.reading = event.kept || event.shell ? [] : [...this.unread]
+          this.reading = event.kept || event.shell ? [] : [...this.unread.keys()]
           break
         case "Progressed":
         case "Replied":

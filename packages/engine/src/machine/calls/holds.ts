@@ -3,7 +3,7 @@ import type { Input } from "../../domain/events/inputs.js"
 import { type Run, userOf } from "../../domain/state.js"
 import type { Draft } from "../draft.js"
 import { deliverReport } from "../inputs/reports.js"
-import { failCall } from "./calls.js"
+import { cutCall, failCall } from "./calls.js"
 
 /** One that has been approved, or waits to be, is not dismissed: it is passed, and starts once the model has read. */
 export const closeHeldCalls = (draft: Draft): void => {
@@ -28,14 +28,23 @@ export const holdFor = (draft: Draft, input: Input): void => {
   if (hasCalls && draft.env.control.holdsCalls(input)) hold(draft, input.id)
 }
 
-/** Shows a subagent what a person has said to a session above it, which has not read it yet. */
-export const relay = (draft: Draft, { id, text }: { readonly id: string; readonly text: string }): void => {
+/** A failure ends a hold with its message unread, so the calls that were to start after the reading do not. */
+export const failHeldCalls = (draft: Draft): void => {
+  for (const call of draft.state.passed)
+    if (call.status === "pending" && !call.parked && !call.by && draft.env.control.heldResult(call))
+      cutCall(draft, call, "A new message from the user came first, and the run failed before it was read.")
+}
+
+export const asRelayed = (words: string): string =>
+  `The user has just sent this to the agent that you work for. Heed it where it bears on your task.\n${words}`
+
+/** Shows a subagent a person's message, which a session above it has not read yet. */
+export const relay = (draft: Draft, id: string, text: string): void => {
   const { info, objectives } = draft.state
-  const said = `The user has just sent this to the agent that you work for. Heed it where it bears on your task.\n${text}`
   draft.answer({ _tag: "Relay" })
   deliverReport(
     draft,
-    said,
+    text,
     [],
     { sessionID: info.id, objective: objectives.current },
     { relays: id, user: userOf(draft.state) },

@@ -5,6 +5,7 @@ import type { EventOf } from "../../domain/events/session-event.js"
 import { sameModel } from "../../domain/model.js"
 import { findCall, findPassed, hasPassedAtWork, hasUnseenInput, type Run, type Wait } from "../../domain/state.js"
 import { cutCall, passWaiting, stopCall, stopPassed } from "../calls/calls.js"
+import { failHeldCalls } from "../calls/holds.js"
 import { Draft } from "../draft.js"
 import { holdQueue } from "../inputs/queue.js"
 import { notify } from "../inputs/reports.js"
@@ -74,6 +75,7 @@ export const failRun = (draft: Draft, cause: Failure, remains?: Remains): void =
   // One model's failure says nothing about another that a newer input has named.
   const goesOn = failure.stage !== "run" && hasUnseenInput(run) && namesAnotherModel(run)
   for (const { id, seen } of run.inputs) if (seen || !goesOn) draft.emit({ _tag: "InputSettled", id, settlement })
+  if (run.heldBy.length > 0 && draft.state.run?.heldBy.length === 0) failHeldCalls(draft)
   if (!goesOn) endRun(draft, { _tag: "Failed", failure })
 }
 
