@@ -160,6 +160,30 @@ it.effect.each(["abort", "redirect"])("a stop before the body's result is stored
   }),
 )
 
+it.effect("an operation that outlasts its grace and ends among the undos is undone next", () =>
+  Effect.gen(function* () {
+    const [charging, charged, undoing] = [yield* Deferred.make(), Promise.withResolvers(), yield* Deferred.make()]
+    const w = yield* started(function* ({ step, once, does }) {
+      yield* step("a")
+      yield* once("b", does("b"), { undo: () => Effect.andThen(does("undo b"), Deferred.await(undoing)) })
+      const charge = () => (Deferred.doneUnsafe(charging, Effect.void), charged.promise)
+      yield* once("charge", charge, { undo: () => does("undo charge") })
+    })
+    yield* Deferred.await(charging)
+    yield* w.sessions.abort(w.id)
+    yield* rest
+    yield* TestClock.adjust("5 seconds")
+    yield* rest
+    expect(w.log).toEqual(["a", "b", "undo b"])
+    charged.resolve("charged")
+    yield* Effect.promise(() => charged.promise)
+    yield* rest
+    yield* Deferred.succeed(undoing, undefined)
+    yield* w.idle
+    expect(w.log).toEqual(["a", "b", "undo b", "undo charge", "undo a"])
+  }),
+)
+
 it.effect("a rewind undoes one that has finished", () =>
   Effect.gen(function* () {
     const w = yield* started(function* ({ step }) {

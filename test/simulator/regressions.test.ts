@@ -26,3 +26,5 @@ it.effect("a rewind to just after a redirect keeps the old work retired", () => 
 it.effect.each([27914, 31220])("a message that reaches a subagent by two ways is read once (%i)", (seed) =>
   simulate({ seed, runs: 1 }),
 )
+
+it.effect("an operation whose outcome is stored late is undone too", () => simulate({ seed: 53322, runs: 1 }))

@@ -36,6 +36,10 @@ export class Replay {
   /** Set once the pass is over. It is told if the body goes on regardless. */
   left: (() => void) | undefined
   private readonly news = Latch.makeUnsafe()
+  /** Closed while an undo runs and after the last, so that a late outcome cannot change which one is the newest. */
+  private readonly takesOutcomes = Latch.makeUnsafe(true)
+  /** How many operations have their outcome, and have yet to store it. */
+  private inHand = 0
   private readonly journal: Journal["Service"]
   private readonly runFork: (work: Effect.Effect<unknown>) => Fiber.Fiber<unknown>
   private readonly fresh = new Set<string>()
@@ -185,10 +189,26 @@ export class Replay {
   }
 
   end({ name, part }: Omit<OperationRef, "partID">, outcome: OperationOutcome): Effect.Effect<void> {
-    return this.storeOnce(this.log.ended, { name, part }, (draft) => {
+    const storing = this.storeOnce(this.log.ended, { name, part }, (draft) => {
       draft.answer({ _tag: "Operate" })
       draft.emit({ _tag: "OperationEnded", partID: this.id, name, part, outcome })
     })
+    if (part === "undo") return storing
+    return Effect.acquireUseRelease(
+      Effect.sync(() => this.inHand++),
+      () => this.takesOutcomes.whenOpen(storing),
+      () => Effect.sync(() => (this.inHand--, this.nudge())),
+    )
+  }
+
+  /** Waits for the outcomes in hand, however long storage is away. With `holdLater`, later ones wait for the next time. */
+  storeOutcomes({ holdLater = false } = {}): Effect.Effect<void> {
+    const waiting: Effect.Effect<void> = Effect.flatMap(this.catchUp, () => {
+      if (this.inHand > 0) return Effect.andThen(this.awaitNews, waiting)
+      if (holdLater) this.takesOutcomes.closeUnsafe()
+      return this.catchUp
+    })
+    return Effect.andThen(this.takesOutcomes.open, waiting)
   }
 
   /** A write that was reported as failed is tried again, and may have been stored all the same. */

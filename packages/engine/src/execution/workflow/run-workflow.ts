@@ -69,7 +69,21 @@ const letFinish = Effect.fnUntraced(function* (replay: Replay, counts: (operatio
   const ending = Effect.gen(function* () {
     for (yield* replay.catchUp; goesOn(); yield* replay.catchUp) yield* replay.awaitNews
   })
-  if (goesOn()) yield* Effect.timeoutOption(ending, ms)
+  if (goesOn() && Option.isNone(yield* Effect.timeoutOption(ending, ms))) yield* replay.storeOutcomes()
+})
+
+/** Newest first. An operation may outlast its grace and finish meanwhile, so the next is chosen anew each time. */
+const undoAll = Effect.fnUntraced(function* (replay: Replay, undos: ReadonlyMap<string, Effect.Effect<void>>) {
+  let [left, known] = [Array.of<Trace>(), -1]
+  for (;;) {
+    yield* replay.storeOutcomes({ holdLater: true })
+    if (replay.log.ended.size > known) left = replay.log.traces().filter(({ state }) => state === "undoable")
+    const next = left.shift()
+    if (!next) return
+    yield* undos.get(next.key) ?? Effect.void
+    yield* replay.catchUp
+    known = replay.log.ended.size
+  }
 })
 
 export const makeRunWorkflow = Effect.gen(function* () {
@@ -210,9 +224,7 @@ export const makeRunWorkflow = Effect.gen(function* () {
     replay.stopping.abort()
     yield* letFinish(replay, isUndoable, graceMs)
     yield* gatherUndos(replay, body, undos)
-    yield* replay.catchUp
-    for (const { key, state } of replay.log.traces()) if (state === "undoable") yield* undos.get(key) ?? Effect.void
-    yield* replay.catchUp
+    yield* undoAll(replay, undos)
     return yield* new ToolError({ message: [replay.flow?.stopped?.error, ...account(replay.log.traces())].join("\n") })
   })
 
