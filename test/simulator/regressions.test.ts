@@ -28,3 +28,7 @@ it.effect.each([27914, 31220])("a message that reaches a subagent by two ways is
 )
 
 it.effect("an operation whose outcome is stored late is undone too", () => simulate({ seed: 53322, runs: 1 }))
+
+it.effect.each([57050, 60503])("a subagent's hold reaches its own subagents (%i)", (seed) =>
+  simulate({ seed, runs: 1 }),
+)
