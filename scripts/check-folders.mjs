@@ -47,11 +47,7 @@ const findCircles = (among, unitOf) => {
 const asImported = (file) => file.replace(/\.tsx?$/, ".js")
 const topFolder = (file) => join(...asImported(file).split(sep).slice(0, 4))
 findCircles(imports, asImported)
-// The store's `sqlite` offers what its `copy` does, and `copy` reads SQLite.
-findCircles(
-  imports.filter(({ file }) => !file.startsWith(join("packages", "store", sep))),
-  topFolder,
-)
+findCircles(imports, topFolder)
 
 for (const fault of faults) console.error(fault)
 process.exit(faults.length > 0 ? 1 : 0)

@@ -4,12 +4,12 @@ import { isAbsolute, join, resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { Journal, Presence } from "keelson/engine"
-import type { Copied, CopyFailed, CopyOptions } from "../copy/outcome.js"
-import type { DatabaseError } from "../database-error.js"
-import { inMemory } from "./driver.js"
-import { makeJournal } from "./journal.js"
-import { open } from "./open.js"
-import { makePresence } from "./presence.js"
+import type { Copied, CopyFailed, CopyOptions } from "./copy/outcome.js"
+import type { DatabaseError } from "./database-error.js"
+import { inMemory } from "./sqlite/driver.js"
+import { makeJournal } from "./sqlite/journal.js"
+import { open } from "./sqlite/open.js"
+import { makePresence } from "./sqlite/presence.js"
 
 export interface SqliteOptions {
   /** The file, which is created with its folders if need be, or `:memory:`. */
@@ -35,6 +35,6 @@ const defaultPath = (env: Readonly<Record<string, string | undefined>>): string 
 
 /** Copies everything or nothing. It loads the PostgreSQL driver only when it runs. */
 const copyToPostgres = ({ path, url }: CopyOptions): Effect.Effect<Copied, CopyFailed | DatabaseError> =>
-  Effect.promise(() => import("../copy/copy.js")).pipe(Effect.flatMap(({ copy }) => copy({ path: resolve(path), url })))
+  Effect.promise(() => import("./copy/copy.js")).pipe(Effect.flatMap(({ copy }) => copy({ path: resolve(path), url })))
 
 export const Sqlite = { layer, defaultPath, copyToPostgres }
