@@ -18,10 +18,8 @@ import {
   type ControlOptions,
   type ControlRules,
   type EngineOptions,
-  type FailureRule,
   type Model,
   type ModelOrName,
-  type Phrase,
   Recovery,
   type RetryOptions,
   RetryPolicy,
@@ -29,15 +27,15 @@ import {
   SubagentPolicy,
   type SubagentRules,
 } from "keelson/engine"
-import { FailureTag, Intent, InvalidInput } from "keelson/protocol"
-import { listModels, nameModels, optionShapes, sameModel, toAgent, toTools } from "#internal/engine"
+import { InvalidInput } from "keelson/protocol"
+import { listModels, nameModels, optionShapes, sameModel, Shapes, toAgent, toTools } from "#internal/engine"
 import { formatModelRef } from "#internal/protocol"
-import { bag, callback, check, count, duration, kind } from "./check.js"
+import { bag, callback, check, count } from "./check.js"
 
 export type { AgentOptions, AgentsContext, AgentsFunction } from "keelson/engine"
 export { toModel } from "#internal/engine"
 
-export type Some<Rules> = { readonly [Name in keyof Rules]?: Rules[Name] | undefined }
+export type Some<Rules> = Shapes.Some<Rules>
 
 export type Control = ControlOptions & Some<Omit<ControlRules, "judge" | "patienceMs">>
 export type RecoveryOptions = Some<Recovery["Service"]>
@@ -84,7 +82,7 @@ export interface Options extends Omit<EngineOptions<unknown, unknown>, Reshaped>
   readonly cluster?: ClusterOptions | undefined
 }
 
-const { Array: List, Boolean: Flag, NonEmptyString: Name, String: Text } = Schema
+const { Array: List, Boolean: Flag, NonEmptyString: Name } = Schema
 
 export const isAiSdk = (value: unknown): value is AiSdkModel => Predicate.hasProperty(value, "doStream")
 const { common, models, modelOrName: named, tools, agents, secret } = optionShapes
@@ -98,10 +96,7 @@ const shape = bag<Options>(
     mcp: bag<McpPoolOptions>({ allowPrivate: List(Name), allowCommands: Flag, idleMs: count }),
     database: Name,
     control: bag<Control>({
-      phrases: List(bag<Phrase>({ phrase: Name, intent: Intent }, ["phrase", "intent"])),
-      holds: Flag,
-      patience: duration,
-      judge: Schema.Union([Schema.Literal(false), callback, named]),
+      ...optionShapes.control,
       intent: callback,
       holdsCalls: callback,
       heldResult: callback,
@@ -110,16 +105,7 @@ const shape = bag<Options>(
       afterReply: callback,
       render: callback,
     }),
-    retry: bag<RetryOptions>({
-      attempts: Schema.Union([count, kind("Infinity", (value) => value === Infinity)]),
-      base: duration,
-      cap: duration,
-      fallbacks: List(named),
-      parkOnQuota: Flag,
-      rules: List(
-        bag<FailureRule>({ name: Name, when: callback, is: FailureTag, advice: Text }, ["name", "when", "is"]),
-      ),
-    }),
+    retry: bag<RetryOptions>({ ...optionShapes.retry, fallbacks: List(named) }),
     recovery: bag<RecoveryOptions>({
       serves: callback,
       measure: callback,
@@ -171,20 +157,13 @@ export const isPostgres = (database: string): boolean => /^postgres(ql)?:\/\//i.
 /** A host that brings its own `runState` decides for itself who owns a run. */
 export const isNode = ({ database = "", runState }: Options): boolean => isPostgres(database) && !runState
 
-/** A rule that is present but undefined keeps its default. */
-const over = <Rules extends object>(defaults: Rules, given: Some<NoInfer<Rules>> = {}): Rules => ({
-  ...defaults,
-  ...Object.fromEntries(Object.entries(given).filter(([, rule]) => rule !== undefined)),
-})
+const { overriding } = Shapes
 
 const controlLayer = ({ phrases, holds, patience, judge, ...rules }: Control = {}) =>
   Layer.effect(
     SessionControl,
-    Effect.map(Effect.service(SessionControl), (defaults) => over(defaults, rules)),
+    Effect.map(Effect.service(SessionControl), (defaults) => overriding("control", defaults, rules)),
   ).pipe(Layer.provide(SessionControl.layerWith({ phrases, holds, patience, judge })))
-
-const compactorLayer = ({ auto = true, due, ...rules }: CompactionOptions = {}) =>
-  Layer.succeed(Compactor, over(Compactor.defaults, { ...rules, due: auto ? due : () => false }))
 
 /** Throws `InvalidInput` for a bad option. It opens nothing: `database` and `cluster` are for the caller to act on. */
 export const toEngineOptions = (options: Options): EngineOptions<unknown, unknown> => {
@@ -214,8 +193,8 @@ export const toEngineOptions = (options: Options): EngineOptions<unknown, unknow
     mcp: poolFor(options),
     control: controlLayer(control),
     retryPolicy: RetryPolicy.layerWith({ ...retry, fallbacks }),
-    recovery: Layer.succeed(Recovery, over(usualRecovery, recovery)),
-    compactor: compactorLayer(compaction),
-    subagents: Layer.succeed(SubagentPolicy, over(SubagentPolicy.defaults, options.subagents)),
+    recovery: Layer.succeed(Recovery, overriding("recovery", usualRecovery, recovery ?? {})),
+    compactor: Compactor.layerWith(compaction ?? {}),
+    subagents: SubagentPolicy.layerWith(options.subagents ?? {}),
   }
 }

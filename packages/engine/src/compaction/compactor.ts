@@ -3,10 +3,10 @@ import * as Context from "effect/Context"
 import * as Layer from "effect/Layer"
 import { contextOf } from "../domain/model.js"
 import type { CompactionFacts, CompactionRules, KeepFacts } from "../domain/rules.js"
-import { overriding } from "../domain/shapes.js"
+import { overriding, type Some } from "../domain/shapes.js"
 import { summaryRequest } from "./summary-request.js"
 
-export interface CompactorOptions extends Partial<CompactionRules> {
+export interface CompactorOptions extends Some<CompactionRules> {
   readonly auto?: boolean | undefined
 }
 

@@ -78,8 +78,11 @@ export const check = (name: string, shape: Shape, value: unknown): void => {
   if (message) throw new InvalidInput({ message })
 }
 
+/** A rule that is undefined keeps its default. */
+export type Some<Rules> = { readonly [Name in keyof Rules]?: Rules[Name] | undefined }
+
 /** A service with some of its rules replaced. Throws `InvalidInput` for a rule that it does not have. */
-export const overriding = <Rules extends object>(name: string, defaults: Rules, given: Partial<Rules>): Rules => {
+export const overriding = <Rules extends object>(name: string, defaults: Rules, given: Some<NoInfer<Rules>>): Rules => {
   check(
     name,
     bag<Record<string, unknown>>(Object.fromEntries(Object.keys(defaults).map((rule) => [rule, callback]))),

@@ -2,7 +2,7 @@
 import * as Context from "effect/Context"
 import * as Layer from "effect/Layer"
 import type { RecoveryRules, RecoveryVerdict, Whereabouts } from "../domain/rules.js"
-import { overriding } from "../domain/shapes.js"
+import { overriding, type Some } from "../domain/shapes.js"
 
 const longestDowntimeMs = 60 * 60 * 1000
 const mostCrashes = 3
@@ -35,7 +35,7 @@ export class Recovery extends Context.Service<Recovery, RecoveryRules>()("keelso
     defaultValue: () => () => false,
   })
 
-  static readonly layerWith = (rules: Partial<RecoveryRules>): Layer.Layer<Recovery> =>
+  static readonly layerWith = (rules: Some<RecoveryRules>): Layer.Layer<Recovery> =>
     Layer.sync(Recovery, () => overriding("Recovery", Recovery.defaults, rules))
 
   static readonly layer: Layer.Layer<Recovery> = Layer.succeed(Recovery, Recovery.defaults)

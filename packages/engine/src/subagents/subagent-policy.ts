@@ -2,7 +2,7 @@
 import * as Context from "effect/Context"
 import * as Layer from "effect/Layer"
 import type { SubagentRules, TaskFacts, TaskTarget } from "../domain/rules.js"
-import { overriding } from "../domain/shapes.js"
+import { overriding, type Some } from "../domain/shapes.js"
 
 const target = ({ isOwnChild, depth, deepest }: TaskFacts): TaskTarget => {
   if (depth >= deepest)
@@ -14,7 +14,7 @@ const target = ({ isOwnChild, depth, deepest }: TaskFacts): TaskTarget => {
 export class SubagentPolicy extends Context.Service<SubagentPolicy, SubagentRules>()("keelson/SubagentPolicy") {
   static readonly defaults: SubagentRules = { target }
 
-  static readonly layerWith = (rules: Partial<SubagentRules>): Layer.Layer<SubagentPolicy> =>
+  static readonly layerWith = (rules: Some<SubagentRules>): Layer.Layer<SubagentPolicy> =>
     Layer.sync(SubagentPolicy, () => overriding("SubagentPolicy", SubagentPolicy.defaults, rules))
 
   static readonly layer: Layer.Layer<SubagentPolicy> = SubagentPolicy.layerWith({})
