@@ -57,9 +57,7 @@ it.live("a write that is tried again after its answer was lost counts once", () 
       id: "a",
       seq: 1,
       at: 1,
-      events: "[]",
       active: false,
-      head: "{}",
       payer: "null",
       username: "null",
       day: 0,
@@ -68,7 +66,7 @@ it.live("a write that is tried again after its answer was lost counts once", () 
       cost: 1,
     }
     for (const tried of [row, { ...row, doubted: true }]) {
-      const write = `SELECT keelson.write('${JSON.stringify([tried])}', 'writer', format) FROM keelson.journal`
+      const write = `SELECT keelson.write('${JSON.stringify([tried])}', '[]', '{}', 'writer', format, false) FROM keelson.journal`
       expect(yield* sql(url, "-c", write)).toBe("1\n")
     }
     expect(yield* using({ url }, (journal) => journal.usage())).toEqual({ tokens: 7, cost: 1 })

@@ -66,7 +66,7 @@ it.live.each([1, 2])("format %i is migrated only once its process has gone, whic
       expect(Number(yield* sql(url, "-c", "SELECT format FROM keelson.journal"))).toBe(format)
     }).pipe(Effect.scoped)
     yield* Effect.all([opening(), opening()], { concurrency: 2 })
-    for (const write of ["keelson.write('[]', 'older')", "keelson.write('[]', 'older', 2)"])
+    for (const write of ["keelson.write('[]', 'older')", "keelson.write('[]', '', '', 'older', 2, false)"])
       expect((yield* Effect.flip(older.query(`SELECT ${write}`))).message).toContain("a newer keelson has migrated it")
   }),
 )

@@ -17,10 +17,11 @@ it("an outage leaves a bounded number of doubts, and keeps those of writes that 
 
 it.effect("a defect in the driver is logged and fails one write, whose retry is sent as doubted", () => {
   const [logged, doubted] = [[], []]
+  const news = { somethingChanged: Effect.void, isFirstListener: () => false } as never
   const write = (_, batch) =>
     doubted.push(JSON.parse(batch)[0].doubted) === 1 ? Effect.die("broken") : Effect.succeed([{ write: 7 }])
   return Effect.gen(function* () {
-    const store = yield* makeGroupCommit({ write, unavailable: (cause) => ({ cause }) } as never, "writer", Effect.void)
+    const store = yield* makeGroupCommit({ write, unavailable: (cause) => ({ cause }) } as never, "writer", news)
     expect(yield* Effect.flip(store(commit("a", 1)))).toEqual({ cause: "broken" })
     expect([yield* store(commit("a", 1)), yield* store(commit("a", 1))]).toEqual([7, 7])
     expect(doubted).toEqual([false, true, false])

@@ -27,8 +27,8 @@ export const memberKey = (tenant: string | undefined, user: string): string => t
 
 /** The users who have a session, as a JSON list of their keys. */
 export const membersOf = ({ tenant, user, sharedWith = [] }: SessionInfo): string | null => {
-  const users = new Set(user === undefined ? sharedWith : [user, ...sharedWith])
-  return users.size === 0 ? null : JSON.stringify(Array.from(users, (name) => memberKey(tenant, name)))
+  const users = user === undefined ? sharedWith : [user, ...sharedWith]
+  return users.length === 0 ? null : JSON.stringify(Array.from(new Set(users), (name) => memberKey(tenant, name)))
 }
 
 /** Within a tenant, the row of usage for what was spent before days, users and models were kept. */

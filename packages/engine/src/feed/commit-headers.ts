@@ -30,6 +30,11 @@ export class CommitHeaders {
     return target
   }
 
+  /** A journal need not send the headers of this engine's own commits. */
+  passed(position: number): void {
+    this.heard.raise(position)
+  }
+
   /** Waits a moment for the headers up to a position that is known to exist. */
   arriveUpTo(position: number): Effect.Effect<void> {
     return Effect.asVoid(Effect.timeoutOption(this.heard.reaches(position), longestDelay))

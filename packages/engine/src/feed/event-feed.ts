@@ -83,6 +83,7 @@ const make = Effect.gen(function* () {
   const announce = (commit: StoredCommit, holders: Holders, project: () => ReadonlyArray<Event>): void => {
     const { sessionID, seq, position } = commit
     published = position
+    headers.passed(position)
     followers.tell(commit)
     sendAway(commit, holders)
     const subscribers = audience.of({ ...holders, sessionID })
@@ -197,8 +198,11 @@ const make = Effect.gen(function* () {
 
     /** Returns once the commit's events are with the subscribers, so that deltas sent afterwards follow them. */
     publish: (commit: StoredCommit, holders: Holders, events: () => ReadonlyArray<Event>): Effect.Effect<void> => {
-      if (skipTowards(commit.position - 1)) return reachUnannounced(commit.position)
-      if (commit.position === published + 1) announce(commit, holders, events)
+      const tell = () => {
+        if (commit.position === published + 1) announce(commit, holders, events)
+      }
+      if (skipTowards(commit.position - 1)) return Effect.map(reachUnannounced(commit.position - 1), tell)
+      tell()
       return Effect.void
     },
 

@@ -2,6 +2,7 @@
 import * as PgConnection from "@effect/sql-pg/PgConnection"
 import * as PgPool from "@effect/sql-pg/PgPool"
 import * as Effect from "effect/Effect"
+import type * as Fiber from "effect/Fiber"
 import type { SqlError } from "effect/sql/SqlError"
 import { StorageUnavailable } from "keelson/protocol"
 import { inRealTime } from "../background.js"
@@ -10,8 +11,8 @@ import { withoutPassword } from "../postgres-url.js"
 import { resolveTarget } from "./libpq/target.js"
 import { sharesSessions } from "./pooler.js"
 
-/** A call that is slow goes on, up to `longest`, for as long as the server still takes new connections. */
-const patience = { probeEvery: "1 second", connect: "2500 millis", longest: "30 seconds" } as const
+/** A call that is slow goes on, up to `longestMs`, for as long as the server still takes new connections. */
+const patience = { probeEveryMs: 1_000, connect: "2500 millis", longestMs: 30_000 } as const
 
 export const connectionDefaults = { connectTimeout: patience.connect, maxMessageSize: 2 ** 30 }
 
@@ -71,20 +72,33 @@ export const makeDatabase = Effect.fnUntraced(function* (url: string, readonly: 
   const readers = yield* Effect.mapError(PgPool.make({ ...config, maxConnections: 3, multiplex: true }), cannotOpen)
   const writers = yield* Effect.mapError(PgPool.make({ ...config, maxConnections: 2 }), cannotOpen)
   const connect = PgConnection.make(config)
-  const probe = yield* Effect.cachedWithTTL(Effect.scoped(connect), patience.probeEvery)
+  const probe = yield* Effect.cachedWithTTL(Effect.scoped(connect), patience.probeEveryMs)
   // Others share the probe, so one who stops waiting leaves it to finish.
   const silence = detached(Effect.uninterruptible(probe)).pipe(
-    Effect.delay(patience.probeEvery),
+    Effect.andThen(Effect.sleep(patience.probeEveryMs)),
     Effect.forever,
-    Effect.timeoutOrElse({ duration: patience.longest, orElse: () => Effect.fail("it gave no answer in time") }),
+    Effect.timeoutOrElse({
+      duration: patience.longestMs - patience.probeEveryMs,
+      orElse: () => Effect.fail("it gave no answer in time"),
+    }),
   )
-  const watched = <A>(call: Effect.Effect<A, SqlError>, onSilence = Effect.void): Effect.Effect<A, SqlError | string> =>
-    inRealTime(
-      Effect.raceFirst(
-        detached(call),
-        Effect.tapError(silence, () => onSilence),
-      ),
-    )
+  /** Nearly every call is answered before the first probe is due, and then costs no more than a timer. */
+  const watched = <A>(call: Effect.Effect<A, SqlError>, onSilence = Effect.void) =>
+    Effect.callback<A, SqlError | string>((resume) => {
+      const fibers: Array<Fiber.Fiber<A, SqlError | string>> = []
+      const stop = () => {
+        clearTimeout(timer)
+        for (const fiber of fibers.splice(0)) fiber.interruptUnsafe()
+      }
+      const enter = (rival: Effect.Effect<A, SqlError | string>) => {
+        const fiber = Effect.runFork(rival)
+        fibers.push(fiber)
+        fiber.addObserver((exit) => fibers.length > 0 && (stop(), resume(exit)))
+      }
+      const timer = setTimeout(() => enter(Effect.tapError(silence, () => onSilence)), patience.probeEveryMs)
+      enter(call)
+      return Effect.sync(stop)
+    })
   /** A connection that has gone silent is dropped, since the system may take many minutes to give up on it. */
   const on =
     (pool: PgPool.PgPool) =>

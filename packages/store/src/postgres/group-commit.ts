@@ -1,6 +1,5 @@
 /** Sends the writes that wait as one statement, which commits by itself: no lock is held across a round trip. */
 import * as Cause from "effect/Cause"
-import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
 import * as Latch from "effect/Latch"
 import { type Append, type Commit, Conflict, type Head } from "keelson/engine"
@@ -13,6 +12,7 @@ import { asksOf } from "../asks.js"
 import type { Database } from "./database.js"
 import { Doubts } from "./doubts.js"
 import { migrations } from "./migrations.js"
+import type { News } from "./news.js"
 
 const batchLength = 4 * 1024 * 1024
 const conflicts: Readonly<Record<number, Conflict["on"]>> = { [-1]: "seq", [-2]: "input" }
@@ -36,10 +36,11 @@ export const listing = ({ active, asleep, asking, askingFor, wakeAt, owner, held
 
 interface Write {
   readonly sessionID: string
-  readonly json: string
-  /** Notes that it was sent, and may have been stored though no answer came. */
-  readonly doubt: () => void
-  readonly outcome: Deferred.Deferred<number, Conflict | StorageUnavailable>
+  readonly row: string
+  readonly events: string
+  /** Empty for a removal. */
+  readonly head: string
+  readonly resume: (outcome: Effect.Effect<number, Conflict | StorageUnavailable>) => void
 }
 
 /** Below this, a second sync would cost more than the overlap gives. */
@@ -50,7 +51,7 @@ const takeBatch = (waiting: Set<Write>, most: number) => {
   const batch = new Map<string, Write>()
   let length = 0
   for (const write of waiting) {
-    length += write.json.length
+    length += write.row.length + write.events.length + write.head.length
     if (batch.size >= most || batch.has(write.sessionID) || (batch.size > 0 && length > batchLength)) break
     batch.set(write.sessionID, write)
     waiting.delete(write)
@@ -62,22 +63,22 @@ const takeBatch = (waiting: Set<Write>, most: number) => {
 const blamesAValue = (error: unknown): boolean =>
   error instanceof Error && (("code" in error && /^(22|23|54)/.test(String(error.code))) || blamesAValue(error.cause))
 
-/** `onDoubt` runs when a batch has failed, since it may have been stored all the same. */
-export const makeGroupCommit = Effect.fnUntraced(function* (
-  db: Database,
-  writer: string,
-  onDoubt: Effect.Effect<void>,
-) {
+export const makeGroupCommit = Effect.fnUntraced(function* (db: Database, writer: string, news: News) {
   const waiting = new Set<Write>()
+  const unsettled = new Set<Write>()
   const wanted = yield* Latch.make()
   const doubts = new Doubts()
 
-  const settle = ({ outcome }: Write, result = -1) => {
+  const finish: (write: Write, ...outcome: Parameters<Write["resume"]>) => void = (write, outcome) => {
+    if (unsettled.delete(write)) write.resume(outcome)
+  }
+  const settle = (write: Write, result = -1) => {
     const on = conflicts[result]
-    Deferred.doneUnsafe(outcome, on ? Effect.fail(new Conflict({ on })) : Effect.succeed(result))
+    if (unsettled.has(write)) doubts.forget(write.sessionID)
+    finish(write, on ? Effect.fail(new Conflict({ on })) : Effect.succeed(result))
   }
   const reject = (writes: ReadonlyArray<Write>, error: unknown) =>
-    Effect.forEach(writes, ({ outcome }) => Deferred.fail(outcome, db.unavailable(error)), { discard: true })
+    Effect.sync(() => writes.forEach((write) => finish(write, Effect.fail(db.unavailable(error)))))
 
   const answered: Array<readonly [Write, number | undefined]> = []
   const settleAnswered = () => answered.splice(0).forEach(([write, result]) => settle(write, result))
@@ -85,9 +86,12 @@ export const makeGroupCommit = Effect.fnUntraced(function* (
   const send = (batch: ReadonlyArray<Write>): Effect.Effect<void> =>
     db
       .write<{ write: number }>(
-        `SELECT keelson.write($1, $2, ${migrations.length})`,
-        `[${batch.map(({ json }) => json).join()}]`,
+        `SELECT keelson.write($1, $2, $3, $4, ${migrations.length}, $5)`,
+        `[${batch.map(({ row }) => row).join()}]`,
+        batch.map(({ events }) => events).join("\n"),
+        batch.map(({ head }) => head).join("\n"),
         writer,
+        news.isFirstListener(),
       )
       .pipe(
         Effect.map((rows) => batch.forEach((write, index) => answered.push([write, rows[index]?.write]))),
@@ -101,11 +105,12 @@ export const makeGroupCommit = Effect.fnUntraced(function* (
               ? Effect.forEach(batch, (one) => send([one]), { discard: true })
               : reject(batch, error)
           }
-          for (const write of batch) write.doubt()
+          // They may have been stored all the same.
+          for (const { sessionID, events } of batch) doubts.add(sessionID, events)
           // Those behind it would only wait as long again to hear the same.
           const all = [...batch, ...waiting]
           waiting.clear()
-          return Effect.andThen(reject(all, error), onDoubt)
+          return Effect.andThen(reject(all, error), news.somethingChanged)
         }),
       )
 
@@ -123,7 +128,6 @@ export const makeGroupCommit = Effect.fnUntraced(function* (
     settleAnswered()
   })
   let closed = false
-  const unsettled = new Set<Write>()
   yield* Effect.addFinalizer(() => {
     closed = true
     return reject([...unsettled], "it was closed")
@@ -132,41 +136,26 @@ export const makeGroupCommit = Effect.fnUntraced(function* (
 
   /** With no head, it removes the session. A caller that is interrupted before its turn withdraws its write. */
   return ({ sessionID, seq, at, events }: Commit, { head, inputs = [], spent, spentBy }: Partial<Append> = {}) =>
-    Effect.suspend(() => {
-      if (closed) return Effect.fail(db.unavailable("it was closed"))
+    Effect.callback<number, Conflict | StorageUnavailable>((resume) => {
+      if (closed) return resume(Effect.fail(db.unavailable("it was closed")))
       const { text, pictures } = takePictures(EventsText.encode(events))
-      const summary = head ? { ...listing(head), head: JSON.stringify(head) } : { active: false }
-      const doubted = doubts.has(sessionID, text)
-      const bill = spent && {
-        payer: tenantKey(head?.info.tenant),
-        tokens: spent.tokens,
-        cost: spent.cost,
-        ...usageRowOf(at, spentBy),
-      }
-      const row = {
-        id: toKey(sessionID),
-        seq,
-        at,
-        events: text,
-        inputs: inputs.map(inputKey),
-        doubted,
-        ...(pictures.size > 0 && { digests: [...pictures.keys()], pictures: [...pictures.values()] }),
-        ...summary,
-        ...bill,
-      }
-      const write: Write = {
+      const row = Object.assign(
+        head ? listing(head) : { active: false },
+        { id: toKey(sessionID), seq, at, inputs: inputs.map(inputKey), doubted: doubts.has(sessionID, text) },
+        pictures.size > 0 && { digests: [...pictures.keys()], pictures: [...pictures.values()] },
+        spent && { payer: tenantKey(head?.info.tenant), tokens: spent.tokens, cost: spent.cost },
+        spent && usageRowOf(at, spentBy),
+      )
+      const write = {
         sessionID,
-        json: JSON.stringify(row),
-        doubt: () => doubts.add(sessionID, text),
-        outcome: Deferred.makeUnsafe(),
+        row: JSON.stringify(row),
+        events: text,
+        head: head ? JSON.stringify(head) : "",
+        resume,
       }
       waiting.add(write)
       unsettled.add(write)
       wanted.openUnsafe()
-      return Deferred.await(write.outcome).pipe(
-        Effect.tap(() => Effect.sync(() => doubts.forget(sessionID))),
-        Effect.tapErrorTag("Conflict", () => Effect.sync(() => doubts.forget(sessionID))),
-        Effect.ensuring(Effect.sync(() => [waiting, unsettled].forEach((writes) => writes.delete(write)))),
-      )
+      return Effect.sync(() => [waiting, unsettled].forEach((writes) => writes.delete(write)))
     })
 })

@@ -1,8 +1,6 @@
 /** The `Journal` port over PostgreSQL. */
 import * as Effect from "effect/Effect"
-
 import * as Result from "effect/Result"
-
 import { type Commit, Journal } from "keelson/engine"
 import { inRealTime } from "../background.js"
 import { overFormat1 } from "../format-1.js"
@@ -21,8 +19,8 @@ export const makeJournal = Effect.fnUntraced(function* (db: Database) {
   if (!row) return yield* db.refuse("Unavailable", "its journal table has lost its row")
 
   const writer = crypto.randomUUID()
-  const { changes, headlines, somethingChanged } = yield* makeNews(db, writer)
-  const write = yield* makeGroupCommit(db, writer, somethingChanged)
+  const news = yield* makeNews(db, writer)
+  const write = yield* makeGroupCommit(db, writer, news)
 
   /** A caller that cannot read the head cannot know the next seq, and must still be able to delete. */
   const removeDamaged = Effect.fnUntraced(function* <E>(tombstone: Commit, conflict: E) {
@@ -46,8 +44,8 @@ export const makeJournal = Effect.fnUntraced(function* (db: Database) {
     usage: (tenant, user) => Reads.usage(db, tenant, user),
     usageRows: (range) => Reads.usageRows(db, range),
     snapshots: makeSnapshots(db),
-    changes,
-    headlines,
+    changes: news.changes,
+    headlines: news.headlines,
   })
   return row.format === 1 ? overFormat1(journal) : journal
 }, inRealTime)

@@ -8,7 +8,8 @@ import * as Stream from "effect/Stream"
 import type { CommitHeader } from "keelson/engine"
 import { keepGoing } from "../background.js"
 import { fromKey } from "../sql-text.js"
-import type { Database } from "./database.js"
+import { type Database, rowsOf } from "./database.js"
+import { becomeFirst, joinListeners } from "./listeners.js"
 
 const pollEvery = "5 seconds"
 const listenAgainAfter = "250 millis"
@@ -34,14 +35,20 @@ const headlineOf = (payload: string, writer: string): CommitHeader | undefined =
   }
 }
 
+export type News = Effect.Success<ReturnType<typeof makeNews>>
+
 export const makeNews = Effect.fnUntraced(function* (db: Database, writer: string) {
   const heard = yield* PubSub.sliding<CommitHeader | undefined>(mostWaiting)
   const somethingChanged = Effect.asVoid(PubSub.publish(heard, undefined))
 
+  let isFirst = false
+
   /** Lasts as long as one connection, and starts by telling of whatever was missed. */
   const listen = Effect.gen(function* () {
     const connection = yield* (yield* db.connect).pin
+    yield* Effect.addFinalizer(() => Effect.sync(() => (isFirst = false)))
     const notices = yield* connection.listen("keelson")
+    yield* db.watched(connection.query(joinListeners))
     yield* somethingChanged
     const relay = Effect.flatMap(Queue.takeAll(notices), (taken) =>
       PubSub.publishAll(
@@ -49,7 +56,13 @@ export const makeNews = Effect.fnUntraced(function* (db: Database, writer: strin
         taken.map(({ payload }) => headlineOf(payload, writer)),
       ),
     )
-    const check = Effect.delay(db.watched(connection.query("SELECT 1")), pollEvery)
+    const check = Effect.gen(function* () {
+      const [row] = yield* db.watched(
+        rowsOf<{ first: boolean }>(connection, isFirst ? "SELECT true AS first" : becomeFirst),
+      )
+      isFirst = row?.first === true
+      yield* Effect.sleep(pollEvery)
+    })
     return yield* Effect.raceFirst(Effect.forever(relay), Effect.forever(check))
   }).pipe(Effect.scoped)
 
@@ -67,5 +80,5 @@ export const makeNews = Effect.fnUntraced(function* (db: Database, writer: strin
     Stream.filter((news) => news.some((headline) => !headline?.own)),
     Stream.map(() => undefined),
   )
-  return { headlines, changes, somethingChanged }
+  return { headlines, changes, somethingChanged, isFirstListener: () => isFirst }
 })

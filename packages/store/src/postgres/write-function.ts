@@ -1,14 +1,18 @@
 import { migratedMeanwhile } from "../older-processes.js"
+import { noOthersListen } from "./listeners.js"
 
 /**
  * The function that stores a batch. It holds no data, so every migration ends by replacing it with this one.
  * It gives each write's position, or -1 for a conflict on seq, or -2 for one on an input. No head means removal.
  * A batch holds one write of a session at most. Its rows go to each table together, since every statement prepares
  * all of its table's indexes anew.
- * Each commit is announced with its headline, or with its writer alone if that is too long for a notice.
+ * The events and the heads come apart from the rest, a line for each write, so that their JSON is not escaped and parsed.
+ * If anyone else listens, each commit is announced with its headline, or with its writer alone if that is too long.
  * It refuses a writer of another format, since a process checks the format only as it opens the database.
  */
-export const writeFunction = `CREATE OR REPLACE FUNCTION keelson.write(batch json, writer text, writer_format integer)
+export const writeFunction = `CREATE OR REPLACE FUNCTION keelson.write(
+  batch json, event_lines text, head_lines text, writer text, writer_format integer, first_listener boolean
+)
 RETURNS SETOF float8 LANGUAGE plpgsql SET enable_seqscan = off SET jit = off
 SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
@@ -18,6 +22,9 @@ DECLARE
   latest bigint;
   headline text;
   stored_format integer;
+  unheard boolean;
+  event_texts text[] := string_to_array(event_lines COLLATE "C", chr(10));
+  head_texts text[] := string_to_array(head_lines COLLATE "C", chr(10), '');
   heads keelson.sessions[];
   commits keelson.commits[];
   bills keelson.usage[];
@@ -26,12 +33,13 @@ BEGIN
   IF stored_format <> writer_format THEN
     RAISE '${migratedMeanwhile}';
   END IF;
-  FOR w IN SELECT * FROM json_to_recordset(batch) AS (
-    id text, seq float8, at float8, events text, inputs text[], doubted boolean, digests text[], pictures text[],
-    active boolean, updated float8, directory text, parent text, title text, head text,
+  unheard := CASE WHEN first_listener THEN ${noOthersListen} ELSE false END;
+  FOR w IN SELECT r.*, event_texts[r.ordinality] AS events, head_texts[r.ordinality] AS head FROM ROWS FROM (json_to_recordset(batch) AS (
+    id text, seq float8, at float8, inputs text[], doubted boolean, digests text[], pictures text[],
+    active boolean, updated float8, directory text, parent text, title text,
     tenant text, asleep boolean, asking boolean, asks integer, wake float8, owner text, payer text, tokens float8, cost float8,
     members text, stalled integer, username text, day integer, model text
-  ) LOOP
+  )) WITH ORDINALITY r LOOP
     SELECT s.seq, s.tenant, s.members, s.head IS NULL AS removed INTO old FROM keelson.sessions s WHERE s.id = w.id;
     IF old.removed OR w.seq <> coalesce(old.seq, 0) + 1 THEN
       RETURN NEXT coalesce((
@@ -77,12 +85,10 @@ BEGIN
     END IF;
     latest := latest + 1;
     commits := array_append(commits, (latest, w.id, w.seq, w.at, w.events)::keelson.commits);
-    headline := json_build_array(writer, latest, w.id, w.seq, coalesce(w.tenant, old.tenant));
-    IF octet_length(headline) >= 8000 THEN
-      headline := json_build_array(writer);
-    END IF;
-    PERFORM pg_notify('keelson', headline);
     RETURN NEXT latest;
+    CONTINUE WHEN unheard;
+    headline := json_build_array(writer, latest, w.id, w.seq, coalesce(w.tenant, old.tenant));
+    PERFORM pg_notify('keelson', CASE WHEN octet_length(headline) < 8000 THEN headline ELSE json_build_array(writer)::text END);
   END LOOP;
   IF latest > first THEN
     INSERT INTO keelson.sessions SELECT * FROM unnest(heads)

@@ -67,7 +67,7 @@ export class Transport extends Duplex {
 
   async #connect(opening: Buffer) {
     const way = this.#route.ways[this.#failures.length] ?? "plain"
-    let socket = this.#adopt(Net.connect(this.#route.address))
+    let socket = this.#adopt(Net.connect(this.#route.address).setNoDelay())
     await once(socket, "connect")
     if (way !== "plain") {
       socket.write(encodeSslRequest())
