@@ -1,6 +1,6 @@
 /** Calls that wait for someone else: approvals, and results from outside. */
 import { expect, it } from "@effect/vitest"
-import { Effect, Schema } from "effect"
+import { Effect, Latch, Schema } from "effect"
 import { TestClock } from "effect/testing"
 import { Tool } from "keelson/engine"
 import { makeWorld, refusal } from "./world.js"
@@ -83,16 +83,18 @@ it.effect("a new message is answered and dismisses nothing, and the approved cal
   }),
 )
 
-it.effect("an approval that comes while the model works runs even if that model then fails", () =>
-  Effect.gen(function* () {
-    const w = yield* deskWith()
-    const { id } = yield* w.defer(large)
-    yield* w.send("thanks")
-    const call = yield* w.nextCall
-    yield* w.sessions.decide(id, { approved: true })
-    yield* call.fail({ _tag: "AuthFailed", stage: "response", message: "No." })
-    expect((yield* w.nextCall).texts.slice(-2)).toEqual([expect.stringContaining("paid 500"), "thanks"])
-  }),
+it.effect(
+  "an approval that comes while the model works runs even if that model then fails, when nothing holds it",
+  () =>
+    Effect.gen(function* () {
+      const w = yield* deskWith()
+      const { id } = yield* w.defer(large)
+      yield* w.send("thanks", { delivery: "steer" })
+      const call = yield* w.nextCall
+      yield* w.sessions.decide(id, { approved: true })
+      yield* call.fail({ _tag: "AuthFailed", stage: "response", message: "No." })
+      expect((yield* w.nextCall).texts.slice(-2)).toEqual([expect.stringContaining("paid 500"), "thanks"])
+    }),
 )
 
 it.effect.each(["abort", "redirect"])("an %s withdraws a call, in its step or after it", (how) =>
@@ -222,4 +224,25 @@ it.effect.each(["own", "passed", "subagent's"])(
       if (whose === "subagent's") yield* w.say("paid 500")
       expect((yield* w.nextCall).last).toContain("paid 500")
     }),
+)
+
+it.effect("a running call keeps its place when a hundred before it are approved", () =>
+  Effect.gen(function* () {
+    const [ran, release] = [[], Latch.makeUnsafe()]
+    const run = ({ number }) =>
+      Effect.andThen(
+        Effect.sync(() => ran.push(number)),
+        release.await,
+      )
+    const input = Schema.Struct({ number: Schema.Finite })
+    const ship = Tool.make({ name: "ship", description: "Ships.", input, approval: true, parallel: true, run })
+    const w = yield* makeWorld({ tools: [ship] })
+    yield* w.send("ship them")
+    yield* w.call(...Array.from({ length: 101 }, (_, number) => ["ship", { number }]))
+    const waiting = yield* Effect.replicateEffect(w.hear("call.deferred"), 101)
+    for (const { id } of waiting.toReversed()) yield* w.sessions.decide(id, { approved: true })
+    yield* release.open
+    yield* w.nextCall
+    expect(ran.toSorted((a, b) => a - b)).toEqual(Array.from({ length: 101 }, (_, number) => number))
+  }),
 )

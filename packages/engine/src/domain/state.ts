@@ -15,6 +15,7 @@ import {
   type Todo,
 } from "keelson/protocol"
 import { noTokens } from "#internal/protocol"
+import { indexOfID } from "./find-by-id.js"
 import type { Recurrence } from "./recurrence.js"
 import type { Answer, Request } from "./events/calls.js"
 import type { Input } from "./events/inputs.js"
@@ -339,11 +340,16 @@ export const rootOf = (state: SessionState): string => state.ancestors[0] ?? sta
 export const findPassed = ({ passed }: SessionState, id: string): Call | undefined =>
   passed.find((call) => call.id === id)
 
-export const findCall = (state: SessionState, id: string): Call | undefined =>
-  findPassed(state, id) ?? state.run?.step?.calls.find((call) => call.id === id)
+export const findCall = (state: SessionState, id: string): Call | undefined => {
+  const calls = state.run?.step?.calls
+  return findPassed(state, id) ?? calls?.[indexOfID(calls, id)]
+}
 
 export const waitsOf = <Kind extends Wait["kind"]>({ waits }: SessionState, kind: Kind): ReadonlyArray<WaitOf<Kind>> =>
   waits.filter((wait): wait is WaitOf<Kind> => wait.kind === kind)
+
+/** Calls mostly end in their order, so it looks from the last. */
+export const hasOpenCall = ({ calls }: Step): boolean => calls.findLastIndex(({ status }) => status !== "finished") >= 0
 
 /** Such a call keeps a run going. */
 export const hasPassedAtWork = ({ passed }: SessionState): boolean => passed.some(({ parked }) => !parked)

@@ -5,6 +5,7 @@ import type { Call, SessionState } from "../domain/state.js"
 import { cancelCallName, Tool, ToolError } from "../domain/tool.js"
 import { stopCall } from "../machine/calls/calls.js"
 import { Draft } from "../machine/draft.js"
+import { cancelsIn } from "../machine/owed.js"
 import { SessionStore } from "../store/session-store.js"
 import { Job } from "./job.js"
 
@@ -25,7 +26,7 @@ const cancelCalls = (draft: Draft, id: string | null | undefined): ReadonlyArray
 
 /** It stays for as long as a step calls it, though the pending call may have ended meanwhile. */
 export const hasCallToCancel = ({ passed, run }: SessionState): boolean =>
-  passed.length > 0 || run?.step?.calls.some(({ tool }) => tool === cancelCallName) === true
+  passed.length > 0 || cancelsIn(run?.step).length > 0
 
 export const makeCancelCall = Effect.map(SessionStore, (store) =>
   Tool.make({

@@ -91,9 +91,11 @@ const make = Effect.gen(function* () {
     Effect.suspend(() => {
       const mine = heldBy(session)
       const { run, passed, info } = session.state
-      const live = new Set([run?.step?.id, ...[...(run?.step?.calls ?? []), ...passed].map(keyOf)])
-      for (const old of mine.answers.keys()) if (!live.has(old)) mine.answers.delete(old)
       let answer = mine.answers.get(key)
+      if (!answer) {
+        const live = new Set([run?.step?.id, ...[...(run?.step?.calls ?? []), ...passed].map(keyOf)])
+        for (const old of mine.answers.keys()) if (!live.has(old)) mine.answers.delete(old)
+      }
       if (!answer && mayTakeOffer) {
         if (mine.offered?.user === user) answer = mine.offered?.answer
         mine.offered = undefined

@@ -11,9 +11,12 @@ import { formatCursor } from "./cursor.js"
 
 const messageNews = (sessionID: string, { before, after }: Change): ReadonlyArray<News> => {
   if (!after) return before ? [{ type: "message.removed", properties: { sessionID, messageID: before.info.id } }] : []
-  const parts = after.parts
-    .filter((part, index) => part !== before?.parts[index])
-    .map((part): News => ({ type: "message.part.updated", properties: { sessionID, part } }))
+  const parts: Array<News> = []
+  const [old, now] = [before?.parts ?? [], after.parts]
+  for (let index = 0; old !== now && index < now.length; index++) {
+    const part = now[index]
+    if (part && part !== old[index]) parts.push({ type: "message.part.updated", properties: { sessionID, part } })
+  }
   if (after.info === before?.info) return parts
   const info: News = { type: "message.updated", properties: { sessionID, info: after.info } }
   // A new message comes before its parts; a finished one after them.

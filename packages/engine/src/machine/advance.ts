@@ -1,6 +1,14 @@
 /** What follows from any decision: a step that is done ends, and the next step, turn or ending comes. */
 import type { Next } from "../domain/rules.js"
-import { dueTodos, hasPassedAtWork, hasUnseenInput, type Run, type Step, type Turn } from "../domain/state.js"
+import {
+  dueTodos,
+  hasOpenCall,
+  hasPassedAtWork,
+  hasUnseenInput,
+  type Run,
+  type Step,
+  type Turn,
+} from "../domain/state.js"
 import { passWaiting } from "./calls/calls.js"
 import { ruleOf } from "./calls/waits.js"
 import { Draft } from "./draft.js"
@@ -54,7 +62,7 @@ const finishStepIfDone = (draft: Draft): void => {
   if (!run?.turn || run.step?.phase._tag !== "Replied") return
   const { step, turn } = run
   if (step.kept) return finishSummary(draft, run)
-  if (step.calls.some(({ status }) => status !== "finished")) return
+  if (hasOpenCall(step)) return
   return step.shell ? finishShell(draft, step.shell, step.id) : finishStep(draft, run, turn, step)
 }
 

@@ -1,5 +1,6 @@
 /** What a state asks of its owner. The runtime starts what appears here, and interrupts what leaves. */
-import type { Call, Run, SessionState } from "../domain/state.js"
+import * as Record from "effect/Record"
+import type { Call, Run, SessionState, Step } from "../domain/state.js"
 import { cancelCallName } from "../domain/tool.js"
 import { waitingSince } from "./calls/holds.js"
 
@@ -12,15 +13,36 @@ export type Work = { readonly key: string } & (
   | { readonly _tag: "RunTool"; readonly call: Call }
 )
 
+/** Of the calls that have done nothing yet. The rest come up as these begin, and have no fiber until then. */
+const mostInLine = 64
+
+/** Once this is false it stays so, and thus no call that is ready ever drops out of the line. */
+const isUntouched = ({ status, parked, wakings, asked }: Call): boolean =>
+  status === "pending" && !parked && !wakings && Record.isEmptyReadonlyRecord(asked)
+
 /** Calls run in the model's order; neighbours that are all parallel run together. */
 export const readyCalls = (calls: ReadonlyArray<Call>): ReadonlyArray<Call> => {
   const ready: Array<Call> = []
+  let inLine = 0
   for (const call of calls) {
     if (call.status === "finished") continue
     if (!call.parallel) return ready.length > 0 ? ready : [call]
+    if (isUntouched(call) && ++inLine > mostInLine) break
     ready.push(call)
   }
   return ready
+}
+
+/** By the phase that a reply began, so that its calls are looked through once. */
+const cancelsByReply = new WeakMap<Step["phase"], ReadonlyArray<number>>()
+
+/** The calls of `cancel_call` in a step's reply. */
+export const cancelsIn = (step: Step | undefined): ReadonlyArray<Call> => {
+  if (step?.phase._tag !== "Replied") return []
+  const { phase, calls } = step
+  const places = cancelsByReply.get(phase) ?? calls.flatMap(({ tool }, index) => (tool === cancelCallName ? index : []))
+  cancelsByReply.set(phase, places)
+  return places.flatMap((index) => calls[index] ?? [])
 }
 
 export const callKey = (epoch: number, { id, wakings = 0 }: Call): string => `tool/${epoch}/${id}/${wakings}`
@@ -58,9 +80,6 @@ const stepWork = (run: Run): ReadonlyArray<Work> => {
   return [{ _tag: step.external ? "RunBackend" : "CallModel", key: `call/${attempt}` }]
 }
 
-/** Of the calls that have neither begun nor asked anything. The rest come up as these do, and have no fiber until then. */
-const mostInLine = 64
-
 /**
  * The passed calls that are at work come first. The step's own wait their turn behind them, unless they only read.
  * A cancellation goes ahead of everything, since it may be of the call that the others wait for.
@@ -69,19 +88,10 @@ const callsInHand = ({ passed }: SessionState, { step, heldBy }: Run): ReadonlyA
   const calls = step?.phase._tag === "Replied" ? step.calls : []
   const atWork = passed.filter(({ parked }) => !parked)
   const running = atWork.filter(({ status }) => status === "running")
-  const cancels = calls.filter(({ tool, status }) => tool === cancelCallName && status !== "finished")
+  const cancels = cancelsIn(step).filter(({ status }) => status !== "finished")
   const earlier = running.length + heldBy.length + cancels.length > 0 ? running : readyCalls(atWork)
   const mayStart = ({ status, readOnly, parallel }: Call) =>
     status === "running" || readOnly || earlier.every((other) => other.parallel && parallel)
-  let inLine = 0
-  const own = readyCalls(calls).filter(
-    (call) =>
-      !call.parked && mayStart(call) && (call.status !== "pending" || hasAny(call.asked) || inLine++ < mostInLine),
-  )
+  const own = readyCalls(calls).filter((call) => !call.parked && mayStart(call))
   return [...earlier, ...cancels.filter(({ parked }) => !parked), ...own]
-}
-
-const hasAny = (record: object): boolean => {
-  for (const _ in record) return true
-  return false
 }

@@ -4,6 +4,7 @@ import { noTokens } from "#internal/protocol"
 import type { Input } from "../domain/events/inputs.js"
 import type { EventOf, SessionEvent } from "../domain/events/session-event.js"
 import type { ReplyPart } from "../domain/events/steps.js"
+import { indexOfID } from "../domain/find-by-id.js"
 import { isText } from "../domain/model.js"
 import { finishedState } from "../machine/calls/view.js"
 
@@ -94,7 +95,7 @@ const replyPart = ({ id: messageID, sessionID }: AssistantInfo, part: ReplyPart)
 }
 
 const changeTool = (message: StepMessage, id: string, change: (part: ToolPart) => ToolState): StepMessage => {
-  const index = message.parts.findIndex((part) => part.id === id)
+  const index = indexOfID(message.parts, id)
   const part = message.parts[index]
   if (part?.type !== "tool") return message
   return { info: message.info, parts: message.parts.with(index, { ...part, state: change(part) }) }

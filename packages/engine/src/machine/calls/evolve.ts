@@ -1,12 +1,21 @@
 /** How an event changes a call, in its step or after it, and what the calls wait for. */
 import { operationKey, type OperationRef } from "../../domain/events/operations.js"
 import { type EventOf, SessionEvent } from "../../domain/events/session-event.js"
+import { indexOfID } from "../../domain/find-by-id.js"
 import { sameJson } from "../../domain/json.js"
-import { type Call, findCall, findPassed, type SessionState, type Wait, type WaitOf } from "../../domain/state.js"
+import {
+  type Call,
+  findCall,
+  findPassed,
+  hasOpenCall,
+  type SessionState,
+  type Wait,
+  type WaitOf,
+} from "../../domain/state.js"
 import { isOpen } from "./waits.js"
 
 const changeIn = (calls: ReadonlyArray<Call>, id: string, change: (call: Call) => Partial<Call>) => {
-  const index = calls.findIndex((call) => call.id === id)
+  const index = indexOfID(calls, id)
   const call = calls[index]
   return call && call.status !== "finished" ? calls.with(index, { ...call, ...change(call) }) : calls
 }
@@ -57,8 +66,7 @@ const leaveStep = (state: SessionState, id: string, output: string, isPassed: bo
   const { run, ...rest } = changeCall(state, id, () => ({ status: "finished", output, parked: undefined }))
   const passed = call ? [...state.passed, call] : state.passed
   // A step that began before the newest input is no part of that input's turn.
-  if (!run?.step || !run.turn?.steps || run.step.calls.some(({ status }) => status !== "finished"))
-    return { ...rest, run, passed }
+  if (!run?.step || !run.turn?.steps || hasOpenCall(run.step)) return { ...rest, run, passed }
   const round = { calls: run.step.calls, ms: state.at - run.step.startedAt }
   return {
     ...rest,
