@@ -1,6 +1,8 @@
 /** An AI SDK language model as a `Model`. Nothing of the SDK is loaded: its specification is plain data. */
 import type * as Sdk from "@ai-sdk/provider"
 import * as Cause from "effect/Cause"
+import * as Clock from "effect/Clock"
+import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import * as Queue from "effect/Queue"
@@ -106,9 +108,9 @@ export const fromAiSdk = (given: AiSdkModel, options: AiSdkOptions = {}): Model 
     request: ModelRequest,
     queue: Queue.Queue<ModelEvent, ProviderFault | Failure | Cause.Done>,
   ) {
-    const clock = yield* Effect.clockWith(Effect.succeed)
+    const context = yield* Effect.context<never>()
+    const [clock, limits] = [Context.get(context, Clock.Clock), Context.get(context, Limits)]
     const elapsed = () => Number(clock.monotonicTimeNanosUnsafe()) / 1e6
-    const fork = Effect.runForkWith(yield* Effect.context<never>())
     const controller = new AbortController()
     let reader: ReadableStreamDefaultReader<Sdk.LanguageModelV4StreamPart> | undefined
     let heardAt = elapsed()
@@ -123,10 +125,9 @@ export const fromAiSdk = (given: AiSdkModel, options: AiSdkOptions = {}): Model 
     const warn = (warning: string) => {
       if (warned.has(warning) || warned.size >= mostWarnings) return
       warned.add(warning)
-      fork(Effect.logWarning(`${name}: ${warning.slice(0, 500)}`))
+      Effect.runForkWith(context)(Effect.logWarning(`${name}: ${warning.slice(0, 500)}`))
     }
     // The pump may outrun the engine, and a package holds a call's arguments until they are whole, so both count here.
-    const limits = yield* Limits
     const [emitted, withheld] = [new ReplyMeter(limits), new ReplyMeter(limits)]
     const emit = (event: ModelEvent) => {
       emitted.addEvent(event)
@@ -140,7 +141,8 @@ export const fromAiSdk = (given: AiSdkModel, options: AiSdkOptions = {}): Model 
       const fault = emitted.fault ?? withheld.fault
       if (fault) end(fault)
     }
-    const release = () => void reader?.cancel().catch(() => {})
+    let released: Promise<void> | undefined
+    const release = () => void (released ??= reader?.cancel().catch(() => {}))
     // Outside the fiber, so that the parts of one network chunk reach the engine as one batch.
     const pump = async () => {
       reader = await open(request, controller.signal)

@@ -7,8 +7,11 @@ export const deeperThan = (value: unknown, limit: number): boolean =>
   Predicate.isObjectOrArray(value) && (limit === 0 || Object.values(value).some((item) => deeperThan(item, limit - 1)))
 
 /** Compared as they are stored, where a key's order and an undefined value mean nothing. */
-export const sameJson = (a: unknown, b: unknown): boolean =>
-  Equal.equals(JSON.parse(JSON.stringify(a)), JSON.parse(JSON.stringify(b)))
+export const sameJson = (a: unknown, b: unknown): boolean => {
+  if (a === b) return true
+  const [first, second] = [JSON.stringify(a), JSON.stringify(b)]
+  return first === second || Equal.equals(JSON.parse(first), JSON.parse(second))
+}
 
 const encoder = new TextEncoder()
 const decoder = new TextDecoder("utf-8", { ignoreBOM: true })

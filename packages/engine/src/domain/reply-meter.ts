@@ -1,6 +1,4 @@
 /** Tells when a reply has outgrown its limits. Whatever holds a piece of a reply in memory counts it first. */
-import * as Effect from "effect/Effect"
-import * as Stream from "effect/Stream"
 import type { Limits } from "./limits.js"
 import { type ModelEvent, ProviderFault } from "./model.js"
 
@@ -58,17 +56,4 @@ export class ReplyMeter {
     this.open = event.type
     this.parts++
   }
-}
-
-/** Fails, and so closes the model's connection, once the reply passes a limit. It is good for one run. */
-export const metered = <E>(
-  reply: Stream.Stream<ModelEvent, E>,
-  limits: Limits,
-): Stream.Stream<ModelEvent, E | ProviderFault> => {
-  const meter = new ReplyMeter(limits)
-  return Stream.mapArrayEffect(reply, (events) => {
-    for (const event of events) meter.addEvent(event)
-    const { fault } = meter
-    return fault ? Effect.fail(fault) : Effect.succeed(events)
-  })
 }

@@ -1,5 +1,6 @@
 /** Keeps credentials out of stored text: by their configured values, and by their look. */
 import * as Context from "effect/Context"
+import { identity } from "effect/Function"
 import * as Redacted from "effect/Redacted"
 
 export interface Secrets {
@@ -118,7 +119,8 @@ export const makeSecrets = (values: ReadonlyArray<string | Redacted.Redacted>): 
   const known = longEnough(values.map((value) => (Redacted.isRedacted(value) ? Redacted.value(value) : value).trim()))
   const encoded = longEnough(known.flatMap(encodedForms))
   return {
-    hide: (text) => (known.length === 0 ? text : masked(text, [...occurrences(known, text), ...remnants(known, text)])),
+    hide:
+      known.length === 0 ? identity : (text) => masked(text, [...occurrences(known, text), ...remnants(known, text)]),
     screen: (text) => {
       const once = masked(text, [...occurrences(encoded, text), ...remnants(known, text), ...lookalikes(text)])
       // A look may have ended early, at a quote or a space inside a value that is now masked.

@@ -1,9 +1,20 @@
 /** What model calls have used. */
+import * as Arr from "effect/Array"
+import * as Effect from "effect/Effect"
 import * as Stream from "effect/Stream"
 import type { Tokens, Usage } from "keelson/protocol"
 import { noTokens } from "#internal/protocol"
 import type { SessionEvent } from "./events/session-event.js"
-import { costOf, type ModelEvent, type ModelMessage, type ModelRequest, type Prices } from "./model.js"
+import type { Limits } from "./limits.js"
+import {
+  costOf,
+  type ModelEvent,
+  type ModelMessage,
+  type ModelRequest,
+  type Prices,
+  type ProviderFault,
+} from "./model.js"
+import { ReplyMeter } from "./reply-meter.js"
 
 /** No call comes near this. A larger count is a provider's slip, and would spend every budget or overflow a sum. */
 const mostTokens = 100_000_000
@@ -70,15 +81,27 @@ export class CallUsage {
     return this.reported !== undefined || this.written.text !== "" || this.written.reasoning !== ""
   }
 
-  of<E>(request: ModelRequest, reply: Stream.Stream<ModelEvent, E>): Stream.Stream<ModelEvent, E> {
+  /** The stream fails, and so closes the model's connection, once the reply passes a limit. It is good for one run. */
+  of<E>(
+    request: ModelRequest,
+    reply: Stream.Stream<ModelEvent, E>,
+    limits: Limits,
+  ): Stream.Stream<ModelEvent, E | ProviderFault> {
     this.request = request
-    return Stream.map(reply, (event): ModelEvent => {
-      if (event.type === "text" || event.type === "reasoning") this.written[event.type] += event.text
-      if (event.type === "tool-call") this.written.text += event.name + event.arguments
-      if (event.type !== "finish") return event
-      this.reported = totalOf(spending(event.tokens ?? noTokens).tokens) > 0 ? event.tokens : this.tokens
-      return { ...event, tokens: this.reported ?? noTokens }
+    const meter = new ReplyMeter(limits)
+    return Stream.mapArrayEffect(reply, (events) => {
+      for (const event of events) meter.addEvent(event)
+      const { fault } = meter
+      return fault ? Effect.fail(fault) : Effect.succeed(Arr.map(events, (event) => this.count(event)))
     })
+  }
+
+  private count(event: ModelEvent): ModelEvent {
+    if (event.type === "text" || event.type === "reasoning") this.written[event.type] += event.text
+    if (event.type === "tool-call") this.written.text += event.name + event.arguments
+    if (event.type !== "finish") return event
+    this.reported = totalOf(spending(event.tokens ?? noTokens).tokens) > 0 ? event.tokens : this.tokens
+    return { ...event, tokens: this.reported ?? noTokens }
   }
 }
 

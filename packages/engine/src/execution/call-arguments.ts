@@ -1,8 +1,9 @@
 /** A call's arguments: those that run, after the defaults and `beforeTool`, and the part of them that others may see. */
 import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
+import { identity } from "effect/Function"
 import * as Predicate from "effect/Predicate"
-import type { Metadata } from "keelson/protocol"
+import type { Failure, Metadata } from "keelson/protocol"
 import { contextOfHook, toEffect } from "../domain/hooks.js"
 import { sameJson, toJson } from "../domain/json.js"
 import type { SessionState } from "../domain/state.js"
@@ -10,6 +11,7 @@ import { type Tool, ToolError } from "../domain/tool.js"
 import { DecisionEnv } from "../machine/env.js"
 import { HostHooks } from "../ports/host-hooks.js"
 import { makeHookRunner } from "./hooks.js"
+import { inTime } from "./in-time.js"
 
 export interface CallArguments {
   /** What `beforeTool` was given. */
@@ -109,20 +111,21 @@ export const makeCallArguments = Effect.gen(function* () {
     return thrown instanceof ToolError ? Effect.succeed(thrown) : Effect.failCause(cause)
   }
 
-  return Effect.fnUntraced(function* (state: SessionState, tool: Tool, asked: Metadata) {
+  return Effect.fnUntraced(function* (
+    state: SessionState,
+    tool: Tool,
+    asked: Metadata,
+  ): Effect.fn.Return<CallArguments, ToolError | Failure> {
     const given = beforeTool
       ? yield* hooks.call<Metadata | ToolError>("beforeTool", () =>
           Effect.catchCause(askHook(state, tool.name, asked), refusalIn),
         )
       : asked
     if (given instanceof ToolError) return yield* given
-    const input =
-      (tool.complete &&
-        (yield* Effect.timeoutOrElse(tool.complete(given), {
-          duration: limits.hookMs,
-          orElse: () => new ToolError({ message: `The schema of ${tool.name} took over ${limits.hookMs} ms.` }),
-        }))) ??
-      given
+    const late = () => new ToolError({ message: `The schema of ${tool.name} took over ${limits.hookMs} ms.` })
+    const input = (tool.complete && (yield* inTime(tool.complete(given), limits.hookMs, late))) ?? given
+    if (!beforeTool)
+      return { asked, input, shown: input, recorded: input, conceal: identity, concealCredentials: identity }
     const all = { asked, given: toJson(given), input: toJson(input) }
     const holdsAddition = concealing(withoutAdditions(all, () => false).leftOut)
     const { visible: shown, leftOut } = withoutAdditions(
@@ -139,6 +142,6 @@ export const makeCallArguments = Effect.gen(function* () {
       recorded: withoutAdditions(all, () => true).visible,
       conceal: concealing(hidden),
       concealCredentials: concealing(hidden.filter((text) => credentials.has(text) || secrets.screen(text) !== text)),
-    } satisfies CallArguments
+    }
   })
 })

@@ -9,7 +9,6 @@ import { formatModelRef } from "#internal/protocol"
 import { CallResult } from "../domain/events/calls.js"
 import { contextOfHook, Halt, type HookCall, type HookReply, type HookResult, toEffect } from "../domain/hooks.js"
 import type { Model, ModelEvent, ModelRequest } from "../domain/model.js"
-import { metered } from "../domain/reply-meter.js"
 import type { SessionState } from "../domain/state.js"
 import { CallUsage } from "../domain/usage.js"
 import { DecisionEnv } from "../machine/env.js"
@@ -19,6 +18,7 @@ import { Journal } from "../ports/journal.js"
 import { whileStorageIsAway } from "../ports/storage-away.js"
 import { describeDefect } from "./failures.js"
 import { type CheckedHook, mistakeInResult } from "./hook-results.js"
+import { inTime } from "./in-time.js"
 import { errored } from "./results.js"
 
 const failureOf = (name: string, cause: Cause.Cause<unknown>): Failure =>
@@ -88,18 +88,13 @@ export const makeHookRunner = Effect.gen(function* () {
   const { hookMs } = limits
 
   const call = <A>(name: string, hook: () => HookResult<A>): Effect.Effect<A, Failure> =>
-    Effect.suspend(() => toEffect<A, never>(hook())).pipe(
-      Effect.catchCause((cause) => Effect.fail(failureOf(name, cause))),
-      Effect.timeoutOrElse({
-        duration: hookMs,
-        orElse: () =>
-          Effect.fail<Failure>({
-            _tag: "HookFailed",
-            stage: "run",
-            rule: name,
-            message: `${name} took over ${hookMs} ms.`,
-          }),
-      }),
+    inTime(
+      Effect.catchCause(
+        Effect.suspend(() => toEffect<A, never>(hook())),
+        (cause) => Effect.fail(failureOf(name, cause)),
+      ),
+      hookMs,
+      (): Failure => ({ _tag: "HookFailed", stage: "run", rule: name, message: `${name} took over ${hookMs} ms.` }),
     )
 
   /** `fixed` has the fields that the hook may hand back but not change. */
@@ -134,8 +129,7 @@ export const makeHookRunner = Effect.gen(function* () {
 
   /** `usage` counts a reply before `afterModel` can refuse it. Without `usage`, that hook is not asked. */
   const guarded = (model: Model, state: SessionState, usage?: CallUsage): Model => {
-    const send = (request: ModelRequest) =>
-      (usage ?? new CallUsage()).of(request, metered(model.stream(request), limits))
+    const send = (request: ModelRequest) => (usage ?? new CallUsage()).of(request, model.stream(request), limits)
     if (!budget && !beforeModel && !afterModel) return { ...model, stream: send }
     const stream = Effect.fnUntraced(function* (given: ModelRequest) {
       yield* checkBudget(state, model)

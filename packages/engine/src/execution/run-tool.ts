@@ -29,6 +29,7 @@ import { type CallArguments, makeCallArguments, withDefaults } from "./call-argu
 import { makeConclude } from "./conclude.js"
 import { makeHeedAncestors } from "./heed-ancestors.js"
 import { makeHookRunner } from "./hooks.js"
+import { inTime } from "./in-time.js"
 import { Job } from "./job.js"
 import { noteStopped } from "./note-stopped.js"
 import { completed, errored, plainJson } from "./results.js"
@@ -116,15 +117,16 @@ export const makeRunTool = Effect.gen(function* () {
     site: CallSite,
     quiet: Effect.Effect<void>,
   ) {
-    const inTime = <A>(name: string, work: Effect.Effect<A, ToolError>) =>
-      Effect.timeoutOrElse(work, {
-        duration: limits.hookMs,
-        orElse: () => new ToolError({ message: `The ${name} of ${tool.name} took over ${limits.hookMs} ms.` }),
-      })
-    const prepared = yield* inTime("schema", tool.prepare(given.input, site))
+    const bounded = <A>(name: string, work: Effect.Effect<A, ToolError>) =>
+      inTime(
+        work,
+        limits.hookMs,
+        () => new ToolError({ message: `The ${name} of ${tool.name} took over ${limits.hookMs} ms.` }),
+      )
+    const prepared = yield* bounded("schema", tool.prepare(given.input, site))
     // A command that was cancelled must be dead before the next one looks at the files.
     yield* quiet
-    return { prepared, access: yield* prepared.accessIsBounded ? prepared.access : inTime("access", prepared.access) }
+    return { prepared, access: yield* prepared.accessIsBounded ? prepared.access : bounded("access", prepared.access) }
   })
 
   /**

@@ -18,10 +18,8 @@ import { AgentServers } from "../ports/agent-servers.js"
 import { userOf } from "../domain/state.js"
 
 /** The first to have a name keeps it. */
-const extended = (tools: ReadonlyArray<Tool>, more: ReadonlyArray<Tool>): ReadonlyArray<Tool> => [
-  ...tools,
-  ...more.filter(({ name }) => !tools.some((tool) => tool.name === name)),
-]
+const extended = (tools: ReadonlyArray<Tool>, more: ReadonlyArray<Tool>): ReadonlyArray<Tool> =>
+  more.length === 0 ? tools : [...tools, ...more.filter(({ name }) => !tools.some((tool) => tool.name === name))]
 
 /** The tools that a prompt's `tools` leaves. */
 export const allowedBy = (switches: Prompt["tools"], tools: ReadonlyArray<Tool>): ReadonlyArray<Tool> => {
@@ -91,12 +89,14 @@ const make = Effect.gen(function* () {
         Effect.flatMap((env) => of(state, env, call?.agent ?? state.info.agent ?? env.agents[0].name)),
       ),
     instructions: (env: Env, agent: Agent, offered: ReadonlyArray<string>, rootID: string): Effect.Effect<string> =>
-      Effect.flatMap(serversOf(env, agent), (opened) =>
-        Effect.forEach(
-          [{ instructions }, ...opened],
-          (one) => one.instructions?.(offered, rootID) ?? Effect.succeed(""),
-        ),
-      ).pipe(Effect.map((texts) => texts.filter(Boolean).join("\n\n"))),
+      !instructions && !agent.mcp
+        ? Effect.succeed("")
+        : Effect.flatMap(serversOf(env, agent), (opened) =>
+            Effect.forEach(
+              [{ instructions }, ...opened],
+              (one) => one.instructions?.(offered, rootID) ?? Effect.succeed(""),
+            ),
+          ).pipe(Effect.map((texts) => texts.filter(Boolean).join("\n\n"))),
     readFile,
   }
 })

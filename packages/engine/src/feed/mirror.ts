@@ -24,10 +24,7 @@ const deltaOf = ({ id: partID, sessionID, messageID, text }: Streamed, delta: st
 const remember = (latest: Map<string, number>, sessionID: string, seq: number): void => {
   latest.delete(sessionID)
   latest.set(sessionID, seq)
-  for (const oldest of latest.keys()) {
-    if (latest.size <= endingsKept) break
-    latest.delete(oldest)
-  }
+  if (latest.size > endingsKept) latest.delete(latest.keys().next().value ?? "")
 }
 
 const isCallOutput = (item: News): boolean =>

@@ -65,7 +65,6 @@ const sessionChanges = (
 const evolveAll = (state: SessionState, event: SessionEvent, moment: Moment): SessionState => {
   const next = {
     ...state,
-    ...sessionChanges(state, event, moment),
     seq: moment.seq,
     at: moment.at,
     info: evolveInfo(state.info, event, moment),
@@ -75,7 +74,7 @@ const evolveAll = (state: SessionState, event: SessionEvent, moment: Moment): Se
     failedTurn: evolveFailedTurn(state, event),
     run: evolveRun(state, event, moment),
   }
-  return evolveCalls(next, event)
+  return evolveCalls(Object.assign(next, sessionChanges(state, event, moment)), event)
 }
 
 /** After these the history has gone on, so a rewind is final. */

@@ -43,26 +43,26 @@ const inFields =
       : value
 
 /** Undefined where there is nothing to screen. JSON of no stated shape is screened whole. */
-const compile = (ast: SchemaAST.AST): Screen | undefined => {
+const compile = (ast: SchemaAST.AST, hide: Screen | undefined): Screen | undefined => {
   switch (ast._tag) {
     case "String": {
       const marks = [ast, ...(ast.checks ?? [])].map(({ annotations }) => annotations?.screen)
-      return marks.includes("screen") ? screenAll : marks.includes("hide") ? hideAll : undefined
+      return marks.includes("screen") ? screenAll : marks.includes("hide") ? hide : undefined
     }
     case "Unknown":
-      return hideAll
+      return hide
     case "Arrays": {
-      const item = ast.rest[0] && compile(ast.rest[0])
+      const item = ast.rest[0] && compile(ast.rest[0], hide)
       return item && inFields(() => item)
     }
     case "Objects": {
-      const fields = new Map(ast.propertySignatures.map(({ name, type }) => [name, compile(type)]))
-      const rest = ast.indexSignatures[0] && compile(ast.indexSignatures[0].type)
+      const fields = new Map(ast.propertySignatures.map(({ name, type }) => [name, compile(type, hide)]))
+      const rest = ast.indexSignatures[0] && compile(ast.indexSignatures[0].type, hide)
       return rest || [...fields.values()].some(Boolean) ? inFields((key) => fields.get(key) ?? rest) : undefined
     }
     case "Union": {
       // A member passes over the fields that it lacks, so none need be singled out.
-      const members = ast.types.flatMap((member) => compile(member) ?? [])
+      const members = ast.types.flatMap((member) => compile(member, hide) ?? [])
       if (members.length < 2) return members[0]
       return (value, secrets) => members.reduce((rest, screen) => screen(rest, secrets), value)
     }
@@ -71,12 +71,14 @@ const compile = (ast: SchemaAST.AST): Screen | undefined => {
   }
 }
 
-const screens = new WeakMap<SchemaAST.AST, Screen>()
+/** Where no secret is configured there is nothing to hide, and most events are not looked into at all. */
+const [withSecrets, withNone] = [new WeakMap<SchemaAST.AST, Screen>(), new WeakMap<SchemaAST.AST, Screen>()]
 
 /** Only strings change, and only into strings, so the type holds. */
 export const screened = <A>({ ast }: Schema.Top, value: A, { secrets }: Env): A => {
-  const screen = screens.get(ast) ?? compile(ast) ?? identity
-  screens.set(ast, screen)
+  const screens = secrets.hide === identity ? withNone : withSecrets
+  let screen = screens.get(ast)
+  if (!screen) screens.set(ast, (screen = compile(ast, screens === withNone ? undefined : hideAll) ?? identity))
   return screen(value, secrets) as A
 }
 

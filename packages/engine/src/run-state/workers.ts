@@ -68,9 +68,10 @@ export class Workers {
   quiet(session: Session): Effect.Effect<void> {
     return Effect.suspend(() => {
       const stopping = this.bySession.get(session)?.stopping
-      const stopped = Array.from(stopping ?? [])
+      if (!stopping?.size) return Effect.void
+      const stopped = Array.from(stopping)
       // One that outlasts its grace is given up on, so that it delays nothing a second time.
-      return Effect.map(awaitStopped(stopped), () => stopped.forEach((worker) => stopping?.delete(worker)))
+      return Effect.map(awaitStopped(stopped), () => stopped.forEach((worker) => stopping.delete(worker)))
     })
   }
 

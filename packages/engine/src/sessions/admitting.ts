@@ -85,7 +85,7 @@ export const makeAdmitting = Effect.gen(function* () {
       return yield* new P.InvalidInput({ message: `format: the agent ${agent.name} answers only in text.` })
     if (shell !== undefined && info.tenant !== undefined)
       return yield* new P.InvalidInput({ message: "shell: a tenant's session cannot run a shell line." })
-    const files = yield* readFiles(info, parts)
+    const files = parts.some(({ type }) => type === "file") ? yield* readFiles(info, parts) : undefined
     const id = messageID ?? env.nextID("msg")
     const delivery = at === undefined ? (prompt.delivery ?? agent.delivery) : "queue"
     const inherits = delivery === "queue" ? { agent: !prompt.agent, model: !prompt.model } : undefined

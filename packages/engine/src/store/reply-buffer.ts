@@ -102,7 +102,8 @@ export class ReplyBuffer {
     if (!this.finish) return undefined
     const { reason, tokens = noTokens } = this.finish
     const parts = this.parts.map((part) => {
-      const tool = part.type === "tool" ? tools.find(({ name }) => name === part.tool) : undefined
+      if (part.type !== "tool") return { ...part }
+      const tool = tools.find(({ name }) => name === part.tool)
       return tool ? { ...part, parallel: tool.parallel, readOnly: tool.readOnly } : { ...part, madeUp: true }
     })
     const cutCall = reason === "length" && this.lastCall && (this.lastCall.blank || this.unusable.has(this.lastCall.id))

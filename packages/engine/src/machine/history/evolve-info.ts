@@ -1,4 +1,5 @@
 /** How an event changes a session's record. */
+import * as Struct from "effect/Struct"
 import { leavesFailure } from "../inputs/evolve.js"
 import { SessionInfo, Tokens } from "keelson/protocol"
 import type { Commit } from "../../domain/commit.js"
@@ -81,7 +82,6 @@ export const evolveInfo = (
   if (event._tag === "RunEnded" && event.ending._tag === "Failed") return { ...info, failed: { at } }
   const changes = infoChanges(info, event, at)
   if (!changes) return info
-  const { failed: _failed, ...recovered } = info
-  const kept = leavesFailure(event) ? recovered : info
+  const kept = info.failed && leavesFailure(event) ? Struct.omit(info, ["failed"]) : info
   return { ...kept, time: { created: info.time.created, updated: at }, ...changes, seq }
 }
