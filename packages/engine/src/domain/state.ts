@@ -318,10 +318,10 @@ export const dueTodos = ({ objectives }: SessionState): ReadonlyArray<Todo> =>
   objectives.muted ? [] : openTodos(objectives.todos)
 
 /** The remembered mends, and those that the open step is trying. */
-export const mendsInForce = ({ mends, run }: SessionState): SessionState["mends"] => [
-  ...mends,
-  ...(run?.failures ?? []).flatMap(({ model, mend }) => (mend ? [{ model, mend }] : [])),
-]
+export const mendsInForce = ({ mends, run }: SessionState): SessionState["mends"] =>
+  run?.failures.length
+    ? [...mends, ...run.failures.flatMap(({ model, mend }) => (mend ? [{ model, mend }] : []))]
+    : mends
 
 /** A session as the work for one call sees it. That call may have outlived its turn. */
 export type Serving = SessionState & { readonly serving?: Pick<Call, "user"> | undefined }

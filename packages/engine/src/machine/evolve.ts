@@ -43,7 +43,7 @@ const sessionChanges = (
     case "Replied":
       return {
         steps: state.steps + (run?.step?.kept ? 0 : 1),
-        mends: run?.failures.length ? mendsInForce(state) : state.mends,
+        mends: mendsInForce(state),
       }
     case "Rewound":
       return { picked: event.picked }

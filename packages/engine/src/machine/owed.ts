@@ -86,6 +86,7 @@ const stepWork = (run: Run): ReadonlyArray<Work> => {
  */
 const callsInHand = ({ passed }: SessionState, { step, heldBy }: Run): ReadonlyArray<Call> => {
   const calls = step?.phase._tag === "Replied" ? step.calls : []
+  if (calls.length + passed.length === 0) return calls
   const atWork = passed.filter(({ parked }) => !parked)
   const running = atWork.filter(({ status }) => status === "running")
   const cancels = cancelsIn(step).filter(({ status }) => status !== "finished")

@@ -49,6 +49,7 @@ export class Workers {
 
   reconcile(session: Session): void {
     const wanted = this.cancel(session)
+    if (wanted.size === 0 && !this.bySession.has(session)) return
     const workers = this.bySession.get(session) ?? { working: new Map(), stopping: new Set() }
     this.bySession.set(session, workers)
     for (const work of wanted.values()) {

@@ -89,7 +89,7 @@ export class ReplyBuffer {
 
   /** The text so far, as it would be stored. */
   texts(): ReadonlyArray<ReplyText> {
-    return this.parts.flatMap((part) => (part.type === "tool" ? [] : [{ ...part }]))
+    return this.parts.filter((part) => part.type !== "tool").map((part) => ({ ...part }))
   }
 
   /** The text so far, as clients see it. */

@@ -110,4 +110,4 @@ export const createdBy = (event: SessionEvent): string | undefined => rowOf(even
 export const changesInfo = (event: SessionEvent): boolean => rowOf(event).changesInfo?.(event) === true
 
 export const namesIn = (events: ReadonlyArray<SessionEvent>, info: SessionInfo): ReadonlyArray<string> =>
-  events.flatMap((event) => rowOf(event).name?.(event, info) ?? [])
+  events.map((event) => rowOf(event).name?.(event, info)).filter((name) => name !== undefined)
