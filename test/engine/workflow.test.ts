@@ -1,6 +1,6 @@
 /** Workflows: what is stored, what runs again, and what is undone. */
 import { expect, it } from "@effect/vitest"
-import { Data, Deferred, Effect, Schedule, Schema } from "effect"
+import { Data, Deferred, Effect, Fiber, Schedule, Schema } from "effect"
 import { TestClock } from "effect/testing"
 import { Tool } from "keelson/engine"
 import { makeWorld } from "./world.js"
@@ -181,6 +181,22 @@ it.effect("an operation that outlasts its grace and ends among the undos is undo
     yield* Deferred.succeed(undoing, undefined)
     yield* w.idle
     expect(w.log).toEqual(["a", "b", "undo b", "undo charge", "undo a"])
+  }),
+)
+
+it.effect("a caller may hang up while its regenerate waits for the undos, and the turn is still made again", () =>
+  Effect.gen(function* () {
+    const [undoing, undone] = [yield* Deferred.make(), yield* Deferred.make()]
+    const w = yield* started(function* ({ once, does, sleep }) {
+      yield* once("a", does("a"), { undo: () => Effect.andThen(Deferred.succeed(undoing, 1), Deferred.await(undone)) })
+      yield* sleep("night", "8 hours")
+    })
+    yield* w.waits("timer")
+    const caller = yield* Effect.forkChild(w.sessions.regenerate(w.id))
+    yield* Deferred.await(undoing)
+    yield* Fiber.interrupt(caller)
+    yield* Deferred.succeed(undone, undefined)
+    expect(yield* w.result).toBe("go")
   }),
 )
 

@@ -32,3 +32,5 @@ it.effect("an operation whose outcome is stored late is undone too", () => simul
 it.effect.each([57050, 60503])("a subagent's hold reaches its own subagents (%i)", (seed) =>
   simulate({ seed, runs: 1 }),
 )
+
+it.effect("a regenerate that waits for undos holds up no shutdown", () => simulate({ seed: 79302, runs: 1 }))

@@ -1,5 +1,6 @@
 /** Rewind, its undoing, and regenerate. Each moves a session to a point of the history that it had before any rewind. */
 import * as Effect from "effect/Effect"
+import * as Fiber from "effect/Fiber"
 import * as Schema from "effect/Schema"
 import * as P from "keelson/protocol"
 import type { Commit } from "../domain/commit.js"
@@ -62,6 +63,7 @@ const changeable = Object.keys(P.Prompt.fields).filter((field) => field !== "del
 
 export const makeRewinding = Effect.gen(function* () {
   const env = yield* DecisionEnv
+  const scope = yield* Effect.scope
   const rosters = yield* Rosters
   const journal = yield* Journal
   const store = yield* SessionStore
@@ -220,8 +222,9 @@ export const makeRewinding = Effect.gen(function* () {
     regenerate: Effect.fnUntraced(function* (sessionID: string, options: RegenerateOptions = {}) {
       yield* checkRegenerate(options)
       yield* checkOptions(options.prompt, changeable)
-      // Once the run is stopped, a caller that hangs up must not leave it so.
-      return yield* store.hold(sessionID, (session) => Effect.uninterruptible(regenerateIn(session, options)))
+      // A caller that hangs up must not leave the run stopped, and a shutdown must not wait for its undos.
+      const regenerating = store.hold(sessionID, (session) => regenerateIn(session, options))
+      return yield* Fiber.join(yield* Effect.forkIn(regenerating, scope, { startImmediately: true }))
     }),
   } satisfies Partial<SessionsService>
 })
