@@ -79,6 +79,37 @@ test.each([
 })
 
 test.each([
+  [500, { server: "nginx" }, "Overloaded"],
+  [500, { via: "1.1 Caddy" }, "Overloaded"],
+  [500, {}, "ContextOverflow"],
+  [400, { server: "nginx" }, "ContextOverflow"],
+])("a full cache's words with status %i and the headers %j mean %s", (status, headers, tag) => {
+  const body = { error: { message: "Context size has been exceeded." } }
+  expect(RetryPolicy.defaults.classify(new ProviderFault({ stage: "response", status, headers, body }), 0)._tag).toBe(
+    tag,
+  )
+})
+
+const cacheFull = frames({ error: { code: 500, type: "server_error", message: "Context size has been exceeded." } })
+test.each([
+  ["frees up is only retried", 7, 8, false],
+  ["stays full for a long history gets a summary", 8, 10, true],
+  ["stays full for the summary too fails the run", Infinity, 17, undefined],
+])("a shared cache that %s", async (_, failures, requests, summarised) => {
+  let [left, seen] = [0, 0]
+  const { options } = await serve(() => (seen++, left-- > 0 ? cacheFull : done))
+  await using keelson = await open({ model: chatCompletions(options), retry: { base: 0, cap: 0 } })
+  const { id } = await keelson.create()
+  for (const text of ["one", "two", "three"]) await keelson.prompt(id, text)
+  ;[left, seen] = [failures, 0]
+  const outcome = JSON.stringify(await keelson.prompt(id, "four"))
+  expect(outcome).toContain(summarised === undefined ? "Context size" : "Done.")
+  expect(seen).toBe(requests)
+  if (summarised !== undefined)
+    expect(JSON.stringify(await keelson.messages(id)).includes('"compaction"')).toBe(summarised)
+})
+
+test.each([
   [{ limit: { output: 50 } }, 50, "length"],
   [{ limit: { output: 50 } }, 49, "stop"],
   [{ body: { max_output_tokens: 20 } }, 20, "length"],

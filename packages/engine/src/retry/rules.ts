@@ -88,14 +88,18 @@ const alibabaThrottle = all(
 )
 
 /**
- * llama-server's slots share one cache, and it fails them all when that is full. It words a prompt that is too long
- * otherwise. A refusal in these words from a server that does not name itself is still taken for an overflow.
+ * llama-server's slots share one cache, and it fails them all when that is full. A proxy puts its own name in place of
+ * the server's. A bare refusal, with no sign of either, is taken at its word as an overflow.
  */
-const sharedCacheFull = all(
+const fillsSharedCache = all(
   says(/context size has been exceeded/),
-  ({ fault, headers }) => fault.stage === "stream" || headers.get("server") === "llama.cpp",
+  either(
+    ({ fault }) => fault.stage === "stream",
+    all(statusFrom(500), ({ headers }) => headers.has("server") || headers.has("via")),
+  ),
 )
 
+export const sharedCacheFull = "shared-cache-full"
 const sharedCacheAdvice = "Run fewer sessions at once, or give the server a larger --ctx-size or a smaller --parallel."
 const certificateAdvice =
   "Check the provider's address. Behind a proxy with its own certificate, set NODE_EXTRA_CA_CERTS."
@@ -120,7 +124,7 @@ export const failureRules: ReadonlyArray<FailureRule> = [
   { name: "credit-held-in-flight", when: all(hasStatus(402), says(/in flight/)), is: "RateLimited" },
   { name: "membership-check-failed", when: says(/unable to verify your membership/), is: "ServerError" },
   { name: "payment-status", when: all(hasStatus(402), not(liftsSoon)), is: "QuotaExhausted" },
-  { name: "shared-cache-full", when: sharedCacheFull, is: "Overloaded", advice: sharedCacheAdvice },
+  { name: sharedCacheFull, when: fillsSharedCache, is: "Overloaded", advice: sharedCacheAdvice },
   { name: "allocation-throttle", when: all(alibabaThrottle, not(longWait)), is: "RateLimited" },
 
   // The model's own call could not be parsed or did not fit its schema. Another try samples another.

@@ -14,6 +14,8 @@ export interface ScheduleOptions {
   readonly cap?: Duration.Input | undefined
 }
 
+export const usualAttempts = 8
+
 /** How many failures of each tag one step may retry. */
 const allowance: Record<FailureTag, number> = {
   RateLimited: Infinity,
@@ -56,7 +58,7 @@ const withinAllowance = Schedule.fromStep(
 )
 
 export const makeSchedule = (options: ScheduleOptions): Schedule.Schedule<unknown, Failure> => {
-  const { attempts = 8, base = "1 second", cap = "30 seconds" } = options
+  const { attempts = usualAttempts, base = "1 second", cap = "30 seconds" } = options
   const longest = Duration.fromInputUnsafe(cap)
   // Capped before the jitter too, so that clients which have all reached the cap still spread out.
   const backoff = Schedule.min([Schedule.exponential(base), Schedule.spaced(longest)]).pipe(Schedule.jittered)

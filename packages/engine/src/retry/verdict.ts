@@ -9,9 +9,18 @@ import type { FailedAttempt } from "../domain/state.js"
 import type { Verdict } from "../machine/steps/attempts.js"
 import type { Sent } from "./mends.js"
 import { RetryPolicy } from "./retry-policy.js"
-import { longestPauseMs } from "./rules.js"
+import { longestPauseMs, sharedCacheFull } from "./rules.js"
+import { usualAttempts } from "./schedule.js"
 
 type ScheduleStep = Effect.Success<ReturnType<typeof Schedule.toStep<unknown, Failure, never, never>>>
+
+/**
+ * A cache that stays full through every retry may be too small for this request alone. A summary that meets the same
+ * does not get shorter for it, so the count ends that.
+ */
+const mayNeedRoom = ({ _tag, rule }: Failure, stored: ReadonlyArray<FailedAttempt>): boolean =>
+  _tag === "ContextOverflow" ||
+  (rule === sharedCacheFull && stored.filter(({ failure }) => failure.rule === rule).length < usualAttempts)
 
 export const makeVerdicts = (policy: RetryPolicy["Service"]) => {
   /** Each session's place in the schedule, and how many failures brought it there. */
@@ -56,8 +65,8 @@ export const makeVerdicts = (policy: RetryPolicy["Service"]) => {
     if (proposal && retryAfterMs <= longestPauseMs && (delayMs === undefined || alike >= proposal.afterFailures))
       return { _tag: "Retry", delayMs: delayMs ?? retryAfterMs, mend: proposal.mend }
     if (delayMs !== undefined) return { _tag: "Retry", delayMs }
-    if (_tag !== "ContextOverflow" || !hasAttemptsLeft) return { _tag: "Stop" }
-    const overflows = stored.filter((attempt) => attempt.failure._tag === _tag).length
+    if (!mayNeedRoom(failure, stored) || !hasAttemptsLeft) return { _tag: "Stop" }
+    const overflows = stored.filter((attempt) => attempt.failure._tag === "ContextOverflow").length
     return { _tag: (policy.compacts?.(overflows) ?? RetryPolicy.defaults.compacts(overflows)) ? "Compact" : "Stop" }
   })
 }
