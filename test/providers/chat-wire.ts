@@ -16,6 +16,7 @@ export const sends =
 const inspect = ({ raw }) => {
   for (const { role, content, tool_calls } of raw.messages) {
     if (role !== "user" && !tool_calls) expect(content).toBeTypeOf("string")
+    if (role === "assistant" && !tool_calls) expect(content.trim()).not.toBe("")
     for (const call of tool_calls ?? []) expect(() => JSON.parse(call.function.arguments)).not.toThrow()
   }
 }

@@ -48,6 +48,14 @@ const awkwardSchemas = [
     $ref: "#/$defs/node",
     $defs: { node: { type: "object", properties: { kids: { type: "array", items: { $ref: "#/$defs/node" } } } } },
   },
+  {
+    type: "object",
+    properties: {
+      $filter: { type: "any", description: null },
+      ttl: { type: "integer", minimum: 0, exclusiveMinimum: true, maximum: "9", exclusiveMaximum: false },
+    },
+    required: ["$filter", "ttl", "ttl"],
+  },
 ].map(tool)
 
 describe.each([
@@ -107,6 +115,14 @@ const widened = Buffer.from(image.url.split(",")[1], "base64")
 widened.writeUInt32BE(2001, 16)
 const wide = `data:image/png;base64,${widened.toString("base64")}`
 const shows = (url) => [{ role: "user", content: [{ type: "image_url", image_url: { url } }] }]
+const named = (name) => [{ function: { name } }]
+const stepWithID = (id) => JSON.parse(JSON.stringify(step).replaceAll("call_1", id))
+const prefilled = [
+  { role: "user", content: "hi" },
+  { role: "assistant", content: "{" },
+]
+const pdf = { mime: "application/pdf", url: "data:application/pdf;base64,JVBERi0xLjQ=", filename: "a.pdf" }
+const filePart = [{ role: "user", content: [{ type: "file", file: { file_data: pdf.url } }] }]
 it.each([
   ["openai", { model: "gpt-5.6", tools: offer({}) }, "Function tools with reasoning_effort"],
   ["openai", { model: "o3", temperature: 0 }, "'temperature'"],
@@ -116,7 +132,27 @@ it.each([
   ["openai", { tools: Array(129).fill(offer({})[0]) }, "array too long"],
   ["openai", { messages: shows(image.url.slice(0, -20)) }, "Could not process image"],
   ["openai", { messages: [{ role: "user", content: "\ud83d" }] }, "surrogate"],
-  ["openai", { messages: [{ role: "assistant", content: " " }] }, "non-empty"],
+  ["openai", { messages: [{ role: "assistant", content: null }] }, "content or tool calls"],
+  ["openai", { messages: [step[0], { role: "assistant", content: "So." }, step[1]] }, "must be followed"],
+  ["openai", { messages: stepWithID("x".repeat(41)) }, "maximum length 40"],
+  ["openai", { tools: offer({ properties: { a: { type: "any" } } }) }, "not valid as 'type'"],
+  ...["openai", "anthropic", "deepseek", "mistral", "groq"].map((vendor) => [
+    vendor,
+    { tools: named("a.b") },
+    "tools.0.name",
+  ]),
+  ...["google", "deepseek", "mistral", "groq"].map((vendor) => [vendor, { messages: filePart }, "file"]),
+  ["anthropic", { tools: offer({ properties: { $top: {} } }) }, "Property keys"],
+  ["anthropic", { tools: offer({ properties: { a: { exclusiveMinimum: true } } }) }, "exclusiveMinimum"],
+  ["anthropic", { model: "claude-opus-4-6", messages: prefilled }, "prefill"],
+  ["google", { tools: named("2fa") }, "Must start with a letter"],
+  ["google", { store: false }, "'store'"],
+  ["google", { messages: step }, "immediately after a user turn"],
+  ["groq", { logprobs: true }, "'logprobs'"],
+  ["groq", { prompt_cache_key: "k" }, "'prompt_cache_key'"],
+  ["mistral", { seed: 1 }, "'seed'"],
+  ["mistral", { messages: [{ role: "assistant", content: " " }, { role: "user" }] }, "non-empty"],
+  ["mistral", { messages: [...prefilled, { role: "system" }] }, "'system' after role 'assistant'"],
   ["google", { model: "gemini-3-pro", messages: step }, "thought_signature"],
   ["google", { tools: offer({ additionalProperties: false }) }, "additionalProperties"],
   ["deepseek", { messages: step, tools: offer({}) }, "reasoning_content"],
@@ -132,6 +168,65 @@ it.each([
   expect([response.status, await response.text()]).toEqual([400, expect.stringContaining(complaint)])
   expect(provider.refusals).toHaveLength(1)
 })
+
+it.each([
+  ["openai", "chat/completions", { messages: [{ role: "assistant", content: "" }], moderation: {} }],
+  ["openai", "chat/completions", { model: "gpt-5.6", messages: stepWithID("x".repeat(64)) }],
+  [
+    "openai",
+    "responses",
+    { input: [{ role: "user", content: [{ type: "input_text", prompt_cache_breakpoint: {} }] }] },
+  ],
+  ["anthropic", "messages", { model: "claude-haiku-4-5", max_tokens: 0, messages: prefilled, diagnostics: {} }],
+  ["anthropic", "messages", { max_tokens: 9, tools: [{ name: "a", input_schema: { type: "object", not: {} } }] }],
+  ["google", "chat/completions", { tools: named("files.read:all") }],
+  ["groq", "chat/completions", { messages: [{ role: "assistant", content: "So.", reasoning: "hm" }] }],
+  ["mistral", "chat/completions", { messages: [prefilled[0], { ...prefilled[1], prefix: true }], random_seed: 1 }],
+])("the fake %s takes what the real one does at %s (%#)", async (vendor, path, body) => {
+  await using provider = await FakeProvider.start([say("ok")], { vendor })
+  const request = { method: "POST", headers: { "anthropic-version": "2023-06-01" }, body: JSON.stringify(body) }
+  expect((await fetch(`${provider.baseURL}/${path}`, request)).status).toBe(200)
+})
+
+it.live.each([
+  ["openai", { type: "file", file: { filename: "a.pdf", file_data: pdf.url } }],
+  ["mistral", { type: "document_url", document_url: pdf.url, document_name: "a.pdf" }],
+  ["google", { type: "image_url", image_url: { url: pdf.url } }],
+  ["groq", undefined],
+  ["deepseek", undefined],
+])("a PDF from a user or a tool goes to %s in the form that it reads", ([vendor, part]) =>
+  Effect.gen(function* () {
+    const asked = { role: "user", content: [{ type: "file", ...pdf }] }
+    const messages = [asked, foreign(exchange("a", { attachments: [pdf] }))]
+    const body = yield* sent(vendor, chat, { modelID: "m" }, { messages, tools })
+    for (const { content } of [body.messages[0], body.messages.at(-1)]) {
+      if (part) expect(content.at(-1)).toEqual(part)
+      else expect(content).toContain('"a.pdf" (application/pdf) cannot be shown')
+    }
+  }),
+)
+
+it.live("Claude is told of a parameter whose name it refuses, and of an older draft's bound", () =>
+  Effect.gen(function* () {
+    const parameters = {
+      type: "object",
+      properties: { "page[size]": { type: "integer", minimum: 0, exclusiveMinimum: true }, q: { type: "string" } },
+      required: ["page[size]"],
+      additionalProperties: false,
+    }
+    const body = yield* sent(
+      "anthropic",
+      anthropicMessages,
+      { modelID: "claude-opus-5" },
+      { tools: [tool(parameters)] },
+    )
+    expect(body.tools[0].input_schema).toEqual({
+      ...parameters,
+      properties: { q: { type: "string" } },
+      patternProperties: { "^page\\[size\\]$": { title: "page[size]", type: "integer", exclusiveMinimum: 0 } },
+    })
+  }),
+)
 
 it.live("Claude's notes are shown, and stay valid until what came before them changes", () =>
   Effect.gen(function* () {

@@ -17,10 +17,11 @@ const textIn = (dataURL: string): string => {
 }
 
 /** A file that a provider would refuse becomes a note, or it would fail every later request of its session. */
-export const toSendable = ({ mime, url, filename }: Attachment): Sendable => {
+export const toSendable = ({ mime, url, filename }: Attachment, readsPDFs = true): Sendable => {
   if (imageType.test(mime)) return { kind: "image", url }
   const inline = url.startsWith("data:")
-  if (inline && mime === "application/pdf") return { kind: "pdf", url, filename: filename ?? "document.pdf" }
+  if (readsPDFs && inline && mime === "application/pdf")
+    return { kind: "pdf", url, filename: filename ?? "document.pdf" }
   const label = `Attached file${filename === undefined ? "" : ` ${JSON.stringify(filename)}`} (${mime})`
   if (inline && textType.test(mime)) return { kind: "text", text: `${label}:\n${textIn(url)}` }
   return { kind: "text", text: `${label} cannot be shown to this model.` }

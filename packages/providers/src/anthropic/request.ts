@@ -6,12 +6,16 @@ import { families, sentName } from "../families.js"
 import { countOf, encodeOnce, type Fields, fieldsOf, itemsOf, toJson } from "../json.js"
 import type { ModelOptions } from "../options.js"
 import { outputLimit, usualOutput } from "../output-limit.js"
+import { claudeSchema } from "../schemas/claude.js"
 import { portableSchema } from "../schemas/portable.js"
 import { isThinking, type Turn, turnEncoder } from "./turns.js"
 
-const encodeTool = encodeOnce(({ name, description, parameters }: ToolDefinition) =>
-  toJson({ name, description, input_schema: portableSchema(parameters) }),
-)
+const toolEncoder = (schemaOf: (parameters: Fields) => Fields) =>
+  encodeOnce(({ name, description, parameters }: ToolDefinition) =>
+    toJson({ name, description, input_schema: schemaOf(parameters) }),
+  )
+
+const toolEncoders = { portable: toolEncoder(portableSchema), claude: toolEncoder(claudeSchema) }
 
 /** A history with calls needs tools to be defined, even when none is on offer. */
 const retiredTools = ({ messages }: ModelRequest): ReadonlyArray<string> => {
@@ -47,7 +51,9 @@ const sampling = ({ temperature, topP }: ModelRequest, fixed: boolean): Fields =
 export const requestEncoder = (model: ModelRef, options: ModelOptions) => {
   const name = sentName(options)
   const body: Fields = { ...options.body, thinking: thinkingFor(name, options.body ?? {}) }
-  const encodeTurns = turnEncoder(model, families.claude.test(sentName(options)))
+  const isClaude = families.claude.test(name)
+  const encodeTurns = turnEncoder(model, isClaude)
+  const encodeTool = toolEncoders[isClaude ? "claude" : "portable"]
   const thinking = fieldsOf(body.thinking)
   // The protocol has no default for `max_tokens`, so an unknown ceiling has to be guessed.
   const budget = countOf(thinking.budget_tokens)

@@ -7,7 +7,9 @@ export interface Dialect {
   readonly limitField: "max_tokens" | "max_completion_tokens"
   /** Which of `temperature` and `top_p` it takes. */
   readonly sampling: "both" | "one" | "unless-reasoning" | "neither"
-  readonly schemas: "portable" | "gemini"
+  readonly schemas: "portable" | "claude" | "gemini"
+  /** The type of the part that carries a PDF. */
+  readonly pdfs: "file" | "document_url" | "image_url" | "none"
   /** The ids that it takes from another model. */
   readonly callIDs: IDForm
   /** Its own ids must have that form too: a server may make ids that the model's chat template then refuses. */
@@ -28,6 +30,7 @@ const usual: Dialect = {
   limitField: "max_tokens",
   sampling: "both",
   schemas: "portable",
+  pdfs: "file",
   callIDs: plainIDs(/^.{1,40}$/s),
   checksOwnIDs: false,
   asksForUsage: true,
@@ -54,7 +57,10 @@ const rules: ReadonlyArray<readonly [when: (model: Served) => boolean, then: Par
   ],
   // A router's `openai/…` is left to reason, because routers reach it through Responses.
   [({ name }) => /^gpt-(5\.[6-9]|[6-9])(?!.*-chat)/i.test(name), { toolsWithoutReasoning: true }],
-  [({ name }) => families.claude.test(name), { sampling: "one", callIDs: plainIDs(/^[\w-]{1,40}$/) }],
+  [
+    ({ name }) => families.claude.test(name),
+    { sampling: "one", schemas: "claude", callIDs: plainIDs(/^[\w-]{1,40}$/) },
+  ],
   [({ name }) => families.claudeSince47.test(name) || /^kimi-k(2\.[5-9]|[3-9])/i.test(name), { sampling: "neither" }],
   [
     ({ name, by }) => families.claude.test(name) && (by("openrouter") || /^~?anthropic\//.test(name)),
@@ -77,7 +83,9 @@ const rules: ReadonlyArray<readonly [when: (model: Served) => boolean, then: Par
     },
   ],
   // It refuses fields that it does not know, and reports usage unasked.
-  [({ by }) => by("mistral"), { asksForUsage: false }],
+  [({ by }) => by("mistral"), { asksForUsage: false, pdfs: "document_url" }],
+  [({ by }) => by("google", "gemini", "googleapis"), { pdfs: "image_url" }],
+  [({ by }) => by("groq", "deepseek"), { pdfs: "none" }],
 ]
 
 export const dialectOf = (options: ModelOptions): Dialect => {

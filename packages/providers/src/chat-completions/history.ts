@@ -20,15 +20,18 @@ interface Layout {
   readonly breakpoint: boolean
 }
 
-const filePart = (attachment: Attachment): Fields => {
-  const file = toSendable(attachment)
-  if (file.kind === "image") return { type: "image_url", image_url: { url: file.url } }
-  if (file.kind === "pdf") return { type: "file", file: { filename: file.filename, file_data: file.url } }
-  return { type: "text", text: file.text }
+const filePart = (attachment: Attachment, { pdfs }: Dialect): Fields => {
+  const file = toSendable(attachment, pdfs !== "none")
+  if (file.kind === "text") return { type: "text", text: file.text }
+  if (file.kind === "image" || pdfs === "image_url") return { type: "image_url", image_url: { url: file.url } }
+  if (pdfs === "document_url") return { type: pdfs, document_url: file.url, document_name: file.filename }
+  return { type: "file", file: { filename: file.filename, file_data: file.url } }
 }
 
-const userMessage = (content: ReadonlyArray<UserContent>): Fields => {
-  const parts = content.map((part) => (part.type === "file" ? filePart(part) : { type: "text", text: part.text }))
+const userMessage = (content: ReadonlyArray<UserContent>, dialect: Dialect): Fields => {
+  const parts = content.map((part) =>
+    part.type === "file" ? filePart(part, dialect) : { type: "text", text: part.text },
+  )
   // Servers for text-only models take a string and nothing else.
   const onlyText = parts.every((part) => part.type === "text")
   return { role: "user", content: onlyText ? parts.map((part) => part.text).join("\n\n") : parts }
@@ -42,7 +45,11 @@ const toolCall = (call: ToolExchange, extra_content: unknown): Fields => ({
 })
 
 /** Tool messages hold only text, so the files that tools returned follow as a user's message. */
-const toolResults = (calls: ReadonlyArray<ToolExchange>, strictRoles: boolean): ReadonlyArray<Fields> => {
+const toolResults = (
+  calls: ReadonlyArray<ToolExchange>,
+  strictRoles: boolean,
+  dialect: Dialect,
+): ReadonlyArray<Fields> => {
   const results = calls.map((call) => ({ role: "tool", tool_call_id: call.callID, content: call.output }))
   const files = calls.flatMap((call) =>
     (call.attachments ?? []).flatMap((file): ReadonlyArray<UserContent> => [
@@ -52,7 +59,7 @@ const toolResults = (calls: ReadonlyArray<ToolExchange>, strictRoles: boolean): 
   )
   if (files.length === 0) return results
   const between = strictRoles ? [{ role: "assistant", content: "I will look at the returned files." }] : []
-  return [...results, ...between, userMessage(files)]
+  return [...results, ...between, userMessage(files, dialect)]
 }
 
 /** The decoder marks the reasoning that its server wants back. The rest would be refused as an unknown field. */
@@ -77,7 +84,7 @@ const withBreakpoint = (message: Fields): Fields => {
 
 export const historyEncoder = (model: ModelRef, dialect: Dialect): ((request: ModelRequest) => string) => {
   const wireMessages = (message: ModelMessage, { withTools, strictRoles }: Layout): ReadonlyArray<Fields> => {
-    if (message.role === "user") return [userMessage(message.content)]
+    if (message.role === "user") return [userMessage(message.content, dialect)]
     const own = sameModel(message.model, model)
     const calls = message.content.filter((part) => part.type === "tool")
     const text = message.content.flatMap((part) => (part.type === "text" && part.text.trim() ? [part.text] : []))
@@ -92,7 +99,7 @@ export const historyEncoder = (model: ModelRef, dialect: Dialect): ((request: Mo
       ...((withTools || calls.length > 0) && reasoningFields(own ? message.content : [], dialect.demandsReasoning)),
       tool_calls: calls.length > 0 ? calls.map((call, index) => toolCall(call, signature(call, index))) : undefined,
     }
-    return [assistant, ...toolResults(calls, strictRoles)]
+    return [assistant, ...toolResults(calls, strictRoles, dialect)]
   }
 
   const join = (messages: ReadonlyArray<Fields>, breakpoint: boolean): string =>

@@ -5,6 +5,7 @@ import { sentName } from "../families.js"
 import { encodeOnce, type Fields, itemsOf, toJson } from "../json.js"
 import type { ModelOptions } from "../options.js"
 import { outputLimit } from "../output-limit.js"
+import { claudeSchema } from "../schemas/claude.js"
 import { geminiSchema } from "../schemas/gemini.js"
 import { portableSchema } from "../schemas/portable.js"
 import type { Dialect } from "./dialect.js"
@@ -15,7 +16,11 @@ const toolEncoder = (schemaOf: (parameters: Fields) => Fields) =>
     toJson({ type: "function", function: { name, description, parameters: schemaOf(parameters) } }),
   )
 
-const toolEncoders = { portable: toolEncoder(portableSchema), gemini: toolEncoder(geminiSchema) }
+const toolEncoders = {
+  portable: toolEncoder(portableSchema),
+  claude: toolEncoder(claudeSchema),
+  gemini: toolEncoder(geminiSchema),
+}
 
 const samplingFor = ({ sampling }: Dialect, { temperature, topP }: ModelRequest, effort: unknown): Fields => {
   if (sampling === "neither" || (sampling === "unless-reasoning" && effort !== "none")) return {}

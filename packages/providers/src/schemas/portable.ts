@@ -1,4 +1,6 @@
 /** Rewrites the forms of a tool's schema that vendors refuse. The tool still checks its input against the original. */
+import * as Predicate from "effect/Predicate"
+import * as Record from "effect/Record"
 import * as Struct from "effect/Struct"
 import { type Fields, fieldsOf, isFields, itemsOf } from "../json.js"
 import { intersection, mapChildren, target } from "./walk.js"
@@ -34,13 +36,35 @@ const flatTop = (schema: Fields, root: Fields, depth: number): Fields => {
 
 type Mend = (schema: Fields, root: Fields) => Fields | false
 
+const typeNames = new Set<unknown>(["object", "array", "string", "integer", "number", "boolean", "null"])
+
+/** Vendors check a schema against JSON Schema's own, and refuse the request for one keyword with the wrong kind of value. */
+const keywordForms: ReadonlyArray<readonly [keywords: RegExp, holds: (value: unknown) => boolean]> = [
+  [/^type$/, (value) => [value].flat().every((name) => typeNames.has(name))],
+  [/^(minimum|maximum|exclusiveM(in|ax)imum|multipleOf|m(in|ax)(Items|Length|Properties))$/, Predicate.isNumber],
+  [/^(title|description|pattern|format)$/, Predicate.isString],
+  [/^(required|enum|examples|anyOf|oneOf|allOf)$/, Array.isArray],
+]
+
+const isWellFormed = (value: unknown, keyword: string): boolean =>
+  keywordForms.every(([keywords, holds]) => !keywords.test(keyword) || holds(value))
+
+/** Draft 4 and OpenAPI 3.0 make a bound exclusive with a flag beside it. */
+const exclusive =
+  (flag: string, bound: string): Mend =>
+  (schema) =>
+    schema[flag] === true && { ...Struct.omit(schema, [bound]), [flag]: schema[bound] }
+
 const mends: ReadonlyArray<Mend> = [
+  exclusive("exclusiveMinimum", "minimum"),
+  exclusive("exclusiveMaximum", "maximum"),
+  (schema) => Record.filter(schema, isWellFormed),
   // A list as `items` is an older draft's tuple.
   (schema) =>
     Array.isArray(schema.items) && { ...schema, items: schema.items.length > 0 ? { anyOf: schema.items } : {} },
   (schema) => [schema.type].flat().includes("array") && !isFields(schema.items) && { ...schema, items: {} },
-  // `required: true` on a property is older still, and some servers write `null`.
-  (schema) => "required" in schema && !Array.isArray(schema.required) && Struct.omit(schema, ["required"]),
+  (schema) =>
+    "required" in schema && { ...schema, required: [...new Set(itemsOf(schema.required).filter(Predicate.isString))] },
   (schema, root) => "$ref" in schema && !target(root, schema.$ref) && Struct.omit(schema, ["$ref"]),
 ]
 

@@ -3,7 +3,7 @@ import type { ScriptedMessage } from "../script/request.js"
 import { openAIError } from "./errors.js"
 import { type Fields, fieldsOf, listOf, stringOf, textIn } from "./fields.js"
 import { type Draft, isSystem, type Item, type Protocol, totalsOf } from "./protocol.js"
-import { thoughtSignature } from "./vendors/vendors.js"
+import { thoughtSignature } from "./vendors/gemini.js"
 
 const reasons = {
   stop: "stop",

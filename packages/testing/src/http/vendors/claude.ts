@@ -1,7 +1,9 @@
 /** What Claude refuses, and how it signs its thinking. */
 import { type Fields, fieldsOf, listOf, stringOf } from "../fields.js"
-import { allOf, badToolName, firstComplaint, forModels, objectsIn, type Rule, unknownField } from "./rule.js"
+import { eachSchema, noneAtTop, toolNames, validSchemas } from "./content.js"
+import { allOf, firstComplaint, forModels, objectsIn, type Rule, unknownField } from "./rule.js"
 
+const since46 = /claude-[a-z]+-([5-9]|4[.-][6-9])\b/
 const since47 = /claude-[a-z]+-([5-9]|4[.-][7-9])\b/
 const bindsThinking = /claude-([a-z]+-(5[.-][5-9]|[6-9])|fable-5[.-][1-9])\b/
 
@@ -29,19 +31,23 @@ export const signThinking = ({ model, system, tools, messages }: Fields, thought
   return btoa(checksum(JSON.stringify(covered, (key, value: unknown) => (key === "cache_control" ? undefined : value))))
 }
 
-/** A kind of block with no row here may have any field. */
+/**
+ * A kind of block with no row here may have any field.
+ * Source: the types in src/resources of anthropics/anthropic-sdk-typescript 1.25, betas included.
+ */
 const knownFields: Readonly<Record<string, string>> = {
   request: `model max_tokens messages system stream tools tool_choice temperature top_p top_k thinking output_config output_format
-    stop_sequences metadata service_tier cache_control container context_management mcp_servers inference_geo speed`,
+    stop_sequences metadata service_tier cache_control container context_management mcp_servers inference_geo speed diagnostics
+    billing_policy compaction fallbacks fallback_credit_token resumption server_timeout_minutes thread`,
   custom:
     "type name description input_schema cache_control strict defer_loading input_examples allowed_callers eager_input_streaming",
   text: "type text cache_control citations",
-  image: "type source cache_control",
+  image: "type source cache_control transformations",
   document: "type source title context citations cache_control",
   thinking: "type thinking signature",
   redacted_thinking: "type data",
-  tool_use: "type id name input caller cache_control",
-  tool_result: "type tool_use_id content is_error cache_control",
+  tool_use: "type id name input caller toolset_name cache_control",
+  tool_result: "type tool_use_id content is_error status toolset_name cache_control",
 }
 
 const blockComplaint = (block: Fields, body: Fields, turn: number): string | false | undefined => {
@@ -61,7 +67,7 @@ const blockComplaint = (block: Fields, body: Fields, turn: number): string | fal
   if (block.type === "text") return stringOf(block.text).trim() === "" && "text content blocks must be non-empty"
   if (block.type === "tool_use")
     return /^[\w-]+$/.test(stringOf(block.id))
-      ? badToolName(block.name, 128)
+      ? !/^.{1,200}$/s.test(stringOf(block.name)) && "tool_use.name: String should have 1 to 200 characters"
       : "tool_use.id: String should match pattern"
   const forged = block.type === "thinking" && block.signature !== signThinking(body, stringOf(block.thinking), turn)
   return forged && "Invalid `signature` in `thinking` block"
@@ -79,10 +85,31 @@ export const claudeSampling: Rule = allOf(
   ),
 )
 
+/** Sources: code.claude.com/docs/en/errors and code.claude.com/docs/en/mcp#tools-with-invalid-input-schemas. */
+export const claudeTools: Rule = allOf(
+  toolNames(128),
+  noneAtTop("oneOf", "allOf", "anyOf"),
+  validSchemas,
+  eachSchema(
+    ({ properties }) =>
+      Object.keys(fieldsOf(properties)).some((key) => !/^[\w.-]{1,64}$/.test(key)) &&
+      "Property keys should match pattern '^[a-zA-Z0-9_.-]{1,64}$'",
+  ),
+)
+
+/** Source: platform.claude.com/docs/en/api/errors#prefill-not-supported. */
+export const noPrefill: Rule = forModels(
+  since46,
+  ({ messages }) =>
+    listOf(messages).at(-1)?.role === "assistant" &&
+    "This model does not support assistant message prefill. The conversation must end with a user message.",
+)
+
 export const fourBreakpoints: Rule = (body) =>
   [...objectsIn(body)].filter((object) => object.cache_control).length > 4 &&
   "A maximum of 4 blocks with cache_control may be provided."
 
+/** From reported errors. The need for `tools` is from 2024 (github.com/anthropics/anthropic-sdk-python/issues/494), and may have ended. */
 const soundTurns: Rule = ({ messages, tools }) => {
   const turns = listOf(messages).map(({ content }) => listOf(content))
   const ids = turns.flat().flatMap(({ type, id }) => (type === "tool_use" ? [id] : []))
@@ -117,7 +144,7 @@ const thinkingBudget: Rule = ({ thinking, temperature = 1, messages }) => {
 export const claudeMessages: Rule = allOf(
   soundTurns,
   ({ max_tokens }) => typeof max_tokens !== "number" && "max_tokens: Field required",
-  ({ max_tokens }) => Number(max_tokens) < 1 && "max_tokens: Input should be greater than or equal to 1",
+  ({ max_tokens }) => Number(max_tokens) < 0 && "max_tokens: Input should be greater than or equal to 0",
   ({ temperature }) => Number(temperature) > 1 && "temperature: range: 0..1",
   (body) => unknownField(body, knownFields.request),
   ({ tools }) =>

@@ -1,8 +1,9 @@
 /** What vendors refuse in a request's text, pictures and tools, whatever its protocol. */
 import * as Predicate from "effect/Predicate"
 import { type Fields, fieldsOf, listOf, stringOf, textIn } from "../fields.js"
-import { firstComplaint, objectsIn, type Rule } from "./rule.js"
+import { allOf, badToolName, firstComplaint, objectsIn, type Rule } from "./rule.js"
 
+/** OpenAI and Anthropic report half of a surrogate pair as bad JSON. No source was found for the others, or for NUL. */
 export const wellFormedText: Rule = (body) =>
   firstComplaint(
     [...objectsIn(body)].flatMap((object) => Object.entries(object).flat()),
@@ -36,14 +37,20 @@ const picturesIn = ({ messages, input }: Fields) =>
       : []
   })
 
-/** `megabytes` is of base64. `side` is in pixels, and is checked for PNG. */
+/** `megabytes` is of base64. `side` is in pixels, and is checked for PNG. With `pdfs`, a PDF passes for one. */
 export const pictures =
-  (most: { readonly count: number; readonly megabytes: number; readonly side?: number }): Rule =>
+  (most: {
+    readonly count: number
+    readonly megabytes: number
+    readonly side?: number
+    readonly pdfs?: boolean
+  }): Rule =>
   (body) => {
     const all = picturesIn(body)
     if (all.length > most.count) return `Too many images provided. This model supports up to ${most.count} images`
     return firstComplaint(all, ({ mime, data }) => {
       if (data.length > most.megabytes * 1024 * 1024) return `image exceeds ${most.megabytes} MB maximum`
+      if (most.pdfs && mime === "application/pdf") return false
       const bytes = Buffer.from(data, "base64")
       if (bytes.length < 24 || !formats[mime]?.(bytes, bytes.toString("latin1"))) return "Could not process image"
       const side = mime === "image/png" ? Math.max(bytes.readUInt32BE(16), bytes.readUInt32BE(20)) : 0
@@ -76,6 +83,19 @@ export const mostTools =
     listOf(tools).length > most &&
     `Invalid 'tools': array too long. Expected an array with maximum length ${most}, but got an array with length ${listOf(tools).length} instead.`
 
+/** A tool with no name is one of the vendor's own. */
+export const eachToolName =
+  (check: (name: string) => string | false): Rule =>
+  ({ tools }) =>
+    firstComplaint(listOf(tools), (tool, index) => {
+      const { name } = fieldsOf(tool.function ?? tool)
+      const complaint = name !== undefined && check(stringOf(name))
+      return complaint && `tools.${index}.name: ${complaint}`
+    })
+
+export const toolNames = (longest: number): Rule => eachToolName((name) => badToolName(name, longest))
+
+/** This is the error of OpenAI's chat completions. No source was found for the others. */
 export const choiceNeedsTools: Rule = ({ tools, tool_choice }) =>
   tool_choice !== undefined && listOf(tools).length === 0 && "'tool_choice' is only allowed when 'tools' are specified."
 
@@ -97,17 +117,43 @@ export const eachSchema =
       return complaint && `Invalid schema for function '${stringOf(name)}': ${complaint}`
     })
 
-export const plainTop: Rule = eachSchema(
-  (schema) =>
-    (schema.type !== "object" || ["oneOf", "anyOf", "allOf", "enum", "not"].some((keyword) => keyword in schema)) &&
-    "schema must have type 'object' and not have 'oneOf'/'anyOf'/'allOf'/'enum'/'not' at the top level.",
+export const noneAtTop = (...keywords: ReadonlyArray<string>): Rule =>
+  eachSchema(
+    (schema) =>
+      (schema.type !== "object" || keywords.some((keyword) => keyword in schema)) &&
+      `schema must have type 'object' and not have '${keywords.join("'/'")}' at the top level.`,
+  )
+
+const typeName = /^(object|array|string|integer|number|boolean|null)$/
+
+/** What a keyword may hold, from draft 7 of JSON Schema on. Source: the meta-schemas at json-schema.org. */
+const keywordForms: ReadonlyArray<readonly [keywords: RegExp, holds: (value: unknown) => boolean]> = [
+  [/^type$/, (value) => [value].flat().every((name) => typeName.test(stringOf(name)))],
+  [
+    /^required$/,
+    (value) => Array.isArray(value) && value.every(Predicate.isString) && new Set(value).size === value.length,
+  ],
+  [/^(minimum|maximum|exclusiveM(in|ax)imum|multipleOf|m(in|ax)(Items|Length|Properties))$/, Predicate.isNumber],
+  [/^(title|description|pattern|format)$/, Predicate.isString],
+  [/^(enum|examples|anyOf|oneOf|allOf)$/, Array.isArray],
+]
+
+export const validKeywords: Rule = eachSchema((schema) =>
+  firstComplaint([...schemasIn(schema)].flatMap(Object.entries<unknown>), ([keyword, value]) => {
+    const invalid = keywordForms.some(([keywords, holds]) => keywords.test(keyword) && !holds(value))
+    return invalid && `${JSON.stringify(value)} is not valid as '${keyword}'.`
+  }),
 )
 
-export const validSchemas: Rule = eachSchema((schema) =>
-  firstComplaint(schemasIn(schema), ({ items, required = [] }) => {
-    if (Array.isArray(items)) return "items is not of type 'object', 'boolean'."
-    return !Array.isArray(required) && "required is not of type 'array'."
-  }),
+/** Draft 2020-12, which has no list as `items`. */
+export const validSchemas: Rule = allOf(
+  validKeywords,
+  eachSchema((schema) =>
+    firstComplaint(
+      schemasIn(schema),
+      ({ items }) => Array.isArray(items) && "items is not of type 'object', 'boolean'.",
+    ),
+  ),
 )
 
 export const arraysHaveItems: Rule = eachSchema((schema) =>

@@ -1,9 +1,15 @@
-/** The shapes that OpenAI demands of a request. A kind of object with no row here may have any field. */
+/**
+ * The shapes that OpenAI demands of a request. A kind of object with no row here may have any field.
+ * Source: the types in src/resources of openai/openai-node 6.49. They lack a tool message's `name`, a reply's `annotations`,
+ * `max_tool_calls` and `client_metadata`, which are let through.
+ */
 import { type Fields, fieldsOf, listOf, stringOf } from "../fields.js"
+import { callIDs, callNames, noEmptyTools, onlyFields } from "./chat.js"
+import { mostTools, toolNames } from "./content.js"
 import { allOf, badToolName, firstComplaint, forModels, type Rule, unknownField } from "./rule.js"
 
 const commonFields = `model stream stream_options tools tool_choice parallel_tool_calls temperature top_p top_logprobs store
-  metadata user safety_identifier service_tier prompt_cache_key prompt_cache_retention prompt_cache_options`
+  metadata moderation user safety_identifier service_tier prompt_cache_key prompt_cache_retention prompt_cache_options`
 
 const chatFields: Readonly<Record<string, string>> = {
   request: `${commonFields} messages max_tokens max_completion_tokens reasoning_effort verbosity response_format n seed stop
@@ -18,33 +24,37 @@ const chatFields: Readonly<Record<string, string>> = {
 
 const isEmptyList = (value: unknown): boolean => Array.isArray(value) && value.length === 0
 
-const chatMessage = (message: Fields) =>
-  unknownField(message, chatFields[stringOf(message.role)]) ||
-  (isEmptyList(message.tool_calls) && "Invalid 'tool_calls': empty array.") ||
-  firstComplaint(
-    listOf(message.tool_calls),
-    (call) => unknownField(call, chatFields.call) || badToolName(fieldsOf(call.function ?? call.custom).name, 64),
+const shortIDs = (longest: number): Rule =>
+  callIDs(
+    new RegExp(`^.{1,${longest}}$`),
+    () => `Invalid 'tool_calls[0].id': string too long. Expected a string with maximum length ${longest}.`,
   )
 
 export const chatShape: Rule = allOf(
-  (body) => unknownField(body, chatFields.request),
-  ({ tools }) => isEmptyList(tools) && "Invalid 'tools': empty array.",
+  onlyFields(chatFields),
+  noEmptyTools,
+  mostTools(128),
+  toolNames(64),
+  callNames,
+  // Sources: github.com/vercel/ai/issues/5171, and github.com/decolua/9router/pull/3167 for newer models.
+  (body, protocol) => shortIDs(/^gpt-(5\.[6-9]|[6-9])/.test(stringOf(body.model)) ? 64 : 40)(body, protocol),
   ({ stream, stream_options }) =>
     !stream && Boolean(stream_options) && "The 'stream_options' parameter is only allowed when 'stream' is enabled.",
-  ({ messages }) => firstComplaint(listOf(messages), chatMessage),
+  ({ messages }) =>
+    listOf(messages).some(({ tool_calls }) => isEmptyList(tool_calls)) && "Invalid 'tool_calls': empty array.",
 )
 
 const responsesFields: Readonly<Record<string, string>> = {
   request: `${commonFields} input instructions include reasoning text max_output_tokens max_tool_calls truncation background
     previous_response_id conversation prompt context_management client_metadata`,
-  function: "type name description parameters strict defer_loading",
+  function: "type name description parameters strict defer_loading allowed_callers output_schema",
   message: "type role content id status phase",
   reasoning: "type id summary content encrypted_content status",
-  function_call: "type id call_id name namespace arguments status",
-  function_call_output: "type id call_id output status",
-  input_text: "type text",
-  input_image: "type image_url file_id detail",
-  input_file: "type filename file_data file_id file_url detail",
+  function_call: "type id call_id name namespace caller arguments status",
+  function_call_output: "type id call_id caller output status",
+  input_text: "type text prompt_cache_breakpoint",
+  input_image: "type image_url file_id detail prompt_cache_breakpoint",
+  input_file: "type filename file_data file_id file_url detail prompt_cache_breakpoint",
   output_text: "type text annotations logprobs",
 }
 
@@ -58,7 +68,7 @@ const itemComplaint = (item: Fields, { store }: Fields) => {
   if (typeof id === "string" && !id.startsWith(prefix))
     return `Invalid 'id': expected an ID that begins with '${prefix}'.`
   if (type === "function_call")
-    return item.call_id ? badToolName(item.name, 64) : "Missing required parameter: 'call_id'."
+    return item.call_id ? badToolName(item.name, 128) : "Missing required parameter: 'call_id'."
   if (type === "reasoning") {
     if (!id || !Array.isArray(item.summary)) return "Missing required parameter: reasoning has an 'id' and a 'summary'."
     return store === false && !item.encrypted_content && `Item with id '${stringOf(id)}' not found.`
@@ -71,10 +81,16 @@ const itemComplaint = (item: Fields, { store }: Fields) => {
   )
 }
 
+/** The limits on names and tokens are from reported errors. */
 export const responsesShape: Rule = allOf(
   (body) => unknownField(body, responsesFields.request),
   ({ input, previous_response_id, conversation, prompt }) =>
     isEmptyList(input) && !(previous_response_id ?? conversation ?? prompt) && "Missing required parameter: 'input'.",
+  toolNames(128),
+  ({ max_output_tokens }) =>
+    typeof max_output_tokens === "number" &&
+    max_output_tokens < 16 &&
+    "Invalid 'max_output_tokens': integer below minimum value. Expected a value >= 16.",
   ({ prompt_cache_key }) => stringOf(prompt_cache_key).length > 64 && "Invalid 'prompt_cache_key': string too long.",
   forModels(
     /^gpt-[34]/,

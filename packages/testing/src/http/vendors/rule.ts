@@ -1,6 +1,6 @@
 /** The form of a vendor's rules, and ways to look through a request. */
 import * as Predicate from "effect/Predicate"
-import { type Fields, type ProtocolName, stringOf } from "../fields.js"
+import { type Fields, listOf, type ProtocolName, stringOf } from "../fields.js"
 
 /** Gives the vendor's complaint about a request's body, if it has one. */
 export type Rule = (body: Fields, protocol: ProtocolName) => string | false | undefined
@@ -34,6 +34,15 @@ export const unknownField = (object: Fields, known: string | undefined): string 
 export const badToolName = (name: unknown, longest: number): string | false =>
   !(/^[\w-]+$/.test(stringOf(name)) && stringOf(name).length <= longest) &&
   `Invalid 'name': it must be 1 to ${longest} letters, digits, underscores or dashes.`
+
+/** Refuses these fields in a request, its messages and their calls. */
+export const noFields =
+  (...names: ReadonlyArray<string>): Rule =>
+  (body) =>
+    firstComplaint(
+      [body, ...listOf(body.messages).flatMap((message) => [message, ...listOf(message.tool_calls)])],
+      (object) => firstComplaint(names, (name) => name in object && `Unsupported parameter: '${name}'.`),
+    )
 
 /** Every object within a value, at any depth. */
 export function* objectsIn(value: unknown): Generator<Fields> {

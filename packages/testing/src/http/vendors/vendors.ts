@@ -1,31 +1,15 @@
 /** The requests that each vendor refuses. */
 import { type Fields, fieldsOf, listOf, type ProtocolName, stringOf } from "../fields.js"
-import { claudeMessages, claudeSampling, fourBreakpoints } from "./claude.js"
+import * as Chat from "./chat.js"
+import { claudeMessages, claudeSampling, claudeTools, fourBreakpoints, noPrefill } from "./claude.js"
 import * as Content from "./content.js"
+import { geminiChat, geminiSchemas, signedCalls } from "./gemini.js"
+import { mistralChat } from "./mistral.js"
 import { chatShape, responsesShape } from "./openai.js"
-import { allOf, firstComplaint, forModels, inProtocol, type Rule } from "./rule.js"
+import { allOf, firstComplaint, forModels, inProtocol, noFields, type Rule } from "./rule.js"
 
 export const fakeVendors = ["openai", "anthropic", "google", "deepseek", "mistral", "groq", "openrouter"] as const
 export type FakeVendor = (typeof fakeVendors)[number]
-
-/** What Gemini's calls are signed with. */
-export const thoughtSignature = "c2lnbmVkLWNhbGw="
-
-const callIDs =
-  (pattern: RegExp, complaint: (id: string) => string): Rule =>
-  ({ messages }) =>
-    firstComplaint(
-      listOf(messages).flatMap(({ tool_calls }) => listOf(tool_calls).map(({ id }) => stringOf(id))),
-      (id) => !pattern.test(id) && complaint(id),
-    )
-
-const noFields =
-  (...names: ReadonlyArray<string>): Rule =>
-  (body) =>
-    firstComplaint(
-      [body, ...listOf(body.messages).flatMap((message) => [message, ...listOf(message.tool_calls)])],
-      (object) => firstComplaint(names, (name) => name in object && `Unsupported parameter: '${name}'.`),
-    )
 
 const effortOf = (body: Fields): unknown => body.reasoning_effort ?? fieldsOf(body.reasoning).effort
 
@@ -34,6 +18,7 @@ const toolsWhileReasoning: Rule = (body) =>
   effortOf(body) !== "none" &&
   `Function tools with reasoning_effort are not supported for ${stringOf(body.model)} in /v1/chat/completions. To use function tools, use /v1/responses or set reasoning_effort to 'none'.`
 
+/** From reported errors. No source was found for refusing a repeated id. */
 const soundItems: Rule = ({ input }) => {
   const items = listOf(input)
   const ids = items.flatMap(({ type, call_id }) => (type === "function_call" ? [stringOf(call_id)] : []))
@@ -45,36 +30,6 @@ const soundItems: Rule = ({ input }) => {
   })
 }
 
-const geminiKeywords =
-  /^(type|format|title|description|nullable|default|example|enum|anyOf|properties|propertyOrdering|required|items|pattern|minimum|maximum|(min|max)(Items|Length|Properties))$/
-
-const geminiSchemas = Content.eachSchema((root) =>
-  firstComplaint(Content.schemasIn(root), (schema) => {
-    const unknown = Object.keys(schema).find((keyword) => !geminiKeywords.test(keyword))
-    if (unknown !== undefined) return `Unknown name "${unknown}": Cannot find field.`
-    if (Array.isArray(schema.type)) return "Proto field is not repeating, cannot start list."
-    if (schema.type === "array" && Object.keys(fieldsOf(schema.items)).length === 0) return "items: missing field."
-    if (schema.enum !== undefined && schema.type !== "string") return "enum: only allowed for STRING type."
-    const missing = [schema.required ?? []].flat().some((name) => !(stringOf(name) in fieldsOf(schema.properties)))
-    return missing && "required: property is not defined."
-  }),
-)
-
-const standInSignatures = new Set<unknown>(["skip_thought_signature_validator", "context_engineering_is_the_way_to_go"])
-
-/** Only the steps since the user last spoke are checked, and only the first call of each. */
-const signedCalls: Rule = ({ messages }) => {
-  const all = listOf(messages)
-  return firstComplaint(all.slice(all.findLastIndex(({ role }) => role === "user") + 1), ({ tool_calls }) => {
-    const [first] = listOf(tool_calls)
-    const signature = fieldsOf(fieldsOf(first?.extra_content).google).thought_signature
-    if (first === undefined || signature === thoughtSignature || standInSignatures.has(signature)) return false
-    return signature
-      ? "Corrupted thought signature."
-      : "Function call is missing a thought_signature in functionCall parts."
-  })
-}
-
 const reasoningPassedBack: Rule = ({ messages, thinking, tools }) =>
   fieldsOf(thinking).type !== "disabled" &&
   listOf(tools).length > 0 &&
@@ -83,18 +38,26 @@ const reasoningPassedBack: Rule = ({ messages, thinking, tools }) =>
   ) &&
   "The `reasoning_content` in the thinking mode must be passed back to the API."
 
-const mistralOrder: Rule = ({ messages }) => {
-  const roles = listOf(messages).map(({ role }) => role)
-  if (roles.at(-1) === "assistant") return "Expected last role User or Tool for serving but got assistant"
-  return (
-    roles.some((role, at) => role === "user" && roles[at - 1] === "tool") && "Unexpected role 'user' after role 'tool'"
-  )
-}
+/**
+ * Sources: the types in groq/groq-typescript 1.6, less what console.groq.com/docs/openai says is refused. The two differ
+ * on `name`, which is let through. So is `stream_options`, which the types lack and LangChain sends by default.
+ */
+const groqFields = Chat.onlyFields({
+  request: `model messages stream stream_options tools tool_choice parallel_tool_calls disable_tool_validation functions function_call
+    temperature top_p n seed stop max_tokens max_completion_tokens frequency_penalty presence_penalty response_format
+    reasoning_effort reasoning_format include_reasoning citation_options compound_custom documents search_settings
+    include_domains exclude_domains service_tier metadata store user`,
+  system: "role content name",
+  user: "role content name",
+  assistant: "role content name reasoning tool_calls function_call",
+  call: "id type function",
+})
 
 const rules: Readonly<Record<FakeVendor, ReadonlyArray<Rule>>> = {
   openai: [
     Content.pictures({ count: 1500, megabytes: 20 }),
-    Content.plainTop,
+    // The rules for schemas are in no reference. They are from the errors that users report.
+    Content.noneAtTop("oneOf", "anyOf", "allOf", "enum", "not"),
     Content.validSchemas,
     Content.arraysHaveItems,
     Content.eachSchema((schema) => !schema.properties && "object schema missing properties."),
@@ -102,64 +65,62 @@ const rules: Readonly<Record<FakeVendor, ReadonlyArray<Rule>>> = {
       effortOf(body) === "none" ? undefined : noFields("temperature", "top_p")(body, protocol),
     ),
     inProtocol("responses", soundItems, responsesShape),
-    inProtocol(
-      "chat-completions",
-      Content.mostTools(128),
-      callIDs(
-        /^.{1,40}$/,
-        () => "Invalid 'tool_calls[0].id': string too long. Expected a string with maximum length 40.",
-      ),
-      forModels(/^gpt-(5\.[6-9]|[6-9])(?!.*-chat)/, toolsWhileReasoning),
-      chatShape,
-    ),
+    inProtocol("chat-completions", forModels(/^gpt-(5\.[6-9]|[6-9])(?!.*-chat)/, toolsWhileReasoning), chatShape),
   ],
   anthropic: [
     Content.claudePictures(10),
-    Content.plainTop,
-    Content.validSchemas,
+    Content.noEmptyReply,
+    claudeTools,
     claudeSampling,
     fourBreakpoints,
+    noPrefill,
     inProtocol("anthropic", claudeMessages),
   ],
   google: [
-    Content.pictures({ count: 3600, megabytes: 20 }),
-    Content.mostTools(512),
-    geminiSchemas,
+    Content.pictures({ count: 3600, megabytes: 20, pdfs: true }),
+    Content.noEmptyReply,
     forModels(/gemini-[3-9]/, signedCalls),
+    geminiChat,
   ],
+  // Source: api-docs.deepseek.com/api/create-chat-completion. It does not say that unknown fields are refused.
   deepseek: [
     forModels(/^(?!.*flash)/, Content.noPictures),
     Content.pictures({ count: Infinity, megabytes: 48 }),
+    Chat.eachPart(({ type, file }) => type === "file" && file !== undefined && "A file part holds only an image."),
+    Chat.noEmptyTools,
     Content.mostTools(128),
+    Content.toolNames(64),
     Content.validSchemas,
     reasoningPassedBack,
   ],
-  mistral: [
-    Content.pictures({ count: 8, megabytes: 10 }),
-    Content.mostTools(128),
-    noFields("max_completion_tokens", "stream_options", "reasoning_content", "extra_content"),
-    callIDs(/^[a-z\d]{9}$/i, (id) => `Tool call id was ${id} but must be a-z, A-Z, 0-9, with a length of 9.`),
-    mistralOrder,
-  ],
+  mistral: [Content.pictures({ count: 8, megabytes: 10 }), mistralChat],
   groq: [
     Content.pictures({ count: 5, megabytes: 4 }),
     Content.mostTools(128),
-    noFields("reasoning_content", "extra_content"),
+    Content.toolNames(64),
+    inProtocol("chat-completions", groqFields, Chat.noFileParts),
   ],
+  // No source says what OpenRouter mends on the way, so these are the makers' own rules.
   openrouter: [
     forModels(
       /^anthropic\//,
       // It may route to Bedrock or Vertex, which take half of what Anthropic does.
       Content.claudePictures(5),
-      Content.plainTop,
+      Content.noEmptyReply,
+      claudeTools,
       fourBreakpoints,
-      callIDs(/^[\w-]+$/, () => "tool_use.id: String should match pattern"),
+      noPrefill,
+      Chat.callIDs(/^[\w-]+$/, () => "tool_use.id: String should match pattern"),
     ),
     forModels(/^google\/gemini/, geminiSchemas),
   ],
 }
 
-const everyVendor = [Content.wellFormedText, Content.noEmptyReply, Content.choiceNeedsTools]
+const everyVendor = [
+  Content.wellFormedText,
+  Content.choiceNeedsTools,
+  inProtocol("chat-completions", Chat.replyHasContent, Chat.resultsFollowCalls),
+]
 
 interface Sent {
   readonly raw: Fields
