@@ -66,6 +66,7 @@ if (has("crashes") || (has("crashes-once") && !existsSync("crashed"))) {
   console.error(`${"x".repeat(9000)} out of cheese`)
   process.exit(3)
 }
+if (has("floods")) console.log("x".repeat(65 * 2 ** 20))
 if (has("lingers")) {
   writeFileSync("pid", `${process.pid}`)
   setInterval(() => {}, 1000)

@@ -45,6 +45,7 @@ it("loads a session without its history, allows once, and prints plain text", as
 it.each([
   [4, /No such session \(-32002\).*list them/, ["connect", ...agent(), "--session-id=nope", "--prompt=hi"]],
   [4, /exited with code 3: x{1,2000} out of cheese/, ["connect", ...agent("crashes")]],
+  [4, /a message of over 67108864 bytes/, ["connect", ...agent("floods")]],
   [4, /session\/prompt failed: heard hi/, ["connect", ...agent("hides-failure"), "--prompt=hi"]],
   [4, /Cannot start \.\/missing/, ["connect", "--cmd=./missing"]],
   [4, /no answer within 1000 ms/, ["connect", ...agent(), "--prompt=Count", "--request-timeout-ms=1000"]],

@@ -29,6 +29,15 @@ it("reads a line of many megabytes", () => {
   expect(decodeChunks(chunks).map(({ item }) => item.text === text)).toEqual([true])
 })
 
+it("keeps only the start of an endless line, and reads on after it", () => {
+  const chunks = Array.from({ length: 70 }, () => Buffer.alloc(2 ** 20, "x"))
+  const events = decodeChunks([...chunks, Buffer.from('\n{"type":"turn.started"}\n')])
+  expect(events.map(({ type, raw }) => [type, raw.length])).toEqual([
+    ["unknown", 1000],
+    ["turn.started", 23],
+  ])
+})
+
 it("skips lines that are blank or not JSON", () => {
   expect(decode('\n  \nReading prompt\n{"type":"turn.sta\n{"type":"turn.started"}\n')).toHaveLength(1)
 })

@@ -32,6 +32,11 @@ it.each([
   expect(await refusal({ "keelson.json": { provider, control } })).toMatch(message)
 })
 
+it("takes its patience from a variable", async () => {
+  const { control } = await load({ "keelson.json": { provider, control: { patience: "{env:MS}" } } }, { MS: "250" })
+  expect(control.patience).toBe(250)
+})
+
 it("warns of a small_model that nothing serves", async () => {
   const { control, warnings } = await load({ "keelson.json": { provider, small_model: "gone/small" } })
   expect(control.judge).toBeUndefined()

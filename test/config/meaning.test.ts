@@ -196,6 +196,10 @@ it.each([
     markdown("name: a\ncolor: red\nmodel: sonnet"),
     ["a.md:3: agent.a.color: has no effect", "a.md:4: agent.a.model: has no effect"],
   ],
+  [
+    json({ agent: { outside: { backend: { type: "codex" }, steps: 3 } } }),
+    ["agent.outside.steps: has no effect on an agent with a backend"],
+  ],
   [json({ permission: { lsp: { a: "deny", b: "ask" } } }), ['permission.lsp: has no effect: there is no tool "lsp"']],
   [
     json({ permission: { bash: { "rm *": "deny", "*": "allow" } } }),

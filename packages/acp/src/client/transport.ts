@@ -41,6 +41,7 @@ export interface Transport {
 }
 
 const stderrLimit = 2000
+const frameBytes = 64 * 1024 * 1024
 const graceMs = { afterStdin: 1000, afterTerm: 2000, lastOutput: 250, probe: 3000 }
 
 const parseFrame = (text: string): unknown => {
@@ -62,17 +63,22 @@ const makeChannel = (send: (text: string) => void) => {
     cancel: () => void (reader = undefined),
   })
   const writable = new WritableStream<AnyMessage>({ write: (frame) => send(JSON.stringify(frame)) })
+  const end = (failure: TransportFailed) => {
+    Deferred.doneUnsafe(ended, Effect.succeed(failure))
+    reader?.close()
+    reader = undefined
+  }
   return {
     transport: { stream: { readable, writable }, ended: Deferred.await(ended) } satisfies Transport,
-    receive: (text: string) => {
+    receive: (text: string, bytes = Buffer.byteLength(text)) => {
+      if (bytes > frameBytes)
+        return end(
+          new TransportFailed({ reason: "closed", message: `The agent sent a message of over ${frameBytes} bytes` }),
+        )
       const frame = parseFrame(text)
       if (isFrame(frame)) reader?.enqueue(frame)
     },
-    end: (failure: TransportFailed) => {
-      Deferred.doneUnsafe(ended, Effect.succeed(failure))
-      reader?.close()
-      reader = undefined
-    },
+    end,
   }
 }
 
@@ -109,7 +115,7 @@ const openCommand = Effect.fnUntraced(function* (target: CommandTarget) {
   // A grandchild can hold the pipes open after the exit, and an agent can close its stdout and live on.
   const endSoon = () => void setTimeout(end, graceMs.lastOutput).unref()
   child.stderr.setEncoding("utf8").on("data", (text: string) => (stderr = (stderr + text).slice(-stderrLimit)))
-  void readLines(child.stdout, Infinity, ({ text }) => channel.receive(text)).then(endSoon)
+  void readLines(child.stdout, frameBytes, ({ text, bytes }) => channel.receive(text, bytes)).then(endSoon)
   child.on("exit", endSoon).on("close", end)
   return channel.transport
 })

@@ -18,6 +18,24 @@ export const decodeCodexLine = (line: string): CodexEvent | undefined => {
   return Option.getOrElse(known, (): CodexEvent => ({ type: "unknown", raw }))
 }
 
-/** The bytes may be split anywhere, and a line may be of any length. */
+const longestLine = 64 * 1024 * 1024
+const keptOfLongLine = 1000
+
+/** Leaves out what takes a line over the limit. `before` is the length of the line that the chunk continues. */
+const withinLimit = (before: number, chunk: string): readonly [number, ReadonlyArray<string>] => {
+  const pieces = chunk.split("\n")
+  const kept = pieces.map((piece, index) => piece.slice(0, Math.max(0, longestLine + 1 - (index === 0 ? before : 0))))
+  return [(pieces.length === 1 ? before : 0) + (pieces.at(-1)?.length ?? 0), [kept.join("\n")]]
+}
+
+const decodeOrCut = (line: string): CodexEvent | undefined =>
+  line.length > longestLine ? { type: "unknown", raw: line.slice(0, keptOfLongLine) } : decodeCodexLine(line)
+
+/** The bytes may be split anywhere. */
 export const decodeCodexEvents = <E, R>(bytes: Stream.Stream<Uint8Array, E, R>): Stream.Stream<CodexEvent, E, R> =>
-  Stream.decodeText(bytes).pipe(Stream.splitLines, Stream.map(decodeCodexLine), Stream.filter(Predicate.isNotUndefined))
+  Stream.decodeText(bytes).pipe(
+    Stream.mapAccum(() => 0, withinLimit),
+    Stream.splitLines,
+    Stream.map(decodeOrCut),
+    Stream.filter(Predicate.isNotUndefined),
+  )

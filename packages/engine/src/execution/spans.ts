@@ -58,6 +58,8 @@ const providerNames = new Map([
   ["azure", "azure.ai.openai"],
   ["azure-cognitive-services", "azure.ai.openai"],
   ["mistral", "mistral_ai"],
+  ["moonshot", "moonshot_ai"],
+  ["moonshotai", "moonshot_ai"],
   ["xai", "x_ai"],
   ["watsonx", "ibm.watsonx.ai"],
 ])

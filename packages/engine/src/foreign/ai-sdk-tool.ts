@@ -109,7 +109,7 @@ const run = Effect.fnUntraced(function* (tool: Settings, input: unknown, { id: t
 export const fromAiSdkTool = (name: string, given: AiSdkTool): Tool => {
   const tool = given as Settings
   if (tool.type?.startsWith("provider"))
-    throw new TypeError("type: a provider's own tool goes in the providerTools of fromAiSdk().")
+    throw new TypeError("type: a provider's own tool goes in the providerTools of aiSdkModel().")
   const [unknown] = Object.entries(tool).find(([key, value]) => !honoured.has(key) && (value ?? false) !== false) ?? []
   if (unknown) throw new TypeError(`${unknown}: keelson cannot honour this setting.`)
   const { description = "", inputExamples = [], needsApproval, execute } = tool

@@ -40,7 +40,7 @@ export const fileOf = (written: string, folder: string, env: Env): string =>
   resolve(folder, expandHome(fillVariables(written.slice("{file:".length, -1).trim(), env), env))
 
 const numberGroups = new Set(["limits", "limit", "cost"])
-const numberFields = new Set(["timeout", "chunkTimeout", "steps", "temperature", "top_p", "attempts"])
+const numberFields = new Set(["timeout", "chunkTimeout", "steps", "temperature", "top_p", "attempts", "patience"])
 const textGroups = new Set(["headers", "environment"])
 
 const holdsNumber = (path: FieldPath): boolean => {

@@ -64,6 +64,9 @@ const idleRules = ({ access }: FileSettings, { merged, config }: Loaded): Readon
 
 const foreignFields = { local: ["url", "headers"], remote: ["command", "cwd", "environment"] }
 
+/** An outside agent has its own loop. */
+const ownLoopFields = ["prompt", "steps", "temperature", "top_p"] as const
+
 const idleValues = ({ settings }: FileSettings, { merged, config }: Loaded): ReadonlyArray<Finding> => [
   ...(settings.instructions ?? []).flatMap((entry, index): ReadonlyArray<Finding> =>
     /^https?:\/\//.test(entry) ? [[["instructions", index], `${noEffect}: URLs are not fetched`]] : [],
@@ -76,6 +79,11 @@ const idleValues = ({ settings }: FileSettings, { merged, config }: Loaded): Rea
       .filter((field) => field in server)
       .map((field): Finding => [["mcp", name, field], `${noEffect} on a ${type} server`])
   }),
+  ...Object.entries(settings.agent ?? {}).flatMap(([name, agent]) =>
+    (config.backends.has(name) ? ownLoopFields : [])
+      .filter((field) => agent[field] !== undefined)
+      .map((field): Finding => [["agent", name, field], `${noEffect} on an agent with a backend`]),
+  ),
   ...Object.entries(settings.agent ?? {}).flatMap(([name, { model }]): ReadonlyArray<Finding> =>
     model && model !== "inherit" && providerModelOf(merged.agent?.[name]) && !parseModelRef(model.trim())
       ? [[["agent", name, "model"], `${noEffect}: expected "provider/model", so the session's model is used`]]
