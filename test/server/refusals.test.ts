@@ -47,6 +47,7 @@ describe("refusals", () => {
     ["POST", path, "", "Expected object"],
     ["POST", "/session", { title: 1 }, "title: Expected string"],
     ["POST", "/session/ses_1/abort", { keepQueue: "yes" }, "keepQueue: "],
+    ["POST", "/session/ses_1/schedule", { text: "hi", at: 1, cron: "0 9 * * *" }, "cron: "],
     ["PATCH", "/session/ses_1", { title: "a", time: { archived: 1 } }, "time.archived: "],
     ["POST", "/session/ses_1/permissions/per_1", { response: "yes" }, "response: "],
     ["GET", "/session?limit=-1", undefined, "limit: "],

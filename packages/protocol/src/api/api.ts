@@ -148,7 +148,7 @@ const input = HttpApiGroup.make("input").add(
     payload: Schema.Struct({ ...WirePrompt.fields, at: ScheduledInput.fields.at }),
     success: Outcome,
     error: errors.prompt,
-  }),
+  }).annotate(HttpApi.PayloadParseOptions, exact),
   get("scheduled", "/session/:sessionID/schedule", { ...inSession, success: Schema.Array(ScheduledInput) }),
   patch("editQueued", "/session/:sessionID/queue/:messageID", {
     params: messageParams,
