@@ -102,6 +102,31 @@ describe.each(["memory", "sqlite"])("users, in %s", (storage) => {
       expect((await Array.fromAsync(stream)).map(({ type }) => type)).toEqual(["session.deleted"])
   })
 
+  it.each(["share", "erase"])("a guest's waiting prompts go with their %s, and the owner's stay", async (how) => {
+    const { acme, ada, bob, id } = await start()
+    await ada.share(id, ["bob"])
+    await ada.promptAsync(id, "hang")
+    const leave = async (who) => [
+      await who.promptAsync(id, { text: "next", delivery: "queue" }),
+      await who.schedule(id, "later", { at: Date.now() + 3_600_000 }),
+      await who.schedule(id, "yearly", { cron: "0 9 1 7 *" }),
+    ]
+    const [bobs, adas] = [await leave(bob), await leave(ada)]
+    await (how === "share" ? ada.share(id, []) : bob.erase())
+    for (const { messageID } of bobs) expect(await acme.settled(id, messageID)).toEqual({ _tag: "Withdrawn" })
+    const waiting = [...(await acme.queue(id)).inputs, ...(await acme.scheduled(id))]
+    expect(waiting.map(({ messageID }) => messageID)).toEqual(adas.map(({ messageID }) => messageID))
+  })
+
+  it("an erase withdraws what the host sent in the user's name to a session that they never had", async () => {
+    const { keelson, acme, bob, id } = await start()
+    const foreign = (await keelson.tenant("other").create()).id
+    for (const session of [id, foreign])
+      await keelson.schedule(session, { text: "yearly", user: "bob" }, { cron: "0 9 1 7 *" })
+    await bob.erase()
+    expect([(await acme.scheduled(id)).length, (await keelson.scheduled(foreign)).length]).toEqual([0, 1])
+  })
+
   it("bad input names its field", async () => {
     const { keelson, acme, ada, id } = await start()
     for (const name of ["", undefined]) await refused(() => acme.user(name), "InvalidInput", "user")
