@@ -158,3 +158,18 @@ it.effect("a peer's abort reaps the call of an owner that still looked alive", (
     expect(w.reaped).toEqual([run.context.id])
   }),
 )
+
+it.effect("a timer fires though the node that has its shard does not serve its project", () =>
+  Effect.gen(function* () {
+    const withNoShard = Effect.map(RunState.make, (runState) => ({
+      ...runState,
+      ownership: (_id, _owner, anywhere) => Effect.succeed({ _tag: anywhere ? "Gone" : "Peer" }),
+    }))
+    const w = yield* makeWorld({ runState: Layer.effect(RunState, withNoShard) })
+    yield* w.sessions.schedule(w.id, { text: "report" }, { at: 10_000 })
+    yield* TestClock.adjust("11 seconds")
+    expect(yield* w.unansweredCalls).toBe(0)
+    yield* TestClock.adjust("4 seconds")
+    expect((yield* w.nextCall).last).toContain("report")
+  }),
+)

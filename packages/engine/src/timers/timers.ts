@@ -16,8 +16,10 @@ import { Listeners } from "./listeners.js"
 import { makeNoticeDelivery } from "./notices.js"
 import { removePartialCopy } from "../store/partial-copies.js"
 
-/** How long a notice is left to the engine whose session it is, which may lack the hook. */
+/** How long what is due is left to the engine whose session it is, which may lack the hook or serve another project. */
 const standInAfterMs = 3000
+/** A notice stays due while its hook runs, so an engine with no reason to stand in waits longer, to spare a repeat. */
+const anyoneDeliversAfterMs = 60_000
 
 export const startTimers = Effect.fnUntraced(function* (autoRecover: boolean) {
   const env = yield* DecisionEnv
@@ -32,19 +34,21 @@ export const startTimers = Effect.fnUntraced(function* (autoRecover: boolean) {
   const work = yield* makeFairWork
 
   /** Any engine may fire a timer and the journal lets one succeed, so this only spares the others the try. */
-  const isMine = ({ info, owner, workspace }: Head): Effect.Effect<boolean> => {
+  const isMine = ({ info, owner, workspace }: Head, anywhere: boolean): Effect.Effect<boolean> => {
     if (owner !== undefined) return Effect.succeed(owner === env.owner)
     if (!autoRecover || !recovery.serves(env.workspace, { directory: info.directory, workspace }))
       return Effect.succeed(false)
-    return Effect.map(runState.ownership(info.id, undefined), ({ _tag }) => _tag === "Gone")
+    return Effect.map(runState.ownership(info.id, undefined, anywhere), ({ _tag }) => _tag === "Gone")
   }
 
   const fire = Effect.fnUntraced(function* (head: Head) {
     if (!isWhole(head)) return yield* removePartialCopy(journal, head, env.now())
-    if (!(yield* isMine(head))) {
-      const isLate = env.now() - (head.wakeAt ?? Infinity) >= standInAfterMs
+    const lateMs = env.now() - (head.wakeAt ?? Infinity)
+    if (!(yield* isMine(head, lateMs >= anyoneDeliversAfterMs))) {
+      if (lateMs < standInAfterMs) return
+      if (yield* isMine(head, true)) yield* command(head.info.id, (draft) => fireTimers(draft, recovery))
       const serves = recovery.serves(env.workspace, { directory: head.info.directory, workspace: head.workspace })
-      return isLate && (autoRecover || env.role === "web") && serves && listeners.standsIn()
+      return (autoRecover || env.role === "web") && serves && listeners.standsIn()
         ? notices.start(head.info.id)
         : undefined
     }
