@@ -14,9 +14,14 @@ const wait = (promise) => Effect.promise(() => promise)
 const [ended, cancelled] = [{ stopReason: "end_turn" }, { stopReason: "cancelled" }]
 const asking = { permission: [{ permission: "echo", pattern: "*", action: "ask" }] }
 
-const serve = Effect.fnUntraced(function* ({ sessionTtlMs, capabilities, ...options } = {}) {
+const serve = Effect.fnUntraced(function* ({
+  sessionTtlMs,
+  capabilities,
+  agents = Agents.layer(builtinAgents),
+  ...options
+} = {}) {
   const world = yield* makeWorld(options)
-  const engine = Layer.merge(Layer.succeed(Sessions, world.sessions), Agents.layer(builtinAgents))
+  const engine = Layer.merge(Layer.succeed(Sessions, world.sessions), agents)
   const agent = Context.get(
     yield* Layer.build(Layer.provide(AcpAgent.layer({ version: "1", sessionTtlMs }), engine)),
     AcpAgent,
@@ -277,5 +282,18 @@ it.effect("an approval is put to the client with no always, and a wait for a res
     expect(yield* world.sessions.timeline(id)).toContainEqual(
       expect.objectContaining({ outcome: "approved", by: "ACP client" }),
     )
+  }),
+)
+
+it.effect("the modes are the agents that the host's function gives for the session", () =>
+  Effect.gen(function* () {
+    const resolve = ({ tenant = "host" }) => [{ name: tenant }, { name: "plan" }, { name: "helper", mode: "subagent" }]
+    const agents = Layer.succeed(Agents, { all: [{ name: "" }], instructions: () => Effect.succeed(""), resolve })
+    const { world, client } = yield* serve({ agents })
+    const { id: sessionId } = yield* world.sessions.tenant("acme").create({ directory: cwd })
+    const { modes } = yield* wait(client.load(sessionId, cwd))
+    expect([modes.currentModeId, modes.availableModes.map(({ id }) => id)]).toEqual(["acme", ["acme", "plan"]])
+    const choice = (modeId) => wait(client.request("session/set_mode", { sessionId, modeId }))
+    expect([yield* choice("plan"), (yield* choice("host")).code]).toEqual([{}, -32602])
   }),
 )

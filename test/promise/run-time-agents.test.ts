@@ -206,3 +206,31 @@ test("an approved call has the tools of the user who caused it, whoever has spok
   await host.idle()
   expect(JSON.stringify(await acme.messages(id))).toContain("paid by ada")
 })
+
+test("the HTTP API lists the agents of the tenant and user that an admin names", async () => {
+  const keelson = await open({
+    model: modelWith("host"),
+    agents: ({ tenant = "host", user = "all" }) => {
+      if (tenant === "broken") throw new Error("down")
+      return [{ name: `${tenant}-${user}`, model: modelWith("secret-key") }]
+    },
+  })
+  onTestFinished(() => keelson.close())
+  const api = keelson.handler({ authorize: () => ({ admin: true }) })
+  const get = async (path: string) => (await api(new Request(`http://localhost${path}`))).json()
+  expect(await get("/agent")).toMatchObject([{ name: "host-all" }])
+  expect(await get("/config")).toMatchObject({ default_agent: "host-all" })
+  expect(await get("/agent?tenant=acme&user=ada")).toMatchObject([{ name: "acme-ada" }])
+  expect(await get("/agent?tenant=broken")).toEqual([])
+  expect(JSON.stringify(await get("/agent?user=ada"))).toContain("InvalidInput")
+})
+
+test("models and agents may be plain arrays, and an empty one is refused", async () => {
+  const [models, agents]: [Array<Model>, Array<AgentOptions>] = [[], []]
+  await expect(open({ model: models })).rejects.toThrow(/^model: .*empty/)
+  const build = () => Effect.runPromise(Effect.scoped(Layer.build(Engine.layer({ models, agents }))))
+  await expect(build()).rejects.toThrow(/models: .*empty/)
+  models.push(modelWith("host"))
+  await expect(build()).rejects.toThrow(/agents: .*empty/)
+  await expect(open({ model: models, agents })).rejects.toThrow(/^agents: .*empty/)
+})

@@ -46,7 +46,7 @@ const modelsLayer = <E>({ models, agents }: Pick<EngineOptions<E>, "models" | "a
 }
 
 /** Adds the models that only an agent holds, and has each agent name its own. */
-const withOwnModels = <E>(agents: Arr.NonEmptyReadonlyArray<AnyAgent> | Layer.Layer<Agents, E>) =>
+const withOwnModels = <E>(agents: ReadonlyArray<AnyAgent> | Layer.Layer<Agents, E>) =>
   Layer.effectContext(
     Effect.gen(function* () {
       const models = yield* Models
@@ -70,14 +70,21 @@ const withOwnModels = <E>(agents: Arr.NonEmptyReadonlyArray<AnyAgent> | Layer.La
 
 /** Nothing is known of such agents until a session asks, so `all` has only a stand-in for the default. */
 const agentsFrom = (ask: AgentsFunction): Layer.Layer<Agents> =>
-  Layer.succeed(Agents, {
-    all: [{ name: unresolvedAgent }],
-    instructions: () => Effect.succeed(""),
-    resolve: (context) =>
-      Effect.tap(toEffect<ReadonlyArray<AnyAgent>, never>(ask(context)), (given) =>
-        Effect.sync(() => check("its result", optionShapes.agents, given)),
-      ),
-  })
+  Layer.effect(
+    Agents,
+    Effect.map(Effect.context<never>(), (services) =>
+      Agents.of({
+        all: [{ name: unresolvedAgent }],
+        instructions: () => Effect.succeed(""),
+        resolve: (context) =>
+          toEffect<ReadonlyArray<AnyAgent>, never>(ask(context)).pipe(
+            Effect.tap((given) => Effect.sync(() => check("its result", optionShapes.agents, given))),
+            // A server asks too, and lacks what the function requires.
+            Effect.updateContext((own: Context.Context<never>) => Context.merge(services, own)),
+          ),
+      }),
+    ),
+  )
 
 /** What the nearest running engine provides. One that is started inside it must not take its journal or its name. */
 const Outer = Context.Reference<Context.Context<never>>("keelson/Outer", { defaultValue: Context.empty })

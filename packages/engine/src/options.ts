@@ -1,5 +1,4 @@
 /** The engine's options: their types, and the one schema that every way of starting an engine checks them by. */
-import type * as Arr from "effect/Array"
 import type * as Layer from "effect/Layer"
 import * as Predicate from "effect/Predicate"
 import * as Redacted from "effect/Redacted"
@@ -31,12 +30,12 @@ import type { AgentServers } from "./ports/agent-servers.js"
 
 export interface EngineOptions<E = never, StorageError = never, R = never> extends CoreOptions {
   /** The first is the default. */
-  readonly models: AnyModel | Arr.NonEmptyReadonlyArray<AnyModel> | Layer.Layer<Models, E, R>
+  readonly models: AnyModel | ReadonlyArray<AnyModel> | Layer.Layer<Models, E, R>
   readonly tools?: AnyTools<R> | Layer.Layer<Tools, E, R> | undefined
   readonly hooks?: Hooks<R> | undefined
   readonly budget?: Budget<R> | undefined
   /** The first is the default. Defaults to `builtinAgents`. */
-  readonly agents?: Arr.NonEmptyReadonlyArray<AnyAgent<R>> | AgentsFunction<R> | Layer.Layer<Agents, E, R> | undefined
+  readonly agents?: ReadonlyArray<AnyAgent<R>> | AgentsFunction<R> | Layer.Layer<Agents, E, R> | undefined
   /** Connects the MCP servers that agents bring: `mcpPoolLayer()`, from `keelson/tools`. */
   readonly mcp?: Layer.Layer<AgentServers, E, R> | undefined
   /** Defaults to memory, which keeps nothing after the engine stops. */
@@ -78,8 +77,13 @@ export type NoUnknown<Options> = {
 
 const { Array: List, Boolean: Flag, Finite, NonEmptyString: Name, String: Text } = Schema
 
+const someOf = (what: string, item: Shape): Shape =>
+  List(item).check(
+    Schema.makeFilter((all) => all.length > 0, { expected: `at least one ${what}, but the list is empty` }),
+  )
+
 const model = kind("a model, such as chatCompletions({ modelID }) or demoModel()", isModel)
-const models = Schema.Union([Schema.NonEmptyArray(model), model])
+const models = Schema.Union([someOf("model", model), model])
 const modelOrName = kind("a model, or { providerID, modelID }", (value) => isModel(value) || Schema.is(ModelRef)(value))
 const secret = kind("a string", (value) => typeof value === "string" || Redacted.isRedacted(value))
 const toolGroup = kind("an AI SDK tool set or an effect/ai toolkit", isToolGroup)
@@ -94,7 +98,8 @@ const mcpServer = Schema.Union([
   bag<LocalMcpServer>({ command: Schema.NonEmptyArray(Text), cwd: Text, env: texts, timeout: limit }, ["command"]),
 ])
 
-const agents = Schema.NonEmptyArray(
+const agents = someOf(
+  "agent",
   Schema.Union([
     bag<Agent>(
       {

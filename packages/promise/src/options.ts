@@ -62,7 +62,7 @@ type Reshaped =
 
 export interface Options extends Omit<EngineOptions<unknown, unknown>, Reshaped> {
   /** Of several, the first is the default. */
-  readonly model: AnyModel | readonly [AnyModel, ...ReadonlyArray<AnyModel>]
+  readonly model: AnyModel | ReadonlyArray<AnyModel>
   readonly tools?: AnyTools | undefined
   /** The first is the default. Without any, `builtinAgents`. */
   readonly agents?: ReadonlyArray<AnyAgent> | AgentsFunction | undefined

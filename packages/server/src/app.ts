@@ -14,6 +14,7 @@ import * as Scope from "effect/Scope"
 import { Agents, Journal, Limits, Models, Sessions, Tools } from "keelson/engine"
 import { Api } from "keelson/protocol/api"
 import { checkBody } from "./body.js"
+import { type Admitted, answerAs } from "./caller.js"
 import { chatRoutes } from "./chat/routes.js"
 import { type AccessOptions, makeGuard } from "./guard.js"
 import { answerFailure, json, refuse } from "./responses.js"
@@ -116,11 +117,11 @@ export const makeRoutes = Effect.fnUntraced(function* (site: Site, pages: Pages 
   )(yield* Effect.context<Sessions | Models | Agents | Scope.Scope>())
   const router = yield* Effect.setContext(makeRouter(site, pages, yield* Sessions), needed)
 
-  return (request: HttpServerRequest) => {
+  return (request: HttpServerRequest, who: Admitted) => {
     const read = request.method === "GET" ? request : asJson(request)
     const routed = Effect.provideService(router, HttpServerRequest, read)
     const answer = request.method === "GET" ? routed : Effect.andThen(checkBody(read, limits), routed)
-    return Effect.catchCause(answer, (cause) => answerFailure(cause, request))
+    return Effect.catchCause(answerAs(who, answer), (cause) => answerFailure(cause, request))
   }
 })
 
@@ -130,6 +131,6 @@ export const makeApp = Effect.fnUntraced(function* (site: Site, access: AccessOp
   return HttpServerRequest.use((request) => {
     const refusal = guard(request)
     if (refusal?._tag === "Forbidden") return Effect.succeed(refuse(refusal))
-    return withCors(request, refusal === undefined ? route(request) : Effect.succeed(refuse(refusal)))
+    return withCors(request, refusal === undefined ? route(request, "admin") : Effect.succeed(refuse(refusal)))
   })
 })

@@ -13,7 +13,7 @@ import { StorageUnavailable } from "keelson/protocol"
 import { Name } from "#internal/protocol"
 import { Unauthorized } from "keelson/protocol/api"
 import { makeRoutes, withCors } from "./app.js"
-import { CurrentCaller, type TenantCaller } from "./caller.js"
+import type { TenantCaller } from "./caller.js"
 import { makeOriginGuard } from "./guard.js"
 import type { Project } from "./project.js"
 import { answerFailure, refuse } from "./responses.js"
@@ -92,19 +92,15 @@ export const handler = Effect.fnUntraced(function* <R = never>(
       duration: hookMs,
       orElse: () => Effect.fail(new Error(`authorize took over ${hookMs} ms`)),
     })
-    const answer = route(
-      request.url.startsWith(prefix) ? request.modify({ url: request.url.slice(prefix.length - 1) }) : request,
-    )
-    if (who && "admin" in who) return yield* answer
+    const asked = request.url.startsWith(prefix)
+      ? request.modify({ url: request.url.slice(prefix.length - 1) })
+      : request
+    if (who && "admin" in who) return yield* route(asked, "admin")
     // A failed look-up of the customer gives no tenant.
     if (!who?.tenant) return signedOut()
     // Nor may a failed look-up of the user stand for the whole tenant.
     if ("user" in who && !who.user) return signedOut()
-    return yield* Effect.provideService(answer, CurrentCaller, {
-      tenant: who.tenant,
-      user: who.user ?? undefined,
-      agents: who.agents,
-    })
+    return yield* route(asked, { tenant: who.tenant, user: who.user ?? undefined, agents: who.agents })
   })
 
   const finish = (reply: Reply.HttpServerResponse) => {

@@ -4,7 +4,7 @@ import type { HttpServerResponse } from "effect/http/HttpServerResponse"
 import * as Option from "effect/Option"
 import { Journal, Limits } from "keelson/engine"
 import { TooManyStreams } from "keelson/protocol/api"
-import { CurrentCaller } from "./caller.js"
+import { currentCaller } from "./caller.js"
 import { refuse } from "./responses.js"
 
 /** By engine, since a host may make several handlers for one. */
@@ -25,7 +25,7 @@ export const makeStreamLimit = Effect.gen(function* () {
     })
 
   return Effect.fnUntraced(function* <E, R>(answer: Effect.Effect<HttpServerResponse, E, R>) {
-    const caller = yield* CurrentCaller
+    const caller = yield* currentCaller
     if (!caller) return yield* answer
     const count = yield* Effect.acquireRelease(add(caller.tenant, 1), () => add(caller.tenant, -1))
     if (count <= limits.tenantStreams) return yield* answer

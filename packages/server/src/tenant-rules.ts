@@ -5,7 +5,7 @@ import { HttpServerRequest, ParsedSearchParams } from "effect/http/HttpServerReq
 import * as Predicate from "effect/Predicate"
 import type { SessionsService } from "keelson/engine"
 import { Forbidden } from "keelson/protocol/api"
-import { CurrentCaller, type TenantCaller } from "./caller.js"
+import { currentCaller, type TenantCaller } from "./caller.js"
 import { refuse } from "./responses.js"
 
 /** Whether the body may hold this field. */
@@ -125,7 +125,7 @@ const overreach = Effect.fnUntraced(function* (caller: TenantCaller, sessions: S
 /** It runs once the router has matched, so no spelling of a path reaches a route under another's rule. */
 export const tenantRules = (sessions: SessionsService) =>
   HttpRouter.middleware((answer) =>
-    CurrentCaller.use((caller) =>
+    Effect.flatMap(currentCaller, (caller) =>
       caller === undefined
         ? answer
         : Effect.flatMap(overreach(caller, sessions), (what) =>

@@ -3,8 +3,9 @@ import { realpath, stat } from "node:fs/promises"
 import { isAbsolute } from "node:path"
 import type * as Acp from "@agentclientprotocol/sdk"
 import * as Effect from "effect/Effect"
-import { Agents, Sessions } from "keelson/engine"
+import { type Agent, Sessions } from "keelson/engine"
 import * as P from "keelson/protocol"
+import { makeListAgents } from "#internal/engine"
 import { type AttachServers, makeClientServers } from "./client-servers.js"
 import { toPromptPart } from "./content.js"
 import type { Handles } from "./handles.js"
@@ -43,17 +44,21 @@ export const listSessions = Effect.fnUntraced(function* ({ cwd, cursor }: Acp.Li
   }
 })
 
-export const makeMethods = Effect.fnUntraced(function* (handles: Handles, attach: AttachServers | undefined) {
-  const clientServers = yield* makeClientServers(attach)
-  const sessions = yield* Sessions
-  const { all: agents } = yield* Agents
-  const availableModes = agents
+const modesOf = (agents: ReadonlyArray<Agent>) =>
+  agents
     .filter(({ mode }) => mode !== "subagent")
     .map(({ name, description }) => ({ id: name, name, description: description ?? null }))
 
+export const makeMethods = Effect.fnUntraced(function* (handles: Handles, attach: AttachServers | undefined) {
+  const clientServers = yield* makeClientServers(attach)
+  const sessions = yield* Sessions
+  const listAgents = yield* makeListAgents()
+
   const open = Effect.fnUntraced(function* (session: P.SessionInfo, servers: ReadonlyArray<Acp.McpServer> = []) {
-    const currentModeId = handles.open(session.id).mode ?? session.agent ?? agents[0].name
-    return { modes: { currentModeId, availableModes }, ...(yield* clientServers.use(session, servers)) }
+    const agents = yield* listAgents(session)
+    const currentModeId = handles.open(session.id).mode || session.agent || agents[0]?.name
+    const modes = currentModeId ? { currentModeId, availableModes: modesOf(agents) } : null
+    return { modes, ...(yield* clientServers.use(session, servers)) }
   })
 
   return {
@@ -77,7 +82,7 @@ export const makeMethods = Effect.fnUntraced(function* (handles: Handles, attach
 
     setMode: Effect.fnUntraced(function* ({ sessionId, modeId }: Acp.SetSessionModeRequest) {
       const handle = yield* handles.use(sessionId)
-      const known = availableModes.map(({ id }) => id)
+      const known = modesOf(yield* listAgents(yield* sessions.get(sessionId))).map(({ id }) => id)
       if (!known.includes(modeId)) return yield* invalid("modeId", `one of ${known.join(", ")}`, modeId)
       handle.mode = modeId
       return {}

@@ -48,9 +48,10 @@ const named = (model: Model, name: ModelRef): NamedModel => {
  * by an agent or as a fallback, is left for `nameModels` to name.
  */
 export const listModels = (
-  [first, ...others]: Arr.NonEmptyReadonlyArray<AnyModel>,
+  [first, ...others]: ReadonlyArray<AnyModel>,
   held: ReadonlyArray<ModelOrName | undefined> = [],
 ): Arr.NonEmptyArray<Model> => {
+  if (!first) throw new InvalidInput({ message: "models: the list is empty." })
   const all = [...new Set([first, ...others].map(toModel))]
   const named = held.flatMap((model) => (isModel(model) ? [toModel(model)] : []))
   const hasNamesake = (model: Model, among: ReadonlyArray<Model>) =>

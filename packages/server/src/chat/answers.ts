@@ -5,7 +5,7 @@ import * as Schema from "effect/Schema"
 import type { SessionsService } from "keelson/engine"
 import { Answers, InvalidInput, NotFound, type Snapshot } from "keelson/protocol"
 import type { ChatMessage, ChatPart, ChatRequest } from "#internal/protocol/api"
-import { CurrentCaller, hostAnswers, theUser } from "../caller.js"
+import { currentCaller, hostAnswers, theUser } from "../caller.js"
 import { findChat, readBack, withSubagents } from "./reading.js"
 import type { ReplyTo } from "./reply.js"
 import { replyID } from "./turns.js"
@@ -36,7 +36,7 @@ const answersIn = (snapshot: Snapshot, messages: ReadonlyArray<ChatMessage>) => 
 }
 
 /** Only an admin decides a permission, as on the permission routes. */
-const mayAnswer = CurrentCaller.use((caller) =>
+const mayAnswer = Effect.flatMap(currentCaller, (caller) =>
   Effect.succeed(({ kind, answeredBy }: Wait) => answeredBy === "user" || (kind === "permission" && !caller)),
 )
 

@@ -6,7 +6,6 @@ import type { SessionsService } from "keelson/engine"
 import type { Event, Snapshot } from "keelson/protocol"
 import { describeSleep, foldMessages, isAfter } from "#internal/protocol"
 import type { ChatFrame, ChatMessage } from "#internal/protocol/api"
-import { CurrentCaller } from "../caller.js"
 import { dataFrame, jsonPieces, type Piece, samePieces, toBytes } from "../shared-bytes.js"
 import { findChat, withSubagents } from "./reading.js"
 import { historyOf, shownParts } from "./turns.js"
@@ -19,17 +18,15 @@ const pause = Effect.sleep("50 millis")
 
 const write = (frame: ChatFrame): ReadonlyArray<Piece> => dataFrame(frame)
 
-/** A body is read outside its request, where the engine would answer as it does an admin, so it takes the caller along. */
-const respond = Effect.fnUntraced(function* (frames: Stream.Stream<string | ReadonlyArray<Piece>, unknown>) {
+const respond = (frames: Stream.Stream<string | ReadonlyArray<Piece>, unknown>) => {
   const body = frames.pipe(
-    Stream.provideService(CurrentCaller, yield* CurrentCaller),
     // Whatever cut it off, the page connects again and gets everything.
     Stream.catch(() => Stream.empty),
     Stream.merge(heartbeats, { haltStrategy: "left" }),
     toBytes,
   )
   return Response.stream(body, { contentType: "text/event-stream", headers })
-})
+}
 
 /** A run that only waits, for a person or a timer, leaves the page ready. */
 const statusOf = (snapshot: Snapshot): ChatFrame["status"] => {
@@ -104,7 +101,7 @@ const followSession = Effect.fnUntraced(function* (sessions: SessionsService, se
 export const streamChat = Effect.fnUntraced(function* (sessions: SessionsService, key: string) {
   const find = findChat(sessions, key)
   const session = yield* find
-  if (session) return yield* respond(yield* followSession(sessions, session.id))
+  if (session) return respond(yield* followSession(sessions, session.id))
   const created = (yield* sessions.subscribe({})).pipe(
     Stream.filter(({ type }) => type === "session.created" || type === "session.updated"),
     Stream.prepend([undefined]),
@@ -112,5 +109,5 @@ export const streamChat = Effect.fnUntraced(function* (sessions: SessionsService
     Stream.takeWhile((found) => found === undefined),
     Stream.drain,
   )
-  return yield* respond(Stream.concat(Stream.succeed(write({ status: "ready", ids: [], changed: [] })), created))
+  return respond(Stream.concat(Stream.succeed(write({ status: "ready", ids: [], changed: [] })), created))
 })

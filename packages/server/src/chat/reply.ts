@@ -81,7 +81,7 @@ export const streamReplies = (sessions: SessionsService, replies: ReadonlyArray<
       Stream.merge(heartbeats, { haltStrategy: "left" }),
       Stream.concat(Stream.succeed("data: [DONE]\n\n")),
       toBytes,
-      // The body is read after the route has returned, and must still be read as its caller.
+      // The body is read after the route has returned, and still needs the request's services.
       Stream.provideContext(context),
     )
     return Response.stream(body, { contentType: "text/event-stream", headers })

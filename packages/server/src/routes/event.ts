@@ -9,7 +9,7 @@ import * as Stream from "effect/Stream"
 import { type EventOptions, Sessions, type SessionsService } from "keelson/engine"
 import type { Event } from "keelson/protocol"
 import { Api } from "keelson/protocol/api"
-import { CurrentCaller } from "../caller.js"
+import { currentCaller } from "../caller.js"
 import { makeStreamLimit } from "../open-streams.js"
 import { jsonPieces, type Piece, toBytes } from "../shared-bytes.js"
 import { type Site, toWireSession } from "../site.js"
@@ -122,7 +122,9 @@ export const eventRoutes = (site: Site) =>
       return handlers.handleAll({
         subscribe: listen(plainFrames(site)),
         global: (given) =>
-          CurrentCaller.use((caller) => (caller ? bare : isOpenCode(given.request) ? forOpenCode : whole)(given)),
+          Effect.flatMap(currentCaller, (caller) =>
+            (caller ? bare : isOpenCode(given.request) ? forOpenCode : whole)(given),
+          ),
       })
     }),
   )

@@ -2,11 +2,14 @@
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import * as HttpApiBuilder from "effect/http-api/HttpApiBuilder"
+import { schemaSearchParams } from "effect/http/HttpServerRequest"
+import * as Schema from "effect/Schema"
 import { type Agent, Agents, Journal, type Model, Models, Sessions } from "keelson/engine"
-import { StorageUnavailable } from "keelson/protocol"
-import { formatModelRef } from "#internal/protocol"
+import { InvalidInput, StorageUnavailable } from "keelson/protocol"
+import { makeListAgents } from "#internal/engine"
+import { formatModelRef, Name } from "#internal/protocol"
 import { type AgentInfo, Api, type ModelInfo, type ProviderInfo } from "keelson/protocol/api"
-import { CurrentCaller } from "../caller.js"
+import { currentCaller } from "../caller.js"
 import { json } from "../responses.js"
 import type { Site } from "../site.js"
 import { storageAway } from "../view/sessions.js"
@@ -64,6 +67,17 @@ const describeAgent = ({ name, description, mode = "all", model, permission = []
   options: {},
 })
 
+/** Whose agents an admin asks for. It is no part of the endpoint's type, whose clients call it with no argument. */
+const namedOwner = schemaSearchParams(
+  Schema.Struct({ tenant: Schema.optional(Name), user: Schema.optional(Name) }),
+).pipe(
+  Effect.mapError(({ message }) => new InvalidInput({ message })),
+  Effect.filterOrFail(
+    ({ tenant, user }) => user === undefined || tenant !== undefined,
+    () => new InvalidInput({ message: "user: a user belongs to a tenant, and there is none here." }),
+  ),
+)
+
 /** A database that is cut off may not refuse, only stay silent, and a probe must still get its answer. */
 const storageAnswers = (sessions: Sessions["Service"]) =>
   Effect.timeoutOrElse(sessions.list({ limit: 1 }), {
@@ -78,6 +92,7 @@ export const hostRoutes = (site: Site) =>
     Effect.fnUntraced(function* (handlers) {
       const models = yield* Models
       const agents = yield* Agents
+      const listAgents = yield* makeListAgents(models.all)
       const sessions = yield* Sessions
       const writable = Option.getOrUndefined(yield* Effect.serviceOption(Journal))?.writable ?? Effect.void
       const { directory = "" } = site
@@ -91,20 +106,22 @@ export const hostRoutes = (site: Site) =>
         health: () => Effect.succeed(json({ healthy: true, version: site.version })),
         ready: () =>
           Effect.andThen(writable, storageAnswers(sessions)).pipe(
-            Effect.catch((error) => CurrentCaller.use((caller) => Effect.fail(caller ? storageAway() : error))),
+            Effect.catch((error) =>
+              Effect.flatMap(currentCaller, (caller) => Effect.fail(caller ? storageAway() : error)),
+            ),
             Effect.as(json({ ready: true })),
           ),
         config: () =>
-          Effect.succeed({
+          Effect.map(listAgents({}), ([first = agents.all[0]]) => ({
             model: formatModelRef(models.default),
-            default_agent: agents.all[0].name,
+            default_agent: first.name,
             enabled_providers: connected,
-          }),
+          })),
         configProviders: () => Effect.succeed({ providers, default: defaults }),
         providers: () => Effect.succeed({ all: providers, default: defaults, connected }),
         // Where the host keeps its own files is no client's business.
         path: () => Effect.succeed({ home: "", state: "", config: "", worktree: directory, directory }),
-        agents: () => Effect.succeed(json(agents.resolve ? [] : agents.all.map(describeAgent))),
+        agents: () => Effect.map(Effect.flatMap(namedOwner, listAgents), (all) => json(all.map(describeAgent))),
       })
     }),
   )

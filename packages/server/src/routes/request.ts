@@ -5,7 +5,7 @@ import * as HttpServerResponse from "effect/http/HttpServerResponse"
 import { Sessions } from "keelson/engine"
 import type { RequestKind, RequestQuery } from "keelson/protocol"
 import { Api } from "keelson/protocol/api"
-import { callerSessions, checkAnswerer, CurrentCaller, theUser } from "../caller.js"
+import { callerSessions, checkAnswerer, currentCaller, theUser } from "../caller.js"
 import { longJson } from "../responses.js"
 
 type Narrowing = Pick<RequestQuery, "sessionID" | "limit" | "before"> & { readonly tenant?: string | undefined }
@@ -41,7 +41,7 @@ export const requestRoutes = HttpApiBuilder.group(
       decide: Effect.fnUntraced(function* ({ params, payload }) {
         yield* checkAnswerer(sessions, "approvals", params.requestID)
         const { approved, reason } = payload
-        yield* sessions.decide(params.requestID, (yield* CurrentCaller) ? { approved, reason, by: theUser } : payload)
+        yield* sessions.decide(params.requestID, (yield* currentCaller) ? { approved, reason, by: theUser } : payload)
         return true
       }),
       calls: ({ query }) => list("calls", query),

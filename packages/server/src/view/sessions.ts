@@ -6,7 +6,7 @@ import * as Stream from "effect/Stream"
 import type { SessionsService } from "keelson/engine"
 import * as P from "keelson/protocol"
 import { InternalError } from "keelson/protocol/api"
-import { CurrentCaller } from "../caller.js"
+import { currentCaller } from "../caller.js"
 import { eventsSeen } from "./events.js"
 import * as seen from "./shapes.js"
 
@@ -118,7 +118,7 @@ type Answer = Effect.Effect<never, { readonly _tag: string }>
 /** Each call follows the caller for whom it runs, so that no route can forget to. */
 export const forCaller = (all: SessionsService): SessionsService => {
   const answer = Effect.fnUntraced(function* (name: string, ask: (sessions: SessionsService) => Answer) {
-    const caller = yield* CurrentCaller
+    const caller = yield* currentCaller
     if (caller === undefined) return yield* ask(all)
     const view = (yield* ReadsWhole) ? (result: unknown) => result : Reflect.get(views, name)
     if (view === undefined) return yield* Effect.die(new Error(`Sessions.${name} has no view for a tenant's caller.`))
