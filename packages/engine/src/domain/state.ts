@@ -60,6 +60,8 @@ export interface Call {
 export interface Flow {
   /** The commit in which it started. */
   readonly since: number
+  /** The subagent's session that has its operations, when a rewind of this session undoes it. */
+  readonly ranIn?: string | undefined
   /** Set once a `once` has begun, and so there is something to undo or to account for. */
   readonly acted?: boolean | undefined
   readonly stopped?: { readonly error: string; readonly withdrawn?: boolean | undefined } | undefined
@@ -268,7 +270,7 @@ export interface SessionState {
   /** The soonest first. */
   readonly scheduled: ReadonlyArray<{ readonly input: Input; readonly at: number; readonly recurs?: Recurrence }>
   /** Those that the host's `onNotice` or `onReply` has yet to hear, oldest first. */
-  readonly owedNotices: ReadonlyArray<Notice | OwedReply>
+  readonly owedNotices: ReadonlyArray<(Notice | OwedReply) & { readonly user?: string | undefined }>
   /** The directory served by the host that last gave it work. */
   readonly workspace: string | undefined
   readonly context: ContextUse

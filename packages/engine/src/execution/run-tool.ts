@@ -152,7 +152,7 @@ export const makeRunTool = Effect.gen(function* () {
       const known = tools.map(({ name }) => name).join(", ")
       return yield* new ToolError({ message: `There is no tool named ${call.tool}. The tools are: ${known}.` })
     }
-    const site = siteOf(state.info, call.id, call.user)
+    const site = siteOf({ ...state.info, id: call.flow?.ranIn ?? state.info.id }, call.id, call.user)
     const approved = call.approved && (yield* asStored(tool, call.approved))
     const answers = () => Object.keys(findCall(job.session.state, call.id)?.answers ?? {}).length
     const answersBefore = answers()

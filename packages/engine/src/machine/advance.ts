@@ -40,7 +40,8 @@ const finishStep = (draft: Draft, run: Run, turn: Turn, step: Step): void => {
   if (next._tag === "Exit" || (step.calls.length === 0 && !step.output && hasUnseenInput(run))) {
     const settlement = { _tag: "Answered", replyID: step.id } as const
     for (const { id, seen } of run.inputs) if (seen) draft.emit({ _tag: "InputSettled", id, settlement })
-    if (draft.env.owesReplies && draft.state.ancestors.length === 0) draft.emit({ _tag: "ReplyOwed", id: step.id })
+    if (draft.env.owesReplies && draft.state.ancestors.length === 0)
+      draft.emit({ _tag: "ReplyOwed", id: step.id, user: step.user })
   }
   if (next._tag === "Continue") beginStep(draft, next)
 }

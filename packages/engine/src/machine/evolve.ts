@@ -52,9 +52,9 @@ const sessionChanges = (
     case "Granted":
       return { grants: [...state.grants, ...event.rules] }
     case "Noticed":
-      return event.owed ? { owedNotices: [...owedNotices, event.notice] } : undefined
+      return event.owed ? { owedNotices: [...owedNotices, { ...event.notice, user: event.user }] } : undefined
     case "ReplyOwed":
-      return { owedNotices: [...owedNotices, { kind: "reply", id: event.id, seq, time: at }] }
+      return { owedNotices: [...owedNotices, { kind: "reply", id: event.id, seq, time: at, user: event.user }] }
     case "NoticeDelivered":
       return { owedNotices: owedNotices.filter(({ id }) => id !== event.id) }
     default:

@@ -3,13 +3,14 @@ import * as Effect from "effect/Effect"
 import type { Message, ReadError, RewindChange, ToolPart } from "keelson/protocol"
 import type { Commit } from "../domain/commit.js"
 import type { EventOf } from "../domain/events/session-event.js"
+import { emptyState, findCall } from "../domain/state.js"
 import type { Tool } from "../domain/tool.js"
+import { replay } from "../machine/evolve.js"
 import type { Lasting } from "../machine/history/rewind.js"
 import { outputTool } from "../machine/steps/output.js"
 import type { Journal } from "../ports/journal.js"
 import { cutAt, readHistory } from "../transcript/history.js"
-import { OperationLog, type Trace } from "../transcript/operation-log.js"
-import { walk } from "../transcript/scan.js"
+import { absorbAll, OperationLog, type Trace } from "../transcript/operation-log.js"
 import { foldTranscript } from "../transcript/transcript.js"
 
 export interface Effects extends Lasting {
@@ -83,6 +84,8 @@ const seemsToHaveRun = ({ state }: ToolPart): boolean =>
 /** A rewind restores the todos itself, and looks into each task for its subagent's calls. */
 const changesOnlyTheSession: ReadonlySet<string> = new Set(["todowrite", "task", outputTool])
 
+const startOf = ({ state }: ToolPart): number => (state.status === "pending" ? 0 : state.time.start)
+
 const cutShort = (part: ToolPart): ToolPart => {
   const { state } = part
   if (state.status === "completed" || state.status === "error") return part
@@ -91,7 +94,10 @@ const cutShort = (part: ToolPart): ToolPart => {
   return { ...part, state: { status: "error", input: state.input, error, time: { start, end: start } } }
 }
 
-/** Rewinds may have cut some of their operations out of the history, so the whole journal is read. */
+/**
+ * Rewinds may have cut some of their operations out of the history, so the whole journal is read. So are those of the
+ * sessions above, whose rewinds store the undoing.
+ */
 const readWorkflows = Effect.fnUntraced(function* (
   journal: Journal["Service"],
   history: ReadonlyArray<Commit>,
@@ -105,13 +111,12 @@ const readWorkflows = Effect.fnUntraced(function* (
     ),
   )
   const [sessionID, after] = [history[0]?.sessionID, found[0]?.[1].since]
-  if (sessionID && after !== undefined)
-    yield* walk(
-      journal,
-      sessionID,
-      { after, limit: 64 },
-      (commit) => (found.forEach(([, { log }]) => log.absorb(commit)), false),
-    )
+  if (sessionID && after !== undefined) {
+    const logs = found.map(([, { log }]) => log)
+    yield* absorbAll(journal, sessionID, after, logs)
+    const created = history[0]?.events.find((event) => event._tag === "Created")
+    for (const above of created?.ancestors ?? []) yield* absorbAll(journal, above, 0, logs)
+  }
   return new Map(found)
 })
 
@@ -123,7 +128,7 @@ const changeOf = (
     ? { name: `${tool}: ${name}`, action: "restore" }
     : { name: `${tool}: ${name}`, action: "stays", reason: why }
 
-/** Which workflows are undone: all, those that leave nothing done, or, as in a subagent's session, none. */
+/** Which workflows are undone: all, those that leave nothing done, or none. */
 export type Undoing = "all" | "whole" | "none"
 
 /** `gone` are the messages of `history` from some point on. Subagents' calls count too. */
@@ -133,6 +138,7 @@ export const readEffects = Effect.fnUntraced(function* (
   history: ReadonlyArray<Commit>,
   gone: ReadonlyArray<Message>,
   undoing: Undoing = "none",
+  isOpen: (partID: string) => boolean = () => false,
 ): Effect.fn.Return<Effects, ReadError> {
   const { made, started, waited, answered, kept, tasks, origins } = factsIn(history)
   const goneParts = new Set(gone.flatMap(({ parts }) => parts.map(({ id }) => id)))
@@ -141,7 +147,7 @@ export const readEffects = Effect.fnUntraced(function* (
   const logs = yield* readWorkflows(journal, history, goneParts)
   const workflows: Array<Lasting["workflows"][number]> = []
 
-  const stays = (part: ToolPart): ReadonlyArray<ToolPart> => {
+  const stays = (part: ToolPart, agent: string): ReadonlyArray<ToolPart> => {
     const { id, state } = part
     const tool = tools.find(({ name }) => name === part.tool)
     if (kept.has(id)) return [part]
@@ -149,9 +155,10 @@ export const readEffects = Effect.fnUntraced(function* (
     if (log && since !== undefined && !tool?.readOnly) {
       const changes = log.traces().flatMap((trace) => (trace.state === "undone" ? [] : [changeOf(part.tool, trace)]))
       const staying = changes.filter(({ action }) => action === "stays").length
-      const isKept = undoing === "none" || (undoing === "whole" && staying > 0 && state.status === "completed")
+      const isKept =
+        undoing === "none" || isOpen(id) || (undoing === "whole" && staying > 0 && state.status === "completed")
       if (isKept || staying === changes.length) return changes.length > 0 ? [cutShort(part)] : []
-      workflows.push({ part, since, user, changes })
+      workflows.push({ part, since, user, agent, changes })
       return []
     }
     if (tool?.readOnly || changesOnlyTheSession.has(part.tool)) return []
@@ -171,7 +178,7 @@ export const readEffects = Effect.fnUntraced(function* (
     const origin = origins.get(info.id)
     if (origin !== undefined && !goneParts.has(origin)) outcomes.push({ message, origin })
     else if (info.role === "assistant") {
-      const staying = parts.flatMap((part) => (part.type === "tool" ? stays(part) : []))
+      const staying = parts.flatMap((part) => (part.type === "tool" ? stays(part, info.agent) : []))
       const isOwnStep = info.parentID === asked?.info.id && !info.stays && !info.resumes && !info.shell
       if (!isOwnStep) calls.push(...staying)
       else if (staying.length > 0) steps.push({ info, parts: staying })
@@ -187,10 +194,21 @@ export const readEffects = Effect.fnUntraced(function* (
     // A subagent may have had earlier tasks, which stand.
     const first = all.findIndex(({ info }) => goneTasks.some(({ inputID }) => inputID === info.id))
     if (first < 0) continue
-    const child = yield* readEffects(journal, tools, below, all.slice(first))
+    // A workflow that is still open there undoes itself, once the rewind has stopped its subagent.
+    const state = below.reduce(replay, emptyState(sessionID))
+    const isOpenThere = (id: string) => (findCall(state, id)?.status ?? "finished") !== "finished"
+    const child = yield* readEffects(journal, tools, below, all.slice(first), undoing, isOpenThere)
+    const since = history.find(({ events }) => events.some((event) => goneTasks[0] === event))?.seq ?? 0
+    workflows.push(...child.workflows.map((one) => ({ ...one, since, ranIn: one.ranIn ?? sessionID })))
     undoable.push(...child.undoable)
     const lasting = [...child.steps, ...child.outcomes.map(({ message }) => message)]
     calls.push(...lasting.flatMap(({ parts }) => parts.filter((part) => part.type === "tool")), ...child.calls)
   }
-  return { outcomes, steps, calls, undoable, workflows }
+  return {
+    outcomes,
+    steps,
+    calls,
+    undoable,
+    workflows: workflows.toSorted((a, b) => startOf(a.part) - startOf(b.part)),
+  }
 })

@@ -31,15 +31,17 @@ export const makeNoticeDelivery = Effect.gen(function* () {
   const deliverOldest = Effect.fnUntraced(function* (sessionID: string) {
     const state = yield* store.read(sessionID)
     // Without its hook one stays owed, for an engine that has it, and does not hold up those of the other hook.
-    const notice = state.owedNotices.find(({ kind }) => (kind === "reply" ? onReply : onNotice))
-    if (!notice) return false
+    const owed = state.owedNotices.find(({ kind }) => (kind === "reply" ? onReply : onNotice))
+    if (!owed) return false
+    const { user, ...notice } = owed
+    const context = { ...contextOfHook(state), user }
     if (notice.kind === "reply") {
       if (!onReply) return false
       const reply = yield* readReply(journal, sessionID, notice)
-      yield* hooks.call("onReply", () => onReply(reply, contextOfHook(state)))
+      yield* hooks.call("onReply", () => onReply(reply, context))
     } else {
       if (!onNotice) return false
-      yield* hooks.call("onNotice", () => onNotice(notice, contextOfHook(state)))
+      yield* hooks.call("onNotice", () => onNotice(notice, context))
     }
     yield* store.transact(sessionID, (session) =>
       session.commit((draft) => draft.emit({ _tag: "NoticeDelivered", id: notice.id })),

@@ -1,7 +1,9 @@
 /** What the journal holds of one workflow's operations. */
+import * as Effect from "effect/Effect"
 import type { Commit } from "../domain/commit.js"
 import { operationKey, type OperationOutcome } from "../domain/events/operations.js"
 import type { EventOf } from "../domain/events/session-event.js"
+import { type CommitReader, walk } from "./scan.js"
 
 export interface Ended {
   readonly outcome: OperationOutcome
@@ -18,6 +20,21 @@ export interface Trace {
   readonly state: "undoable" | "undone" | "stays" | "unknown"
   readonly why?: string | undefined
 }
+
+/** Gives the logs a session's commits after `after`. It reads them all first, so that a failed read can be tried again. */
+export const absorbAll = Effect.fnUntraced(function* (
+  journal: CommitReader,
+  sessionID: string,
+  after: number,
+  logs: ReadonlyArray<OperationLog>,
+) {
+  const commits: Array<Commit> = []
+  yield* walk(journal, sessionID, { after, limit: 64 }, (commit) => {
+    if (commit.events.some(({ _tag }) => _tag === "OperationBegan" || _tag === "OperationEnded")) commits.push(commit)
+    return false
+  })
+  for (const commit of commits) for (const log of logs) log.absorb(commit)
+})
 
 export class OperationLog {
   readonly began = new Map<string, EventOf<"OperationBegan">>()

@@ -45,6 +45,9 @@ export const operationEvents = [
         input: P.Metadata,
         since: Finite,
         user: optional(String),
+        agent: optional(String),
+        /** The subagent's session in which it ran. Its undoing is stored here. */
+        ranIn: optional(String),
       }),
     ),
   }),

@@ -73,9 +73,9 @@ export const stepEvents = [
   event("RunEnded", { ending: P.Ending }),
   event("StatusChanged", { status: P.Status }),
   /** `owed` says that the host's `onNotice` must hear of it. */
-  event("Noticed", { notice: P.Notice, owed: optional(Boolean) }),
+  event("Noticed", { notice: P.Notice, owed: optional(Boolean), user: optional(String) }),
   /** The host's `onReply` must hear of this step. It waits among the notices, and is delivered as one. */
-  event("ReplyOwed", { id: String }),
+  event("ReplyOwed", { id: String, user: optional(String) }),
   event("NoticeDelivered", { id: String }),
 
   event("StepStarted", {

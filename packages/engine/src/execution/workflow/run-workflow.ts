@@ -13,8 +13,9 @@ import { type CallSite, type PreparedCall, type ToolContext, ToolError, type Too
 import { closeWaits } from "../../machine/calls/calls.js"
 import { DecisionEnv } from "../../machine/env.js"
 import { Journal } from "../../ports/journal.js"
+import { whileStorageIsAway } from "../../ports/storage-away.js"
 import { SessionStore } from "../../store/session-store.js"
-import type { Trace } from "../../transcript/operation-log.js"
+import { absorbAll, type Trace } from "../../transcript/operation-log.js"
 import type { CallArguments } from "../call-arguments.js"
 import type { Job } from "../job.js"
 import { Toolbox } from "../toolbox.js"
@@ -172,6 +173,8 @@ export const makeRunWorkflow = Effect.gen(function* () {
         return Fiber.awaitAll(interrupting)
       }),
     )
+    const ranIn = call.flow?.ranIn
+    if (ranIn) yield* Effect.orDie(whileStorageIsAway(absorbAll(journal, ranIn, 0, [replay.log])))
     yield* Effect.forkScoped(replay.follow, { startImmediately: true })
     yield* replay.catchUp
 

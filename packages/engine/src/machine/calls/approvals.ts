@@ -29,7 +29,7 @@ export const defer = (
   }
   if (asked.operation === undefined) draft.answer({ _tag: "Defer" })
   draft.emit({ _tag: "CallDeferred", partID, call, withDefaults: true })
-  notify(draft, "needs_you", asked.kind === "approval" ? `Approve ${tool}` : `Answer ${tool}`)
+  notify(draft, user, "needs_you", asked.kind === "approval" ? `Approve ${tool}` : `Answer ${tool}`)
 }
 
 export const decide = (draft: Draft, requestID: string, { approved, by, reason, input }: Decision) =>

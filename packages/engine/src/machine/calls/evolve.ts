@@ -143,16 +143,16 @@ const stopWorkflow = (
   const stopped = { error, withdrawn }
   if (!rewound)
     return changeCall(state, id, (call) => ({ ...woken(call), flow: call.flow && { ...call.flow, stopped } }))
-  const { since, ...made } = rewound
+  const { since, ranIn, agent = state.info.agent ?? "", ...made } = rewound
   const call: Call = {
     id,
     ...made,
     parallel: false,
     readOnly: false,
-    agent: state.info.agent ?? "",
+    agent,
     objective: state.objectives.current,
     status: "running",
-    flow: { since, acted: true, stopped },
+    flow: { since, acted: true, stopped, ...(ranIn && { ranIn }) },
     asked: {},
     answers: {},
   }

@@ -51,7 +51,7 @@ export const ask = (draft: Draft, partID: string, asking: Asking): string => {
   const open = (asked: Request, notice: string | undefined) => {
     draft.answer({ _tag: "Ask" })
     draft.emit({ _tag: "Asked", partID, key, named: true, asked })
-    notify(draft, "needs_you", notice?.slice(0, 200))
+    notify(draft, call.user, "needs_you", notice?.slice(0, 200))
   }
   if (asking._tag === "Question") {
     const { _tag, questions } = asking

@@ -25,6 +25,9 @@ export interface Lasting {
     readonly part: ToolPart
     readonly since: number
     readonly user?: string | undefined
+    readonly agent: string
+    /** Set for a subagent's. */
+    readonly ranIn?: string | undefined
     readonly changes: ReadonlyArray<RewindChange>
   }>
 }
@@ -120,9 +123,9 @@ const moveTo = (draft: Draft, { cut, before, past, removed, restored, lasting, p
   draft.emit({ _tag: "TodosWritten", objective: current, todos, current: true })
   for (const event of amended) draft.emit(event)
   for (const { message, origin } of lasting.outcomes) keep(draft, message, instruction, origin)
-  for (const { part, since, user } of lasting.workflows.toReversed()) {
+  for (const { part, since, user, agent, ranIn } of lasting.workflows.toReversed()) {
     const { id, messageID, callID, tool, state } = part
-    const rewound = { messageID, callID, tool, input: state.input, since, user }
+    const rewound = { messageID, callID, tool, input: state.input, since, user, agent, ranIn }
     draft.emit({ _tag: "WorkflowStopped", id, error: "The user went back to before it.", withdrawn: true, rewound })
   }
 }

@@ -5,9 +5,10 @@ import { rootOf } from "../../domain/state.js"
 import { Draft } from "../draft.js"
 import { forAgent, latestModel } from "./choices.js"
 
-export const notify = (draft: Draft, kind: Notice["kind"], message?: string): void => {
+/** `user` is stored, since the turn may be over, or another's, by the time that the hook is called. */
+export const notify = (draft: Draft, user: string | undefined, kind: Notice["kind"], message?: string): void => {
   const notice = { id: draft.env.nextID("ntc"), sessionID: rootOf(draft.state), kind, message, time: draft.moment.at }
-  draft.emit({ _tag: "Noticed", notice, owed: draft.env.owesNotices || undefined })
+  draft.emit({ _tag: "Noticed", notice, ...(draft.env.owesNotices && { owed: true, user }) })
 }
 
 export const startRun = (draft: Draft): void => {

@@ -50,8 +50,8 @@ export const endRun = (draft: Draft, ending: Ending): void => {
   if (hasPassedAtWork(draft.state)) return isNews ? draft.emit({ _tag: "RunEnding", ending }) : undefined
   draft.emit({ _tag: "RunEnded", ending })
   if (ancestors.length > 0) return
-  if (ending._tag === "Finished" && run?.turn) notify(draft, "finished")
-  if (ending._tag === "Failed") notify(draft, "failed", ending.failure.message)
+  if (ending._tag === "Finished" && run?.turn) notify(draft, run.turn.input.user, "finished")
+  if (ending._tag === "Failed") notify(draft, run?.turn?.input.user, "failed", ending.failure.message)
 }
 
 /** The text stays, and is no answer. */
