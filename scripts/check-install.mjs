@@ -48,10 +48,10 @@ const bun = (project) => join(project, "node_modules/.bin/bun")
 const answers = (project, runtime, file) => assert.equal(run(project, userEnv, runtime, file).trim(), "Answered")
 
 /** Starts a server that prints its address, and gives that to `use`. */
-const serving = async (cwd, [command, ...args], use) => {
+const serving = async (cwd, [command, ...args], use, env = userEnv) => {
   const server = spawn(command, args, {
     cwd,
-    env: { ...userEnv, PORT: "0", NEXT_TELEMETRY_DISABLED: "1" },
+    env: { ...env, PORT: "0" },
     stdio: ["ignore", "pipe", "inherit"],
   })
   const exited = once(server, "exit")
@@ -143,16 +143,15 @@ const typesCheck = (types) => (project) => {
 
 /** Follows the desk's README, on the Node that it asks for. */
 const deskRunsOnNode = async (project) => {
-  const desk = join(project, "desk")
-  const env = { ...npmEnv, PATH: `${dirname(node)}:${npmEnv.PATH}` }
-  cpSync(installed(project, "examples/support-desk"), desk, { recursive: true })
-  run(desk, env, "npm", "install", "--no-audit", "--no-fund")
-  run(desk, env, "npm", "run", "build")
-  await serving(desk, [node, "node_modules/next/dist/bin/next", "start", "--hostname", "127.0.0.1"], async (url) => {
+  // npm needs this user's settings, and the desk must find no key or database among them.
+  const unset = { ANTHROPIC_API_KEY: "", OPENAI_API_KEY: "", DATABASE_URL: "" }
+  const env = { ...npmEnv, ...unset, PATH: `${dirname(node)}:${npmEnv.PATH}` }
+  const answersAda = async (url) => {
     assert.match(await serves(url, /html/), /Harbour Outfitters/)
     await chats(`${url}/agent/chat`, { cookie: "person=ada" }, /look up your orders/)
-  })
-  rmSync(desk, { recursive: true })
+  }
+  await serving(project, [node, "node_modules/.bin/keelson", "desk"], answersAda, env)
+  rmSync(join(project, "desk"), { recursive: true })
   cpSync(installed(project, "examples/server.mjs"), join(project, "readme.mjs"))
   run(project, npmEnv, "npm", "install", "--no-audit", "--no-fund", "--omit=optional", "@hono/node-server@2.2.0")
   await serving(project, [node, "readme.mjs"], (url) => chats(`${url}/chat`, { authorization: "Bearer demo" }))

@@ -32,3 +32,10 @@ export const desk = () =>
     payments: pretendPayments("payments.jsonl"),
     identify: async (request) => personOf(/(?:^|; )person=(\w+)/.exec(request.headers.get("cookie") ?? "")?.[1]),
   }))
+
+export const start = async () => {
+  await desk()
+  // Next.js would wait for every open page's stream to end, which it never does.
+  const stop = async () => (await desk()).close().finally(() => process.exit())
+  process.once("SIGINT", stop).once("SIGTERM", stop)
+}

@@ -11,6 +11,7 @@ import { chat } from "./commands/chat.js"
 import { acp, codex } from "./commands/agents.js"
 import { compile } from "./commands/compile.js"
 import { config } from "./commands/config.js"
+import { desk } from "./commands/desk.js"
 import { fakeProvider } from "./commands/fake-provider.js"
 import { inspect } from "./commands/inspect.js"
 import { intents } from "./commands/intents.js"
@@ -46,6 +47,7 @@ const keelson = Command.make("keelson").pipe(
     acp,
     codex,
     fakeProvider,
+    desk,
     compile,
   ]),
 )
