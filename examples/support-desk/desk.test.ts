@@ -9,17 +9,18 @@ import { personOf } from "./shops.ts"
 const [socks, jacket] = ["H-1041", "H-1042"]
 
 /** It would pay an order again for each new key, so only the desk stands between a customer and a second refund. */
-const trustingPayments = () => {
+const trustingPayments = (answer = async () => "R-1") => {
   const paid = new Map<string, string>()
   const payments: Payments = {
-    refund: async ({ id }, key) => (paid.set(key, id), "R-1"),
-    isRefunded: async ({ id }) => [...paid.values()].includes(id),
+    refund: async ({ id }, key) => (paid.set(key, id), answer()),
+    find: async ({ id }) =>
+      [...paid].map(([key, order]) => ({ key, order, receipt: "R-1" })).find(({ order }) => order === id),
   }
   return { payments, paid: () => [...paid.values()] }
 }
 
-const start = async (replies: Script | Model = scriptedModel(0)) => {
-  const { payments, paid } = trustingPayments()
+const start = async (replies: Script | Model = scriptedModel(0), answer?: () => Promise<string>) => {
+  const { payments, paid } = trustingPayments(answer)
   const identify = async (request: Request) => personOf(request.headers.get("person") ?? undefined)
   const host = await testHost(replies, (model) => openDesk({ model, database: "desk.db", payments, identify }))
   onTestFinished(host.close)
@@ -106,6 +107,32 @@ test("a refund that is declined, edited away, stopped or left for three days pay
   expect(paid()).toEqual([])
 })
 
+test("a payment that Stop came too late for is found by its call, and is not made again", async () => {
+  const [sent, receipt] = [Promise.withResolvers<void>(), Promise.withResolvers<string>()]
+  const answer = () => (sent.resolve(), receipt.promise)
+  const { host, paid, chatOf, manager, send, page } = await start(scriptedModel(0), answer)
+  await send("ada", "Refund my jacket")
+  await manager().decide((await host.request("approvals")).id, true)
+  await sent.promise
+  await host.keelson.abort(await chatOf("ada"))
+  await host.event("session.idle")
+  receipt.resolve("R-1")
+  const card = JSON.parse(await page("ada"))
+    .at(-1)
+    .parts.at(-1)
+  expect(card).toMatchObject({ state: "output-error", input: { order: jacket } })
+  const orders = await host.app.orders(personOf("ada")!)
+  expect(orders).toMatchObject([{ refund: undefined }, { id: jacket, refund: { key: card.toolCallId } }])
+  expect((await manager().overview()).chats).toMatchObject([{ orders }])
+
+  await host.keelson.regenerate(await chatOf("ada"))
+  expect(await page("ada")).toContain("storm jacket (refunded)")
+  expect(await page("ada")).toContain(card.toolCallId)
+  await send("ada", "Refund my jacket")
+  expect(await page("ada")).toContain("already been refunded")
+  expect(paid()).toEqual([jacket])
+})
+
 test("each shop has its own policy and limit", async () => {
   const { host, manager, send, page } = await start()
   await send("cleo", "What is your policy?")
@@ -151,7 +178,7 @@ test("the manager does not talk over the assistant", async () => {
 test("no fault makes one call pay twice, or pay without approval", async () => {
   const host = () => {
     const { payments, paid } = trustingPayments()
-    const tool = refundTool({ ...payments, isRefunded: async () => false }, personOf("ada")!)
+    const tool = refundTool({ ...payments, find: async () => undefined }, personOf("ada")!)
     const paysOnce = ({ calls }: { calls: ReadonlyArray<{ approved?: boolean | undefined }> }) =>
       paid().length <= calls.filter(({ approved }) => approved).length
     return { tools: [{ tool, input: [{ order: socks }, { order: jacket }] }], invariants: { paysOnce } }

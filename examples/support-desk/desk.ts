@@ -26,7 +26,7 @@ const ordersOf = (payments: Payments, user: string | undefined) =>
   Promise.all(
     orders
       .filter(({ customer }) => customer === user)
-      .map(async (order) => ({ ...order, refunded: await payments.isRefunded(order) })),
+      .map(async (order) => ({ ...order, refund: await payments.find(order) })),
   )
 
 const ordersTool = (payments: Payments) =>
@@ -44,7 +44,7 @@ export const refundTool = (payments: Payments, customer: Person) =>
     name: "refund",
     description: "Refunds an order in full. It asks the customer or a manager to agree, so do not ask first.",
     input: z.object({ order: z.string().describe("The order's id.") }),
-    workflow: async (input, { once, approve, note }): Promise<Refund> => {
+    workflow: async (input, { id: key, once, approve, note }): Promise<Refund> => {
       const order = orders.find(({ id, customer: owner }) => id === input.order && owner === customer.id)
       if (!order) throw new Error("This customer has no such order.")
       const at = (stage: Refund["stage"]) => ({ stage, order: order.id, item: order.item, amount: money(order.cents) })
@@ -53,7 +53,7 @@ export const refundTool = (payments: Payments, customer: Person) =>
       const { isRefunded, isSmall } = await once(
         "check",
         async () => ({
-          isRefunded: await payments.isRefunded(order),
+          isRefunded: (await payments.find(order)) !== undefined,
           isSmall: order.cents <= shops[customer.shop].limit,
         }),
         { repeatable: true },
@@ -67,10 +67,8 @@ export const refundTool = (payments: Payments, customer: Person) =>
 
       await note({ metadata: { preview: at("paying") } })
       // After a crash this runs again with the same key. It has no undo, so a regenerated reply keeps the payment.
-      const receipt = await once("pay", ({ key }) => payments.refund(order, key), {
-        repeatable: true,
-        retry: { attempts: 5 },
-      })
+      // The key is the call's id, by which a page finds the payment of a call that was stopped halfway.
+      const receipt = await once("pay", () => payments.refund(order, key), { repeatable: true, retry: { attempts: 5 } })
       return receipt === null ? at("already refunded") : { ...at("paid"), receipt }
     },
   })
@@ -78,6 +76,7 @@ export const refundTool = (payments: Payments, customer: Person) =>
 const agentFor = (payments: Payments, customer: Person) => ({
   name: "support",
   prompt: `You help ${customer.name} with orders from ${shops[customer.shop].name}. Be brief, and write plain text.
+A refund that was stopped may have been paid, so look at the orders before you speak of it.
 Policy: ${shops[customer.shop].policy}`,
   tools: [ordersTool(payments), refundTool(payments, customer)],
   // A customer's "cancel it" is about an order, and must not stop the run.
@@ -119,15 +118,17 @@ export const openDesk = async ({ model, database, payments, identify }: Services
           shop.list({ state: "failed" }),
           shop.usage({ from: new Date().setUTCHours(0, 0, 0, 0), by: ["user"] }),
         ])
+        const chats = recent.map(async ({ id, user, time }) => ({
+          id,
+          customer: nameOf(user),
+          updated: time.updated,
+          orders: await ordersOf(payments, user),
+        }))
         return {
           refunds: refunds.map(({ id, user, input }) => ({ ...(input as Refund), id, customer: nameOf(user) })),
-          chats: recent.map(({ id, user, time }) => ({ id, customer: nameOf(user), updated: time.updated })),
+          chats: await Promise.all(chats),
           failed: failed.map(({ id, user }) => ({ id, customer: nameOf(user) })),
-          usage: usage.map(({ user, tokens, cost }) => ({
-            customer: nameOf(user),
-            tokens,
-            cost,
-          })),
+          usage: usage.map(({ user, tokens, cost }) => ({ customer: nameOf(user), tokens, cost })),
         }
       },
       /** Says whether the refund was still waiting for a manager. */

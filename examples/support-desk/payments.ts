@@ -6,7 +6,8 @@ import type { Order } from "./shops.ts"
 export interface Payments {
   /** Gives a receipt. The same key gives it again and pays nothing. Another key for a refunded order gives `null`. */
   refund(order: Order, idempotencyKey: string): Promise<string | null>
-  isRefunded(order: Order): Promise<boolean>
+  /** The refund that this order has had, if any. */
+  find(order: Order): Promise<{ readonly key: string; readonly receipt: string } | undefined>
 }
 
 interface Entry {
@@ -21,7 +22,7 @@ export const pretendPayments = (file: string, latency = 3000): Payments => {
   const ledger = (): Array<Entry> =>
     (existsSync(file) ? readFileSync(file, "utf8") : "").split("\n").flatMap((line) => (line ? [JSON.parse(line)] : []))
   return {
-    isRefunded: async ({ id }) => ledger().some(({ order }) => order === id),
+    find: async ({ id }) => ledger().find(({ order }) => order === id),
     refund: async ({ id, cents }, key) => {
       const entries = ledger()
       const earlier = entries.find(({ order }) => order === id)

@@ -1,7 +1,7 @@
 /** A stand-in for a real model, which answers by keywords. Delete it once you have a key. */
 import { APICallError, type LanguageModel, simulateReadableStream } from "ai"
 import { aiSdkModel } from "keelson/promise"
-import type { Refund } from "./desk.ts"
+import type { Orders, Refund } from "./desk.ts"
 import { orders } from "./shops.ts"
 
 type Prompt = Parameters<Extract<LanguageModel, { specificationVersion: "v4" }>["doStream"]>[0]["prompt"]
@@ -35,10 +35,15 @@ const replyTo = (prompt: Prompt): Reply => {
   const words = wordsOf(prompt.at(-1))
   const ending = Object.entries(endings).find(([stage]) => words.includes(`"stage":"${stage}"`))
   if (ending) return ending[1]
-  if (prompt.at(-1)?.role === "tool") {
-    const items = orders.filter(({ id }) => words.includes(`"id":"${id}"`)).map(({ item }) => item.toLowerCase())
-    if (items.length > 0) return `I found your orders for the ${items.join(" and the ")}. Which one can I help with?`
-    return "I am sorry, I could not refund that order."
+  const last = prompt.at(-1)
+  if (last?.role === "tool") {
+    // A refund that has no ending may have been paid all the same.
+    if (last.content.some((part) => "toolName" in part && part.toolName === "refund"))
+      return { toolName: "orders", input: {} }
+    const found: Orders = words.startsWith("[") ? JSON.parse(words) : []
+    const items = found.map(({ item, refund }) => item.toLowerCase() + (refund ? " (refunded)" : ""))
+    if (items.length === 0) return "I am sorry, I could not find your orders."
+    return `I found your orders for the ${items.join(" and the ")}. How can I help with them?`
   }
   const mentions = (word: string) => new RegExp(`\\b${word}\\b`, "i").test(words)
   const named = orders.find(({ id, item }) => [id, ...item.split(" ")].some(mentions))

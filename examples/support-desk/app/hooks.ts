@@ -1,7 +1,7 @@
 import { Chat, useChat } from "@ai-sdk/react"
 import type { UIMessage } from "ai"
 import { liveChat, type LiveMetadata } from "keelson/chat"
-import { useCallback, useEffect, useMemo, useState } from "react"
+import { useEffect, useMemo, useState } from "react"
 
 interface Metadata extends LiveMetadata {
   readonly author?: string
@@ -15,20 +15,36 @@ export const useLiveChat = (id: string) => {
   return { ...useChat({ chat }), chat }
 }
 
-/** Reads `url` again every two seconds, and keeps the last value while the server is away. */
-export const usePolled = <Value>(url: string, initial: Value) => {
+/** Reads `url` again whenever keelson tells this person of a change, and keeps the last value while the server is away. */
+export const useLive = <Value>(url: string, initial: Value) => {
   const [value, setValue] = useState(initial)
   const [isStale, setStale] = useState(false)
-  const refresh = useCallback(async () => {
-    const fresh = await fetch(url)
-      .then((response) => (response.ok ? response.json() : undefined))
-      .catch(() => undefined)
-    if (fresh) setValue(fresh)
-    setStale(!fresh)
-  }, [url])
   useEffect(() => {
-    const timer = setInterval(refresh, 2000)
-    return () => clearInterval(timer)
-  }, [refresh])
-  return { value, isStale, refresh }
+    let events: EventSource | undefined
+    let reads = Promise.resolve()
+    let isDue = false
+    const read = async () => {
+      isDue = false
+      const response = await fetch(url)
+      if (!response.ok) return setStale(true)
+      setValue(await response.json())
+      setStale(false)
+    }
+    const listen = () => {
+      // A browser has only six connections for all of a site's tabs, and gives a stream up after a 503.
+      if (document.hidden) return events?.close()
+      if (events && events.readyState !== EventSource.CLOSED) return
+      events = new EventSource("/agent/event")
+      events.onerror = () => setStale(true)
+      events.onmessage = ({ data }) => {
+        if (isDue || JSON.parse(data).type === "message.part.delta") return
+        isDue = true
+        reads = reads.then(read).catch(() => setStale(true))
+      }
+    }
+    listen()
+    const timer = setInterval(listen, 1000)
+    return () => (clearInterval(timer), events?.close())
+  }, [url])
+  return { value, isStale }
 }

@@ -2,13 +2,13 @@
 import { useRef, useState } from "react"
 import type { Orders } from "../../desk.ts"
 import { money } from "../../shops.ts"
-import { type Message, useLiveChat, usePolled } from "../hooks.ts"
+import { type Message, useLiveChat, useLive } from "../hooks.ts"
 import { Transcript } from "../transcript.tsx"
 
 export const Support = ({ name, initial, isScripted }: { name: string; initial: Orders; isScripted: boolean }) => {
   const { chat, messages, status, error, sendMessage, regenerate, stop, addToolApprovalResponse } =
     useLiveChat("support")
-  const orders = usePolled("/chat/orders", initial).value
+  const orders = useLive("/chat/orders", initial).value
   const [text, setText] = useState("")
   const [editing, setEditing] = useState<string>()
   const box = useRef<HTMLInputElement>(null)
@@ -35,7 +35,7 @@ export const Support = ({ name, initial, isScripted }: { name: string; initial: 
     return <button onClick={() => regenerate()}>{message.metadata?.error ? "Try again" : "Answer again"}</button>
   }
   const suggestions = [
-    ...orders.filter(({ refunded }) => !refunded).map(({ item }) => `Refund my ${item.toLowerCase()}`),
+    ...orders.filter(({ refund }) => !refund).map(({ item }) => `Refund my ${item.toLowerCase()}`),
     "What is your policy?",
     "Any care tips?",
     ...(isScripted ? ["Pretend there is an outage"] : []),
@@ -45,18 +45,24 @@ export const Support = ({ name, initial, isScripted }: { name: string; initial: 
     <main className="split customer">
       <aside>
         <h2>Your orders</h2>
-        {orders.map(({ id, item, cents, refunded }) => (
+        {orders.map(({ id, item, cents, refund }) => (
           <div key={id} className="card row">
             <div className="grow">
               <b>{item}</b>
               <small>{`${id} · ${money(cents)}`}</small>
             </div>
-            <small className={`status ${refunded ? "good" : "plain"}`}>{refunded ? "Money back" : "Delivered"}</small>
+            <small className={`status ${refund ? "good" : "plain"}`}>{refund ? "Refunded" : "Delivered"}</small>
           </div>
         ))}
       </aside>
       <section className="card chat">
-        <Transcript messages={messages} isBusy={isBusy} answer={addToolApprovalResponse} actions={actions}>
+        <Transcript
+          messages={messages}
+          orders={orders}
+          isBusy={isBusy}
+          answer={addToolApprovalResponse}
+          actions={actions}
+        >
           <p className="bubble">{`Hello ${name.split(" ")[0]}, how can we help?`}</p>
         </Transcript>
         {chat.connection === "offline" ? (

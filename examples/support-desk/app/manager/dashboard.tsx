@@ -3,18 +3,18 @@ import { type ReactNode, useState, useTransition } from "react"
 import type { Overview } from "../../desk.ts"
 import { money } from "../../shops.ts"
 import { decide, reply, retry } from "../actions.ts"
-import { useLiveChat, usePolled } from "../hooks.ts"
+import { useLiveChat, useLive } from "../hooks.ts"
 import { Transcript } from "../transcript.tsx"
 
 /** Runs one of the manager's actions, and keeps the reason if it is refused. */
-const useAction = (onDone: () => unknown) => {
+const useAction = (onDone?: () => void) => {
   const [problem, setProblem] = useState<string>()
   const [isPending, start] = useTransition()
   const run = (action: () => Promise<string | undefined>) =>
     start(async () => {
       const refusal = await action().catch(() => "That did not go through. Please try again.")
       setProblem(refusal)
-      if (!refusal) await onDone()
+      if (!refusal) onDone?.()
     })
   const notice = problem && (
     <p role="alert" className="notice">
@@ -31,14 +31,14 @@ const List = ({ title, empty, children }: { title: string; empty: string; childr
   </section>
 )
 
-const Conversation = ({ id, customer }: { id: string; customer: string }) => {
+const Conversation = ({ id, customer, orders }: Overview["chats"][number]) => {
   const { messages, status } = useLiveChat(id)
   const [text, setText] = useState("")
   const { run, isPending, notice } = useAction(() => setText(""))
   return (
     <section className="card chat">
       <h2>{`Chat with ${customer}`}</h2>
-      <Transcript messages={messages} isBusy={status === "streaming"} />
+      <Transcript messages={messages} orders={orders} isBusy={status === "streaming"} />
       {notice}
       <form className="composer" onSubmit={(event) => (event.preventDefault(), run(() => reply(id, text)))}>
         <input
@@ -57,8 +57,8 @@ const Conversation = ({ id, customer }: { id: string; customer: string }) => {
 }
 
 export const Dashboard = ({ initial }: { initial: Overview }) => {
-  const { value, isStale, refresh } = usePolled("/manager/overview", initial)
-  const { run, isPending, notice } = useAction(refresh)
+  const { value, isStale } = useLive("/manager/overview", initial)
+  const { run, isPending, notice } = useAction()
   const [chosen, choose] = useState<Overview["chats"][number]>()
   // The open chat must not change under a reply that is being written.
   if (!chosen && value.chats[0]) choose(value.chats[0])
@@ -125,7 +125,7 @@ export const Dashboard = ({ initial }: { initial: Overview }) => {
         </List>
       </aside>
       {chosen ? (
-        <Conversation key={chosen.id} id={chosen.id} customer={chosen.customer} />
+        <Conversation key={chosen.id} {...(value.chats.find(({ id }) => id === chosen.id) ?? chosen)} />
       ) : (
         <p className="card chat empty quiet">Your customers’ chats will appear here.</p>
       )}
