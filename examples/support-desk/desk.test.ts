@@ -71,6 +71,7 @@ test("a large refund waits for its own shop's manager, through a message and a c
   const { id } = await host.request("approvals")
   await send("ada", "Thanks")
   expect(await page("ada")).toContain("You are welcome")
+  await manager().reply(await chatOf("ada"), "I am looking at it.")
   expect((await manager().overview()).refunds).toMatchObject([{ id, customer: "Ada Moreno", amount: "$240.00" }])
   expect(await manager("omar").decide(id, true)).toBe(false)
   expect(() => manager("ada")).toThrow("Only a manager")

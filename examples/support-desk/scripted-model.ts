@@ -65,7 +65,8 @@ export const scriptedModel = (wordDelay = 60) => {
       failed.add(asked)
       throw new APICallError({ message: "A scripted outage.", statusCode: 401, url: "", requestBodyValues: {} })
     }
-    const reply = replyTo(prompt)
+    // A manager's reply can be the last thing in the prompt, and needs no answer.
+    const reply = replyTo(prompt.filter((message) => !wordsOf(message).includes("Your human colleague")))
     const content =
       typeof reply === "string"
         ? [
