@@ -169,6 +169,19 @@ test("the manager retries a failed chat, replies in person and sees the day's us
   expect(usage[0]?.tokens).toBeGreaterThan(0)
 })
 
+test("the manager replies in person while a refund waits, and can still approve it after a restart", async () => {
+  const { host, paid, chatOf, manager, send, page } = await start()
+  await send("ada", "Refund my jacket")
+  const { id } = await host.request("approvals")
+  await host.idle()
+  await manager().reply(await chatOf("ada"), "I am looking at it.")
+  await host.restart()
+  expect(await page("ada")).toMatch(/"stage":"review".*I am looking at it/)
+  expect(await manager().decide(id, true)).toBe(true)
+  expect(await page("ada")).toMatch(/"stage":"paid".*I am looking at it.*Your refund is on its way/)
+  expect(paid()).toEqual([jacket])
+})
+
 test("the manager does not talk over the assistant", async () => {
   const { host, chatOf, manager, send } = await start([hang()])
   await send("ada", "Hello")

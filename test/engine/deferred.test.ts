@@ -246,3 +246,19 @@ it.effect("a running call keeps its place when a hundred before it are approved"
     expect(ran.toSorted((a, b) => a - b)).toEqual(Array.from({ length: 101 }, (_, number) => number))
   }),
 )
+
+it.effect("a person's reply passes a waiting call and answers its prompt, and the call still runs once approved", () =>
+  Effect.gen(function* () {
+    const w = yield* deskWith()
+    const { id } = yield* w.defer(large)
+    const [asked] = (yield* w.sessions.messages(w.id)).messages
+    const { info } = yield* w.sessions.append(w.id, { author: "Grace", text: "I am looking at it." })
+    expect(yield* w.sessions.settled(w.id, asked.info.id)).toEqual({ _tag: "Answered", replyID: info.id })
+    expect(yield* w.sessions.status(w.id)).toEqual({ type: "idle" })
+    yield* w.sessions.decide(id, { approved: true })
+    expect((yield* w.nextCall).texts.slice(-2)).toEqual([
+      expect.stringContaining("paid 500"),
+      expect.stringContaining("I am looking at it."),
+    ])
+  }),
+)

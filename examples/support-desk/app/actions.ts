@@ -22,7 +22,7 @@ export const signOut = async () => {
 
 const settled = "That has already been dealt with."
 const refusals: Record<string, string> = {
-  SessionBusy: "The assistant is replying, or a refund is waiting for an answer. Send this when that has ended.",
+  SessionBusy: "The assistant is at work in this chat. Send this again in a moment.",
   NotFound: settled,
 }
 
