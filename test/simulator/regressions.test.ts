@@ -34,3 +34,5 @@ it.effect.each([57050, 60503])("a subagent's hold reaches its own subagents (%i)
 )
 
 it.effect("a regenerate that waits for undos holds up no shutdown", () => simulate({ seed: 79302, runs: 1 }))
+
+it.effect("a rewind undoes a subagent's workflow in order", () => simulate({ seed: 11607, runs: 1 }))

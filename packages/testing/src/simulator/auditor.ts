@@ -143,7 +143,7 @@ export class Auditor {
       deferrals: new Deferrals(this.check),
       effects: new Effects(this.check),
       timers: new Timers(this.check, this.hasHook),
-      workflows: new Workflows(this.check),
+      workflows: new Workflows(this.check, (id) => this.sessions.get(id)?.workflows),
       replay: replaySession(sessionID),
       views: new Map<number, StateView>(),
     }

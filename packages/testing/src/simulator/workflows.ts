@@ -24,8 +24,10 @@ export class Workflows {
   /** No two signals have one value, unless they have one id. */
   private readonly signals = new Map<unknown, "unread" | "read">()
   private readonly check: Check
+  private readonly ofSession: (sessionID: string) => Workflows | undefined
 
-  constructor(check: Check) {
+  constructor(check: Check, ofSession: Workflows["ofSession"]) {
+    this.ofSession = ofSession
     this.check = check
   }
 
@@ -33,7 +35,7 @@ export class Workflows {
     for (const event of events) {
       if (event._tag === "OperationBegan") this.begin(event)
       if (event._tag === "OperationEnded") this.end(event)
-      if (event._tag === "WorkflowStopped") this.flow(event.id).stopped = true
+      if (event._tag === "WorkflowStopped") this.stop(event)
       if (event._tag === "Deleted") this.waits.clear()
       if (event._tag === "Signalled" && event.key) {
         this.check(!this.signals.has(event.value), "signal-once", `${String(event.value)} counted twice`)
@@ -67,6 +69,13 @@ export class Workflows {
     const flow = this.flows.get(id) ?? new Flow()
     this.flows.set(id, flow)
     return flow
+  }
+
+  /** A rewind undoes a subagent's workflow from the session above, so both sessions keep one account of it. */
+  private stop({ id, rewound }: EventOf<"WorkflowStopped">): void {
+    const below = rewound?.ranIn && this.ofSession(rewound.ranIn)
+    if (below) this.flows.set(id, below.flow(id))
+    this.flow(id).stopped = true
   }
 
   private begin(event: EventOf<"OperationBegan">): void {
