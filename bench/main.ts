@@ -16,6 +16,7 @@ import { manyStreams } from "./alone/many-streams.js"
 import { realistic } from "./alone/realistic.js"
 import { soak } from "./alone/soak.js"
 import { waiting } from "./alone/waiting.js"
+import { wideReply } from "./alone/wide-reply.js"
 import { crowd } from "./compared/crowd.js"
 import { history } from "./compared/history.js"
 import { latency } from "./compared/latency.js"
@@ -37,6 +38,7 @@ const alone: Record<string, Workload> = {
   "many-sessions": manySessions,
   "long-session": longSession,
   "cold-load": coldLoad,
+  "wide-reply": wideReply,
   waiting,
   copies,
   disk,
