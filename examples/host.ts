@@ -6,7 +6,7 @@ await Effect.gen(function* () {
   const host = yield* Host.load({ database: "sessions.db" })
   for (const warning of host.config.warnings) console.error(warning)
 
-  // `host.layer` is the whole engine. This one differs from it in one part: it has no tools.
+  // This engine is built from the host's parts, but has no tools.
   const engine = Engine.layer({ ...host.parts, tools: [] })
 
   yield* Effect.gen(function* () {

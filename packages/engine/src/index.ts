@@ -6,6 +6,7 @@ export type { CoreOptions, CoreRequirements } from "./core.js"
 export type { Agent } from "./domain/agent.js"
 export type { AnySchema, DescribedSchema } from "./domain/any-schema.js"
 export * from "./domain/backend.js"
+export type { Some as SomeRules } from "./domain/shapes.js"
 export {
   type Budget,
   Halt,

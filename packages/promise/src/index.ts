@@ -110,7 +110,6 @@ export type {
   Options,
   RecoveryOptions,
   SubagentOptions,
-  Some as SomeRules,
   AgentOptions,
   AgentsContext,
   AgentsFunction,
@@ -121,3 +120,4 @@ export { Closed } from "./runner.js"
 export { tool, type ToolCall, type ToolOptions } from "./tool.js"
 export { aiSdkModel } from "keelson/providers"
 export type { WorkflowCall } from "./workflow.js"
+export type { SomeRules } from "keelson/engine"

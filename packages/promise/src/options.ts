@@ -24,6 +24,7 @@ import {
   type RetryOptions,
   RetryPolicy,
   SessionControl,
+  type SomeRules,
   SubagentPolicy,
   type SubagentRules,
 } from "keelson/engine"
@@ -35,13 +36,11 @@ import { bag, callback, check, count } from "./check.js"
 export type { AgentOptions, AgentsContext, AgentsFunction } from "keelson/engine"
 export { toModel } from "#internal/engine"
 
-export type Some<Rules> = Shapes.Some<Rules>
-
-export type Control = ControlOptions & Some<Omit<ControlRules, "judge" | "patienceMs">>
-export type RecoveryOptions = Some<Recovery["Service"]>
+export type Control = ControlOptions & SomeRules<Omit<ControlRules, "judge" | "patienceMs">>
+export type RecoveryOptions = SomeRules<Recovery["Service"]>
 /** With `auto: false`, a session is compacted only on request. */
-export type CompactionOptions = Some<CompactionRules & { readonly auto: boolean }>
-export type SubagentOptions = Some<SubagentRules>
+export type CompactionOptions = SomeRules<CompactionRules & { readonly auto: boolean }>
+export type SubagentOptions = SomeRules<SubagentRules>
 export type ClusterOptions = Omit<NodeSettings, "database">
 
 /** A model that is given in place of a name need not be listed in `model`. */
