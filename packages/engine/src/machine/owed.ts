@@ -1,8 +1,9 @@
 /** What a state asks of its owner. The runtime starts what appears here, and interrupts what leaves. */
 import * as Record from "effect/Record"
-import type { Call, Run, SessionState, Step } from "../domain/state.js"
+import type { Call, Run, SessionState, Step, Wait } from "../domain/state.js"
 import { cancelCallName } from "../domain/tool.js"
 import { waitingSince } from "./calls/holds.js"
+import { waitsOfStep } from "./calls/waits.js"
 
 /** `key` names one piece of work for as long as it is owed, and never another. */
 export type Work = { readonly key: string } & (
@@ -31,6 +32,12 @@ export const readyCalls = (calls: ReadonlyArray<Call>): ReadonlyArray<Call> => {
     ready.push(call)
   }
   return ready
+}
+
+/** Whether the open step can do nothing but wait, and only in ways of which `allows` holds. */
+export const stepOnlyWaits = (state: SessionState, allows: (wait: Wait) => boolean): boolean => {
+  const ready = readyCalls(state.run?.step?.calls ?? [])
+  return ready.length > 0 && ready.every(({ parked }) => parked) && waitsOfStep(state).every(allows)
 }
 
 /** By the phase that a reply began, so that its calls are looked through once. */

@@ -7,7 +7,7 @@ import { emptyState, hasPassedAtWork, type SessionState } from "../domain/state.
 import { advance } from "./advance.js"
 import { ruleOf, waitsOfStep } from "./calls/waits.js"
 import { Draft } from "./draft.js"
-import { readyCalls } from "./owed.js"
+import { stepOnlyWaits } from "./owed.js"
 
 /** A shorter wait is cheaper to sit out than to wake from. */
 const shortestSleepMs = 60_000
@@ -16,16 +16,13 @@ const onlyWaits = ({ state, env, moment }: Draft): boolean => {
   const { run } = state
   if (!run?.step || run.owner !== env.owner || run.judging || run.step.external) return false
   if (hasPassedAtWork(state)) return false
-  const { phase, calls } = run.step
+  const { phase } = run.step
   if (phase._tag === "Waiting") {
     // A clock that has been set back must not make a short wait look long.
     const from = Math.max(moment.at, run.failures.at(-1)?.at ?? 0)
     return env.sleeps === "on requests and timers" && phase.next - from > shortestSleepMs
   }
-  const ready = phase._tag === "Replied" && state.waits.length > 0 ? readyCalls(calls) : []
-  return (
-    ready.length > 0 && ready.every(({ parked }) => parked) && waitsOfStep(state).every((wait) => ruleOf(wait).sleeps)
-  )
+  return phase._tag === "Replied" && state.waits.length > 0 && stepOnlyWaits(state, (wait) => ruleOf(wait).sleeps)
 }
 
 const sameStatus = (a: Status, b: Status): boolean => a.type === b.type && JSON.stringify(a) === JSON.stringify(b)

@@ -2,11 +2,11 @@
 import type { RecoveryRules } from "../domain/rules.js"
 import { advance } from "./advance.js"
 import { expire, passWaiting } from "./calls/calls.js"
-import { ruleOf, waitsOfStep } from "./calls/waits.js"
+import { ruleOf } from "./calls/waits.js"
 import { Draft } from "./draft.js"
 import { deliverNext, dueInput } from "./inputs/queue.js"
 import { startRun } from "./inputs/reports.js"
-import { readyCalls } from "./owed.js"
+import { stepOnlyWaits } from "./owed.js"
 import { waitEnded } from "./steps/attempts.js"
 import { failRun } from "./steps/end.js"
 
@@ -14,13 +14,7 @@ import { failRun } from "./steps/end.js"
 const deliverDue = (draft: Draft): void => {
   if (!dueInput(draft)) return
   startRun(draft)
-  const ready = readyCalls(draft.state.run?.step?.calls ?? [])
-  if (
-    ready.length === 0 ||
-    !ready.every(({ parked }) => parked) ||
-    waitsOfStep(draft.state).some((wait) => !ruleOf(wait).sleeps)
-  )
-    return
+  if (!stepOnlyWaits(draft.state, (wait) => ruleOf(wait).sleeps)) return
   passWaiting(draft, () => true)
   deliverNext(draft, { dueOnly: true })
 }

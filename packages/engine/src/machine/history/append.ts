@@ -7,18 +7,13 @@ import { passWaiting } from "../calls/calls.js"
 import { ruleOf, waitsOfStep } from "../calls/waits.js"
 import type { Draft } from "../draft.js"
 import { latestModel } from "../inputs/choices.js"
-import { readyCalls } from "../owed.js"
+import { stepOnlyWaits } from "../owed.js"
 
 /** Whether the run only waits for what a message would pass, and owes no typed result or report to a parent. */
 const mayBePassed = (state: SessionState): boolean => {
   const { run, ancestors } = state
   if (!run?.step || run.turn?.input.format || ancestors.length > 0 || hasPassedAtWork(state)) return false
-  const waits = waitsOfStep(state)
-  return (
-    waits.length > 0 &&
-    waits.every((wait) => ruleOf(wait).onMessage === "passes") &&
-    readyCalls(run.step.calls).every(({ parked }) => parked)
-  )
+  return waitsOfStep(state).length > 0 && stepOnlyWaits(state, (wait) => ruleOf(wait).onMessage === "passes")
 }
 
 /** A run at work would answer the same message without having read this. One that only waits ends, and its calls go on. */
