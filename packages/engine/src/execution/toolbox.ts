@@ -89,14 +89,12 @@ const make = Effect.gen(function* () {
         Effect.flatMap((env) => of(state, env, call?.agent ?? state.info.agent ?? env.agents[0].name)),
       ),
     instructions: (env: Env, agent: Agent, offered: ReadonlyArray<string>, rootID: string): Effect.Effect<string> =>
-      !instructions && !agent.mcp
-        ? Effect.succeed("")
-        : Effect.flatMap(serversOf(env, agent), (opened) =>
-            Effect.forEach(
-              [{ instructions }, ...opened],
-              (one) => one.instructions?.(offered, rootID) ?? Effect.succeed(""),
-            ),
-          ).pipe(Effect.map((texts) => texts.filter(Boolean).join("\n\n"))),
+      Effect.flatMap(serversOf(env, agent), (opened) =>
+        Effect.forEach(
+          [{ instructions }, ...opened],
+          (one) => one.instructions?.(offered, rootID) ?? Effect.succeed(""),
+        ),
+      ).pipe(Effect.map((texts) => texts.filter(Boolean).join("\n\n"))),
     readFile,
   }
 })

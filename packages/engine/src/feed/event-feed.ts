@@ -85,7 +85,7 @@ const make = Effect.gen(function* () {
     published = position
     headers.passed(position)
     followers.tell(commit)
-    if (commit.events.some(({ _tag }) => _tag === "Updated")) sendAway(commit, holders)
+    sendAway(commit, holders)
     const subscribers = audience.of({ ...holders, sessionID })
     const events = subscribers.length > 0 ? project() : []
     const news = mirror.settle(commit, events)

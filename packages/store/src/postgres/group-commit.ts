@@ -34,13 +34,15 @@ export const listing = ({ active, asleep, asking, askingFor, wakeAt, owner, held
   title: searchable(info.title),
 })
 
+type Outcome = Effect.Effect<number, Conflict | StorageUnavailable>
+
 interface Write {
   readonly sessionID: string
   readonly row: string
   readonly events: string
   /** Empty for a removal. */
   readonly head: string
-  readonly resume: (outcome: Effect.Effect<number, Conflict | StorageUnavailable>) => void
+  readonly resume: (outcome: Outcome) => void
 }
 
 /** Below this, a second sync would cost more than the overlap gives. */
@@ -69,7 +71,7 @@ export const makeGroupCommit = Effect.fnUntraced(function* (db: Database, writer
   const wanted = yield* Latch.make()
   const doubts = new Doubts()
 
-  const finish: (write: Write, ...outcome: Parameters<Write["resume"]>) => void = (write, outcome) => {
+  const finish = (write: Write, outcome: Outcome) => {
     if (unsettled.delete(write)) write.resume(outcome)
   }
   const settle = (write: Write, result = -1) => {
