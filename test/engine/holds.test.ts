@@ -46,16 +46,22 @@ it.effect.each([false, true])("a subagent reads the message before it writes (ba
   }),
 )
 
+/** Gives the model call that is reading the message. */
+const approveWhileReading = Effect.fnUntraced(function* (w, message) {
+  yield* w.send("refund it")
+  yield* w.call(["refund"])
+  yield* w.hear("session.status", ({ status }) => status.waiting)
+  const [{ id }] = (yield* w.sessions.requests(w.id)).approvals
+  yield* w.send(message)
+  const reading = yield* w.nextCall
+  yield* w.sessions.decide(id, { approved: true })
+  return reading
+})
+
 it.effect("an approval stands, and its call starts once the model has read the message", () =>
   Effect.gen(function* () {
     const w = yield* makeWorld({ tools: [refund] })
-    yield* w.send("refund it")
-    yield* w.call(["refund"])
-    yield* w.hear("session.status", ({ status }) => status.waiting)
-    const [{ id }] = (yield* w.sessions.requests(w.id)).approvals
-    yield* w.send("how long will it take?")
-    const reading = yield* w.nextCall
-    yield* w.sessions.decide(id, { approved: true })
+    const reading = yield* approveWhileReading(w, "how long will it take?")
     const statusOf = Effect.map(w.sessions.messages(w.id), ({ messages }) =>
       messages.flatMap(({ parts }) => parts).find(({ tool }) => tool === "refund"),
     )
@@ -69,13 +75,7 @@ it.effect("an approval stands, and its call starts once the model has read the m
 it.effect("an approved call does not start if the step that was to read the message fails", () =>
   Effect.gen(function* () {
     const w = yield* makeWorld({ tools: [refund] })
-    yield* w.send("refund it")
-    yield* w.call(["refund"])
-    yield* w.hear("session.status", ({ status }) => status.waiting)
-    const [{ id }] = (yield* w.sessions.requests(w.id)).approvals
-    yield* w.send("that is the wrong order")
-    const reading = yield* w.nextCall
-    yield* w.sessions.decide(id, { approved: true })
+    const reading = yield* approveWhileReading(w, "that is the wrong order")
     yield* reading.fail({ status: 401, message: "Invalid API key." })
     yield* w.idle
     yield* w.send("are you there?")
