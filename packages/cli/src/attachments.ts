@@ -5,7 +5,7 @@ import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
 import { imageSize } from "image-size"
 import type { PromptPart } from "keelson/protocol"
-import { CommandFailed } from "./exit.js"
+import { CommandFailed, reasonOf } from "./exit.js"
 
 export type Attached = Extract<PromptPart, { type: "file" }>
 
@@ -43,7 +43,7 @@ export const attachFile = Effect.fnUntraced(function* (path: string) {
   const attempt = <A>(work: () => Promise<A>) =>
     Effect.tryPromise({
       try: work,
-      catch: (cause) => refusal(path, cause instanceof Error ? cause.message : String(cause)),
+      catch: (cause) => refusal(path, reasonOf(cause)),
     })
   const stats = yield* attempt(() => stat(path))
   if (!stats.isFile()) return yield* refusal(path, "it is not a regular file.")

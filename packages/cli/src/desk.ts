@@ -3,7 +3,7 @@ import { cpSync, existsSync, readdirSync, writeFileSync } from "node:fs"
 import { dirname, join, resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import { runProcess, startProcess } from "#internal/processes"
-import { CommandFailed } from "./exit.js"
+import { CommandFailed, reasonOf } from "./exit.js"
 import { packageFile } from "./package-file.js"
 import { listenForStop } from "./signals.js"
 import { printError } from "./terminal/output.js"
@@ -14,7 +14,6 @@ const ignored = "node_modules\n.next\nnext-env.d.ts\ndesk.db*\npayments.jsonl\n"
 const stopWithinMs = 20_000
 
 const failed = (message: string) => new CommandFailed({ message })
-const reasonOf = (error: unknown) => (error instanceof Error ? error.message : String(error))
 
 /** The desk runs on the PATH's Node, whatever runs this command. */
 const checkNode = Effect.gen(function* () {

@@ -30,3 +30,5 @@ export const exitCodeOf = (cause: Cause.Cause<{ readonly message: string }>): Ef
   if (error instanceof CliError.ShowHelp) return reportUsage(error)
   return report(error.message, (error instanceof CommandFailed ? error.exitCode : undefined) ?? 1)
 }
+
+export const reasonOf = (error: unknown): string => (error instanceof Error ? error.message : String(error))

@@ -5,7 +5,7 @@ import { dirname, join, resolve } from "node:path"
 import * as Effect from "effect/Effect"
 import type { CheckReport } from "#internal/acp"
 import { runProcess } from "#internal/processes"
-import { CommandFailed } from "../exit.js"
+import { CommandFailed, reasonOf } from "../exit.js"
 import { plainJson, visibleText } from "../terminal/plain-text.js"
 
 interface Run extends CheckReport {
@@ -17,8 +17,7 @@ interface Run extends CheckReport {
 const writing = (file: string, write: () => void) =>
   Effect.try({
     try: write,
-    catch: (error) =>
-      new CommandFailed({ message: `Cannot write ${file}: ${error instanceof Error ? error.message : String(error)}` }),
+    catch: (error) => new CommandFailed({ message: `Cannot write ${file}: ${reasonOf(error)}` }),
   })
 
 const gitHead = Effect.map(runProcess(["git", "rev-parse", "HEAD"]), ({ stdout, failure }) =>

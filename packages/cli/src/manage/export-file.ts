@@ -3,7 +3,7 @@ import { readFile } from "node:fs/promises"
 import { buffer } from "node:stream/consumers"
 import * as Effect from "effect/Effect"
 import { UserFile } from "keelson/host"
-import { CommandFailed } from "../exit.js"
+import { CommandFailed, reasonOf } from "../exit.js"
 
 /** OpenCode announces an export on stderr, which `2>&1` puts in the file. */
 const preamble = /^\s*(?:Exporting session[^{]*)?/
@@ -23,6 +23,6 @@ export const readExportFile = Effect.fnUntraced(function* (file: string) {
   if (text === "") return yield* refuse("it is empty")
   return yield* Effect.try({
     try: (): unknown => JSON.parse(text),
-    catch: (error) => refuse(`it is not valid JSON (${error instanceof Error ? error.message : String(error)})`),
+    catch: (error) => refuse(`it is not valid JSON (${reasonOf(error)})`),
   })
 })
