@@ -94,3 +94,7 @@ export const describeThrown = (thrown: unknown): string => {
   if (typeof label !== "string") return JSON.stringify(details)
   return Object.keys(details).length > 0 ? `${label}: ${JSON.stringify(details)}` : label
 }
+
+/** An own field of an object or an array, so that a name such as `constructor` finds nothing. */
+export const fieldOf = (value: unknown, key: string): unknown =>
+  Predicate.isObjectOrArray(value) && Object.hasOwn(value, key) ? Reflect.get(value, key) : undefined

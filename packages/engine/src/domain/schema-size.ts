@@ -1,12 +1,10 @@
 /** How large a JSON Schema is with its references written out, which is what checking or converting it costs. */
 import * as Predicate from "effect/Predicate"
 import * as Result from "effect/Result"
+import { fieldOf } from "./json.js"
 
 const mostValues = 100_000
 const deepest = 1_000
-
-const fieldOf = (node: unknown, key: string): unknown =>
-  Predicate.isObjectOrArray(node) && Object.hasOwn(node, key) ? Reflect.get(node, key) : undefined
 
 const targetOf = (root: unknown, reference: string): unknown =>
   Result.getOrElse(

@@ -5,7 +5,7 @@ import { identity } from "effect/Function"
 import * as Predicate from "effect/Predicate"
 import type { Failure, Metadata } from "keelson/protocol"
 import { contextOfHook, toEffect } from "../domain/hooks.js"
-import { sameJson, toJson } from "../domain/json.js"
+import { fieldOf, sameJson, toJson } from "../domain/json.js"
 import type { SessionState } from "../domain/state.js"
 import { type Tool, ToolError } from "../domain/tool.js"
 import { DecisionEnv } from "../machine/env.js"
@@ -33,9 +33,6 @@ const credentialName =
 
 /** Masking a shorter text would damage ordinary words. */
 const shortestConcealed = 4
-
-const fieldOf = (value: unknown, key: string): unknown =>
-  Predicate.isObjectOrArray(value) && Object.hasOwn(value, key) ? Reflect.get(value, key) : undefined
 
 const textsIn = (value: unknown): ReadonlyArray<string> => {
   if (Predicate.isObjectOrArray(value)) return Object.values(value).flatMap(textsIn)
