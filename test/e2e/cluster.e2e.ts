@@ -1,5 +1,6 @@
 /** Three real processes on a real PostgreSQL: any node serves any session, and no failure loses or repeats work. */
 import { afterAll, beforeAll, beforeEach, describe, expect, it } from "vitest"
+import { holdsItsLock } from "../../packages/store/src/postgres/open.js"
 import { until } from "./cluster-node.js"
 import { isAlive, startCluster } from "./cluster-world.js"
 import { startPostgres } from "./postgres.js"
@@ -80,7 +81,8 @@ describe("a cluster", () => {
   })
 
   it("ends a killed node's commands when their runs are aborted, redirected or deleted before its lease lapses", async () => {
-    const cluster = await newCluster()
+    const url = await postgres.createDatabase()
+    const cluster = await startCluster(url)
     const [a, b, c] = cluster.nodes
     const [aborted, redirected, deleted] = [
       await cluster.blockOn(c),
@@ -89,6 +91,9 @@ describe("a cluster", () => {
     ]
 
     await c.kill()
+    // Until the server sees its connection close, the node looks alive, and its commands end only at a second look.
+    const living = `SELECT count(*) FROM keelson.owners WHERE ${holdsItsLock}`
+    await until("its lock to go", async () => Number(await postgres.client("psql", url, "-Atc", living)) === 2)
     await a.ok("POST", `/session/${aborted.session}/abort`)
     expect(isAlive(aborted.pid)).toBe(false)
     await b.ok("DELETE", `/session/${deleted.session}`)
