@@ -26,6 +26,16 @@ const isWanted = (path) =>
     ? path === program || Date.now() - (statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0) < keptFor
     : isBeingBuilt(path)
 
+const staticSchemas = {
+  name: "static schemas",
+  setup: (bundler) =>
+    bundler.onLoad({ filter: /store.src.compile-schemas\.ts$/ }, async () => {
+      const { compile } = await import("effect/schema/SchemaAOTCompiler")
+      const { storedSchemas } = await import("../packages/store/src/rows.ts")
+      return { loader: "js", contents: compile(storedSchemas.map((ast) => ({ ast, operations: ["is", "decode"] }))) }
+    }),
+}
+
 /** Built aside, synced and then renamed, so that neither a crash nor a command that starts meanwhile finds half of it. */
 const build = async () => {
   const outfile = join(draft, basename(program))
@@ -35,6 +45,7 @@ const build = async () => {
   await Bun.build({
     entrypoints: [join(root, "packages/cli/src/compiled/main.ts")],
     define: { "import.meta.resolve": "globalThis.resolveInPackage" },
+    plugins: [staticSchemas],
     compile: {
       outfile,
       aot: true,

@@ -1,10 +1,10 @@
 /** Commits and heads as the JSON text that every SQL journal stores, and the checks made when it is read. */
 import * as Result from "effect/Result"
 import * as Schema from "effect/Schema"
-import * as SchemaJITCompiler from "effect/schema/SchemaJITCompiler"
 import { type CommitRange, Head, SessionEvent, type StoredCommit } from "keelson/engine"
 import { titleSearch } from "#internal/engine"
 import { SessionDamaged } from "keelson/protocol"
+import { install } from "./compile-schemas.js"
 
 export interface CommitRow {
   readonly position: number
@@ -15,22 +15,22 @@ export interface CommitRow {
   readonly fillsPage?: true
 }
 
-/** Every commit passes through here twice or more, which repays compiling its schema. */
-const compiledGuard = (schema: Schema.Codec<unknown>): ((value: unknown) => boolean) => {
-  SchemaJITCompiler.enable(schema.ast)
-  return Schema.is(schema)
-}
+/** The engine never stores an empty commit, so one that is read back has lost its events. */
+const Events = Schema.Array(SessionEvent).check(Schema.isMinLength(1))
+
+/** Every commit passes through these twice or more, which repays compiling them. */
+export const storedSchemas = [...SessionEvent.members, Events, Head].map(({ ast }) => ast)
+install(storedSchemas)
 
 /** The whole union is more than Effect compiles as one guard, and a session uses few of its members. */
 const eventGuards = new Map<unknown, (value: unknown) => boolean>(
-  SessionEvent.members.map((member) => [member.fields._tag.schema.literal, compiledGuard(member)]),
+  SessionEvent.members.map((member) => [member.fields._tag.schema.literal, Schema.is(member)]),
 )
 const areEvents = (value: unknown) =>
   Array.isArray(value) && value.length > 0 && value.every((event) => eventGuards.get(event?._tag)?.(event))
 
 /** `isValid` is quick. Only what it refuses is decoded, for the schema's account of the fault. */
 const jsonText = <A>(schema: Schema.Codec<A>, isValid: (value: unknown) => boolean = Schema.is(schema)) => {
-  SchemaJITCompiler.enable(schema.ast)
   const decode = Schema.decodeUnknownResult(Schema.fromJsonString(schema))
   /** Throws on a value that could not be read back: storing it would damage its session for good. */
   const encode = (value: A): string => {
@@ -41,8 +41,7 @@ const jsonText = <A>(schema: Schema.Codec<A>, isValid: (value: unknown) => boole
   return { encode, decode }
 }
 
-/** The engine never stores an empty commit, so one that is read back has lost its events. */
-export const EventsText = jsonText(Schema.Array(SessionEvent).check(Schema.isMinLength(1)), areEvents)
+export const EventsText = jsonText(Events, areEvents)
 export const HeadText = jsonText(Head)
 
 const damaged = (sessionID: string, fault: string) =>

@@ -23,10 +23,14 @@ const maxLinks = 40
 const separators = sep === "/" ? "/" : /[\\/]/
 const segmentsOf = (path: string) => path.slice(parse(path).root.length).split(separators).reverse()
 
-/** Unlike `realpath`, this follows dangling links and accepts a path that does not exist yet. */
-export const canonical = (absolute: string): string => {
-  const pending = segmentsOf(absolute)
-  let resolved = parse(absolute).root
+/**
+ * Unlike `realpath`, this follows dangling links and accepts a path that does not exist yet. `known` is a folder that has
+ * just been resolved, and is not looked at again.
+ */
+export const canonical = (absolute: string, known?: string): string => {
+  const isBelow = known !== undefined && absolute.startsWith(known + sep)
+  const pending = segmentsOf(isBelow ? absolute.slice(known.length) : absolute)
+  let resolved = isBelow ? known : parse(absolute).root
   let links = 0
   for (let segment = pending.pop(); segment !== undefined; segment = pending.pop()) {
     const next = join(resolved, segment)
@@ -56,22 +60,27 @@ const within = (root: string | undefined, path: string): Location => {
   return { path, name: inside ? name || "." : path, inside, root }
 }
 
+const entryIn = (root: string | undefined, absolute: string): Location =>
+  within(root, join(canonical(dirname(absolute), root), basename(absolute)))
+
+const targetIn = (root: string | undefined, absolute: string): Location => {
+  const target = within(root, canonical(absolute, root))
+  const isLinked = target.path !== absolute && entryAt(absolute)?.isSymbolicLink() && entryAt(target.path)?.isFile()
+  return isLinked ? { ...target, link: entryIn(root, absolute).name } : target
+}
+
 /** The entry that an absolute path names, even if that is a symlink. */
-export const locateEntry = (absolute: string, call: CallSite): Location =>
-  within(projectOf(call), join(canonical(dirname(absolute)), basename(absolute)))
+export const locateEntry = (absolute: string, call: CallSite): Location => entryIn(projectOf(call), absolute)
 
 /** Takes an absolute path to the letter, as the system does. */
-export const locateExactly = (absolute: string, call: CallSite): Location => {
-  const target = within(projectOf(call), canonical(absolute))
-  const isLinked = entryAt(absolute)?.isSymbolicLink() && entryAt(target.path)?.isFile()
-  return isLinked ? { ...target, link: locateEntry(absolute, call).name } : target
-}
+export const locateExactly = (absolute: string, call: CallSite): Location => targetIn(projectOf(call), absolute)
 
 export const locate = (given: string, call: CallSite): Location => {
   if (given.includes("\0")) throw refusal("A path cannot contain a NUL character.")
-  const path = meantPath(given, projectOf(call))
+  const root = projectOf(call)
+  const path = meantPath(given, root)
   if (path === undefined) throw refusal(`This session has no directory, so give an absolute path, not "${given}".`)
-  return locateExactly(path, call)
+  return targetIn(root, path)
 }
 
 /** Locates an optional argument that defaults to the session's directory. */

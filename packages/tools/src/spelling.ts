@@ -68,7 +68,8 @@ export const meantPath = (given: string, folder: string | undefined): string | u
   const tidy = expanded(given.trim())
   for (const reading of [expanded(given), ...readings.map((read) => expanded(read(tidy)))]) {
     const path = absolute(reading)
-    const found = path && (entryAt(path) ? path : onDisk(path))
+    if (path && entryAt(path)) return path
+    const found = path && onDisk(path)
     if (found && entryAt(found)) return found
   }
   const fault = isAbsolute(tidy) ? undefined : foreign.find(([form]) => form.test(tidy))?.[1]
