@@ -44,3 +44,7 @@ export const encodeOnce = <Key extends object, Encoded>(encode: (key: Key) => En
     return json
   }
 }
+
+/** Unlike `join`, this copies nothing, so a request's text is copied once, as it is sent. Empty items are left out. */
+export const joinJson = (items: ReadonlyArray<string>): string =>
+  items.reduce((list, item) => (list === "" || item === "" ? list + item : `${list},${item}`), "")

@@ -44,10 +44,10 @@ const observed = Effect.gen(function* () {
       ...journal,
       append: (append) =>
         Effect.suspend(() => {
-          const began = clock.currentTimeNanosUnsafe()
+          const began = clock.monotonicTimeNanosUnsafe()
           return journal.append(append).pipe(
             Effect.map((position) => {
-              meters.commitSeconds(Number(clock.currentTimeNanosUnsafe() - began) / 1e9)
+              meters.commitSeconds(Number(clock.monotonicTimeNanosUnsafe() - began) / 1e9)
               runs.record(append)
               return position
             }),

@@ -1,17 +1,19 @@
 /** An AI SDK language model as a `Model`. Nothing of the SDK is loaded: its specification is plain data. */
 import type * as Sdk from "@ai-sdk/provider"
 import * as Cause from "effect/Cause"
-import * as Clock from "effect/Clock"
+import * as Channel from "effect/Channel"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import * as Queue from "effect/Queue"
+import type * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
 import type { Attachment, Failure, Metadata, ModelRef } from "keelson/protocol"
 import { withFacts } from "../catalog/facts.js"
 import { Limits } from "../domain/limits.js"
 import { type Model, type ModelEvent, type ModelRequest, ProviderFault } from "../domain/model.js"
 import { ReplyMeter } from "../domain/reply-meter.js"
+import { watchdogIn } from "../ports/watchdog.js"
 import { faultOf, refused } from "./faults.js"
 import { makePrompt } from "./prompt.js"
 import { cut, readReply } from "./reply.js"
@@ -104,17 +106,15 @@ export const fromAiSdk = (given: AiSdkModel, options: AiSdkOptions = {}): Model 
   }
 
   const warned = new Set<string>()
-  const call = Effect.fnUntraced(function* (
-    request: ModelRequest,
-    queue: Queue.Queue<ModelEvent, ProviderFault | Failure | Cause.Done>,
-  ) {
+  const shortestMs = Math.max(1, Math.min(millis(timeout), millis(chunkTimeout)))
+  const call = Effect.fnUntraced(function* (request: ModelRequest, scope: Scope.Scope) {
     const context = yield* Effect.context<never>()
-    const [clock, limits] = [Context.get(context, Clock.Clock), Context.get(context, Limits)]
-    const elapsed = () => Number(clock.monotonicTimeNanosUnsafe()) / 1e6
+    const limits = Context.get(context, Limits)
+    const queue = yield* Queue.unbounded<ModelEvent, ProviderFault | Failure | Cause.Done>()
     const controller = new AbortController()
     let reader: ReadableStreamDefaultReader<Sdk.LanguageModelV4StreamPart> | undefined
-    let heardAt = elapsed()
     let ending: "finished" | "failed" | undefined
+    const patience = () => millis(reader ? chunkTimeout : timeout)
     const stage = () => (reader ? "stream" : "request")
     const end = (fault?: ProviderFault | Failure) => {
       if (ending) return
@@ -143,41 +143,38 @@ export const fromAiSdk = (given: AiSdkModel, options: AiSdkOptions = {}): Model 
     }
     let released: Promise<void> | undefined
     const release = () => void (released ??= reader?.cancel().catch(() => {}))
+    const watchdog = yield* watchdogIn(scope, {
+      shortestMs,
+      onSilence: () =>
+        end(new ProviderFault({ stage: stage(), transport: "silence", detail: `Nothing came for ${patience()} ms` })),
+      onClose: () => {
+        // The signal goes first: cancelling a stream does not reach a request that is still waiting.
+        if (ending !== "finished") controller.abort()
+        ending ??= "failed"
+        release()
+      },
+    })
     // Outside the fiber, so that the parts of one network chunk reach the engine as one batch.
     const pump = async () => {
+      watchdog.expectWithin(patience())
       reader = await open(request, controller.signal)
       for (;;) {
         if (ending) return
-        heardAt = elapsed()
+        watchdog.expectWithin(patience())
         const next = await reader.read()
         if (next.done) end(cut())
         else if (!ending) read(next.value)
       }
     }
-    yield* Effect.addFinalizer(() =>
-      Effect.sync(() => {
-        // The signal goes first: cancelling a stream does not reach a request that is still waiting.
-        if (ending !== "finished") controller.abort()
-        ending ??= "failed"
-        release()
-      }),
-    )
     void pump()
       .catch((error: unknown) => end(faultOf(error, stage())))
       .finally(release)
-
-    for (;;) {
-      const patience = millis(reader ? chunkTimeout : timeout)
-      const left = heardAt + patience - elapsed()
-      if (left <= 0) {
-        const detail = `Nothing came for ${patience} ms`
-        return end(new ProviderFault({ stage: stage(), transport: "silence", detail }))
-      }
-      yield* Effect.sleep(Math.min(left, Math.max(1, millis(chunkTimeout))))
-    }
+    return Queue.takeAll(queue)
   })
 
-  return { ...facts, ...self, stream: (request) => Stream.callback((queue) => call(request, queue)) }
+  const stream: Model["stream"] = (request) =>
+    Stream.fromChannel(Channel.fromTransform((_, scope) => call(request, scope)))
+  return { ...facts, ...self, stream }
 }
 
 export const isModel = (value: unknown): value is AnyModel =>

@@ -79,7 +79,7 @@ export const completerOf = <A>(schema: AnySchema<A>, { properties }: Metadata) =
     function* (input: Metadata) {
       const decoded = yield* check(input)
       const meaning = toJson(decoded) ?? null
-      if (!encode && sameJson(meaning, toJson(input))) return input
+      if (sameJson(meaning, toJson(input))) return input
       const read = encode ? Option.getOrElse(yield* Effect.option(encode(decoded)), () => meaning) : meaning
       const known = declared.filter(([key]) => Object.hasOwn(input, key)).map(([key]) => [key, input[key]])
       for (const spelling of [overlaid(input, read), { ...defaults, ...Object.fromEntries(known) }]) {

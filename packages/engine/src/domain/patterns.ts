@@ -21,7 +21,7 @@ const wildcard = (pattern: string, text: string): boolean => {
 export const matches = (pattern: string, text: string): boolean =>
   pattern === "*" ||
   pattern === text ||
-  wildcard(pattern, text) ||
+  ((pattern.includes("*") || pattern.includes("?")) && wildcard(pattern, text)) ||
   (pattern.endsWith(" *") && wildcard(pattern.slice(0, -2), text))
 
 export const matchesRule = (rule: PermissionRule, permission: string, pattern: string): boolean =>

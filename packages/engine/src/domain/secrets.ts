@@ -118,9 +118,13 @@ const longEnough = (values: ReadonlyArray<string>) =>
 export const makeSecrets = (values: ReadonlyArray<string | Redacted.Redacted>): Secrets => {
   const known = longEnough(values.map((value) => (Redacted.isRedacted(value) ? Redacted.value(value) : value).trim()))
   const encoded = longEnough(known.flatMap(encodedForms))
+  const signs = [...known, "…"]
+  const hide = (text: string) =>
+    signs.some((sign) => text.includes(sign))
+      ? masked(text, [...occurrences(known, text), ...remnants(known, text)])
+      : text
   return {
-    hide:
-      known.length === 0 ? identity : (text) => masked(text, [...occurrences(known, text), ...remnants(known, text)]),
+    hide: known.length === 0 ? identity : hide,
     screen: (text) => {
       const once = masked(text, [...occurrences(encoded, text), ...remnants(known, text), ...lookalikes(text)])
       // A look may have ended early, at a quote or a space inside a value that is now masked.

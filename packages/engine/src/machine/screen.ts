@@ -16,11 +16,11 @@ type Screen = (value: unknown, secrets: Secrets) => unknown
 const longestDiagnosis = 2_000
 
 /** What has nothing to change keeps its identity. */
-const mapFields = (value: object, change: (field: unknown, key: string) => unknown): object => {
+const mapFields = (value: object, change: (field: unknown, key: string) => unknown, keys = Object.keys(value)) => {
   let copy: object | undefined
-  for (const key in value) {
+  for (const key of keys) {
     const field: unknown = Reflect.get(value, key)
-    const changed = change(field, key)
+    const changed = field === undefined ? field : change(field, key)
     if (changed !== field) Reflect.set((copy ??= Array.isArray(value) ? [...value] : { ...value }), key, changed)
   }
   return copy ?? value
@@ -36,10 +36,10 @@ const screenAll: Screen = (value, secrets) =>
   everyText(value, (text) => secrets.screen(text).slice(0, longestDiagnosis))
 
 const inFields =
-  (screenOf: (key: string) => Screen | undefined): Screen =>
+  (screenOf: (key: string) => Screen | undefined, keys?: Array<string>): Screen =>
   (value, secrets) =>
     Predicate.isObjectOrArray(value)
-      ? mapFields(value, (field, key) => screenOf(key)?.(field, secrets) ?? field)
+      ? mapFields(value, (field, key) => screenOf(key)?.(field, secrets) ?? field, keys)
       : value
 
 /** Undefined where there is nothing to screen. JSON of no stated shape is screened whole. */
@@ -58,7 +58,9 @@ const compile = (ast: SchemaAST.AST, hide: Screen | undefined): Screen | undefin
     case "Objects": {
       const fields = new Map(ast.propertySignatures.map(({ name, type }) => [name, compile(type, hide)]))
       const rest = ast.indexSignatures[0] && compile(ast.indexSignatures[0].type, hide)
-      return rest || [...fields.values()].some(Boolean) ? inFields((key) => fields.get(key) ?? rest) : undefined
+      if (rest) return inFields((key) => fields.get(key) ?? rest)
+      const keys = [...fields].flatMap(([name, screen]) => (screen ? String(name) : []))
+      return keys.length > 0 ? inFields((key) => fields.get(key), keys) : undefined
     }
     case "Union": {
       // A member passes over the fields that it lacks, so none need be singled out.

@@ -3,7 +3,7 @@ import type { ModelRequest, ToolDefinition } from "keelson/engine"
 import type { ModelRef } from "keelson/protocol"
 import { callName } from "../call-ids.js"
 import { families, sentName } from "../families.js"
-import { countOf, encodeOnce, type Fields, fieldsOf, itemsOf, toJson } from "../json.js"
+import { countOf, encodeOnce, type Fields, fieldsOf, itemsOf, joinJson, toJson } from "../json.js"
 import type { ModelOptions } from "../options.js"
 import { outputLimit, usualOutput } from "../output-limit.js"
 import { claudeSchema } from "../schemas/claude.js"
@@ -91,6 +91,6 @@ export const requestEncoder = (model: ModelRef, options: ModelOptions) => {
     })
     const system = request.system.trim() && `,"system":[${cached(toJson({ type: "text", text: request.system }))}]`
     const toolsField = tools.length > 0 ? `,"tools":[${cached(tools.join(","))}]` : ""
-    return `${settings.slice(0, -1)}${toolsField}${system},"messages":[${messages.join(",")}]}`
+    return `${settings.slice(0, -1)}${toolsField}${system},"messages":[${joinJson(messages)}]}`
   }
 }

@@ -5,7 +5,7 @@ import { sameModel } from "#internal/engine"
 import type { Attachment, ModelRef } from "keelson/protocol"
 import { toSendable } from "../attachments.js"
 import { callName, callRenamer } from "../call-ids.js"
-import { encodeOnce, type Fields, fieldsOf, itemsOf, toJson } from "../json.js"
+import { encodeOnce, type Fields, fieldsOf, itemsOf, joinJson, toJson } from "../json.js"
 import type { Dialect } from "./dialect.js"
 
 /** What Google documents for a call that Gemini did not make. */
@@ -126,6 +126,6 @@ export const historyEncoder = (model: ModelRef, dialect: Dialect): ((request: Mo
       (index < messages.length - 3 ? encode : encodeRecent)(message),
     )
     if (system !== "") history.unshift(join([{ role: "system", content: system }], dialect.cacheBreakpoints))
-    return history.filter((json) => json !== "").join(",")
+    return joinJson(history)
   }
 }

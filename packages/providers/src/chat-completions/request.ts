@@ -2,7 +2,7 @@
 import type { ModelRequest, ToolDefinition } from "keelson/engine"
 import type { ModelRef } from "keelson/protocol"
 import { sentName } from "../families.js"
-import { encodeOnce, type Fields, itemsOf, toJson } from "../json.js"
+import { encodeOnce, type Fields, itemsOf, joinJson, toJson } from "../json.js"
 import type { ModelOptions } from "../options.js"
 import { outputLimit } from "../output-limit.js"
 import { claudeSchema } from "../schemas/claude.js"
@@ -53,7 +53,7 @@ export const requestEncoder = (model: ModelRef, options: ModelOptions, dialect: 
       messages: undefined,
       tools: undefined,
     })
-    const toolsField = hasTools ? `,"tools":[${offered.join(",")}]` : ""
+    const toolsField = hasTools ? `,"tools":[${joinJson(offered)}]` : ""
     return `${settings.slice(0, -1)}${toolsField},"messages":[${encodeHistory(request)}]}`
   }
 }

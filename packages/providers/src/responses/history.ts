@@ -4,7 +4,7 @@ import { sameModel } from "#internal/engine"
 import type { Attachment, ModelRef } from "keelson/protocol"
 import { toSendable } from "../attachments.js"
 import { callName, callRenamer, plainIDs } from "../call-ids.js"
-import { encodeOnce, type Fields, toJson } from "../json.js"
+import { encodeOnce, type Fields, joinJson, toJson } from "../json.js"
 
 const inputText = (text: string): Fields => ({ type: "input_text", text })
 
@@ -79,9 +79,5 @@ const inputItems = (message: ModelMessage, model: ModelRef): ReadonlyArray<Field
 export const historyEncoder = (model: ModelRef): ((messages: ReadonlyArray<ModelMessage>) => string) => {
   const renameCalls = callRenamer(plainIDs(/^.{1,64}$/s))
   const encode = encodeOnce((message: ModelMessage) => inputItems(message, model).map(toJson).join(","))
-  return (messages) =>
-    renameCalls(messages)
-      .map(encode)
-      .filter((json) => json !== "")
-      .join(",")
+  return (messages) => joinJson(renameCalls(messages).map(encode))
 }

@@ -2,7 +2,7 @@
 import type { ModelRequest, ToolDefinition } from "keelson/engine"
 import type { ModelRef } from "keelson/protocol"
 import { families, sentName } from "../families.js"
-import { encodeOnce, fieldsOf, itemsOf, toJson } from "../json.js"
+import { encodeOnce, fieldsOf, itemsOf, joinJson, toJson } from "../json.js"
 import type { ModelOptions } from "../options.js"
 import { outputLimit } from "../output-limit.js"
 import { portableSchema } from "../schemas/portable.js"
@@ -44,7 +44,7 @@ export const requestEncoder = (model: ModelRef, options: ModelOptions): ((reques
       input: undefined,
       tools: undefined,
     })
-    const toolsField = offered.length > 0 ? `,"tools":[${offered.join(",")}]` : ""
+    const toolsField = offered.length > 0 ? `,"tools":[${joinJson(offered)}]` : ""
     return `${settings.slice(0, -1)}${toolsField},"input":[${encodeHistory(messages)}]}`
   }
 }

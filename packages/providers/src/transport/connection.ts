@@ -1,10 +1,8 @@
 /** One HTTP exchange, owned by a scope: its request, its timeouts and the text of its response. */
-import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import { ProviderFault } from "keelson/engine"
-import { patientFetch } from "#internal/runtime"
-import { directIfLocal } from "#internal/protocol"
+import { watchdogIn } from "#internal/engine"
 import type { Endpoint } from "./endpoint.js"
 import { connectionFacts, type Facts } from "./faults.js"
 
@@ -25,48 +23,6 @@ const sliceBytes = 64 * 1024
 const largeBody = 4 * 1024 * 1024
 const giveWay = Effect.promise(() => new Promise((resolve) => setTimeout(resolve, 40)))
 
-/** Aborts the exchange once one wait has lasted too long. It wakes once a limit, however many chunks arrive. */
-class Watchdog {
-  readonly controller = new AbortController()
-  private readonly clock: Clock.Clock
-  /** Unset between waits, so that a slow consumer is not taken for a silent provider. */
-  private deadline: number | undefined
-
-  constructor(clock: Clock.Clock) {
-    this.clock = clock
-  }
-
-  private get now(): number {
-    return Number(this.clock.monotonicTimeNanosUnsafe()) / 1e6
-  }
-
-  /** An abort can surface as any error, so `onError` is told whether there was one. */
-  wait<A, E>(
-    limit: number,
-    work: () => Promise<A>,
-    onError: (error: unknown, timedOut: boolean) => E,
-  ): Effect.Effect<A, E> {
-    return Effect.callback<A, E>((resume) => {
-      this.deadline = this.now + limit
-      work().then(
-        (value) => {
-          this.deadline = undefined
-          resume(Effect.succeed(value))
-        },
-        (error) => resume(Effect.fail(onError(error, this.controller.signal.aborted))),
-      )
-    })
-  }
-
-  watch(shortestLimit: number): Effect.Effect<void> {
-    return Effect.suspend(() => {
-      const left = this.deadline === undefined ? shortestLimit : this.deadline - this.now
-      if (left <= 0) return Effect.sync(() => this.controller.abort())
-      return Effect.andThen(Effect.sleep(Math.min(left, shortestLimit)), this.watch(shortestLimit))
-    })
-  }
-}
-
 /** It outlasts the scope by a moment and concerns only the socket, so it runs on real time. */
 const drain = async (reader: ReadableStreamDefaultReader, controller: AbortController): Promise<void> => {
   const timer = setTimeout(() => controller.abort(), drainMillis)
@@ -82,20 +38,36 @@ const drain = async (reader: ReadableStreamDefaultReader, controller: AbortContr
 export const connect = Effect.fnUntraced(function* (
   endpoint: Endpoint,
   body: string,
-): Effect.fn.Return<Connection, ProviderFault, Scope.Scope> {
-  const { url, headers, timeout, chunkTimeout } = endpoint
+  scope: Scope.Scope,
+): Effect.fn.Return<Connection, ProviderFault> {
+  const { url, init, timeout, chunkTimeout } = endpoint
   if (body.length > largeBody) yield* giveWay
-  const watchdog = new Watchdog(yield* Clock.Clock)
-  const { controller } = watchdog
-  let close = () => controller.abort()
-  yield* Effect.addFinalizer(() => Effect.sync(() => close()))
-  yield* Effect.forkScoped(watchdog.watch(Math.min(timeout, chunkTimeout)), { startImmediately: true })
+  const controller = new AbortController()
+  const abort = () => controller.abort()
+  let close = abort
+  const watchdog = yield* watchdogIn(scope, {
+    shortestMs: Math.min(timeout, chunkTimeout),
+    onSilence: abort,
+    onClose: () => close(),
+  })
 
-  // A followed redirect could take the key to another host.
-  const init = { method: "POST", headers, body, signal: controller.signal, redirect: "manual" } as const
-  const response = yield* watchdog.wait(
+  /** An abort can surface as any error, so `onError` is told whether there was one. */
+  const wait = <A, E>(limit: number, work: () => Promise<A>, onError: (error: unknown, timedOut: boolean) => E) =>
+    Effect.callback<A, E>((resume) => {
+      watchdog.expectWithin(limit)
+      work().then(
+        (value) => {
+          // A slow consumer must not be taken for a silent provider.
+          watchdog.expectWithin(Infinity)
+          resume(Effect.succeed(value))
+        },
+        (error) => resume(Effect.fail(onError(error, controller.signal.aborted))),
+      )
+    })
+
+  const response = yield* wait(
     timeout,
-    () => fetch(url, { ...init, ...patientFetch, ...directIfLocal(url) }),
+    () => fetch(url, { ...init, body, signal: controller.signal }),
     (error, timedOut) =>
       new ProviderFault({
         stage: "request",
@@ -114,7 +86,7 @@ export const connect = Effect.fnUntraced(function* (
     sinceYield += slice?.length ?? 0
     return slice && decoder.decode(slice, { stream: true })
   }
-  const readSlice = watchdog.wait(
+  const readSlice = wait(
     chunkTimeout,
     async () => {
       unread ??= (await reader?.read())?.value

@@ -1,11 +1,13 @@
 /** Where a model's requests go, checked once so that a bad setting is named instead of retried. */
 import * as Result from "effect/Result"
 import type { Failure } from "keelson/protocol"
+import { directIfLocal } from "#internal/protocol"
+import { patientFetch } from "#internal/runtime"
 import { type ModelOptions, reveal } from "../options.js"
 
 export interface Endpoint {
   readonly url: string
-  readonly headers: Readonly<Record<string, string>>
+  readonly init: RequestInit
   /** In milliseconds, or `Infinity`. */
   readonly timeout: number
   readonly chunkTimeout: number
@@ -50,5 +52,7 @@ export const makeEndpoint = (options: ModelOptions, route: Route): Result.Result
   for (const [name, value] of Object.entries(timeouts)) {
     if (!(value > 0)) return badSetting(`${name} must be a positive number of milliseconds, or false.`)
   }
-  return Result.succeed({ url: url.href, headers, ...timeouts })
+  // A followed redirect could take the key to another host.
+  const init = { method: "POST", headers, redirect: "manual", ...patientFetch, ...directIfLocal(url.href) } as const
+  return Result.succeed({ url: url.href, init, ...timeouts })
 }

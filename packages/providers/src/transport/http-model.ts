@@ -1,5 +1,8 @@
 /** What every protocol shares: the address, the key, and one streamed request a call. */
+import * as Channel from "effect/Channel"
+import * as Effect from "effect/Effect"
 import * as Result from "effect/Result"
+import type * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
 import type { Model, ModelRequest } from "keelson/engine"
 import type { ModelRef } from "keelson/protocol"
@@ -10,7 +13,7 @@ import { makeEndpoint, type Route } from "./endpoint.js"
 import { refuseTruncation } from "./ollama-context.js"
 import type { Decoder, Reply } from "./reply.js"
 import { StaleReasoning } from "./stale-reasoning.js"
-import { streamReply } from "./stream-reply.js"
+import { openReply } from "./stream-reply.js"
 
 interface Protocol {
   /** The default `providerID`. */
@@ -34,8 +37,17 @@ export const httpModel = (options: ModelOptions, { maker, route, encoder, decode
 
   const stream: Model["stream"] = (request) => {
     if (Result.isFailure(endpoint)) return Stream.fail(endpoint.failure)
-    const send = () => streamReply(endpoint.success, encode(stale.strip(request)), (reply) => decoder(reply, request))
-    return Stream.catch(send(), (fault) => (stale.learn(fault, request) ? send() : Stream.fail(fault)))
+    const send = (scope: Scope.Scope) =>
+      openReply(endpoint.success, encode(stale.strip(request)), (reply) => decoder(reply, request), scope)
+    // As `Stream.unwrap` and `Stream.catch` would do it, without their scopes. The first pull sends the request.
+    const open = (scope: Scope.Scope) => {
+      let pull: Effect.Success<ReturnType<typeof send>> = Effect.suspend(() => send(scope)).pipe(
+        Effect.catch((fault) => (stale.learn(fault, request) ? send(scope) : Effect.fail(fault))),
+        Effect.flatMap((opened) => (pull = opened)),
+      )
+      return Effect.succeed(Effect.suspend(() => pull))
+    }
+    return Stream.fromChannel(Channel.fromTransform((_, scope) => open(scope)))
   }
   const mayTruncate = Result.isSuccess(endpoint) && Catalog.vendorOf(options)?.id === "ollama"
   const guarded = mayTruncate ? refuseTruncation(stream, endpoint.success, sentName(options)) : stream

@@ -6,7 +6,6 @@ import * as Effect from "effect/Effect"
 import * as Stream from "effect/Stream"
 import type { Model, ModelMessage, ModelRequest } from "keelson/engine"
 import type { Failure, Tokens } from "keelson/protocol"
-import { directIfLocal } from "#internal/protocol"
 import { countOf, fieldsOf, parseJson, stringOf } from "../json.js"
 import { charactersPerToken, promptSize } from "../output-limit.js"
 import type { Endpoint } from "./endpoint.js"
@@ -25,10 +24,10 @@ interface Measure {
 const tagged = (name: string): string => (/:[^/]*$/.test(name) ? name : `${name}:latest`).toLowerCase()
 
 /** Gives nothing if no Ollama answers, and no `context` while the model is not loaded. */
-const askServer = ({ url, headers }: Endpoint, name: string) =>
+const askServer = ({ url, init }: Endpoint, name: string) =>
   Effect.tryPromise(async (signal) => {
     const address = url.replace(/(\/v1)?\/(chat\/completions|responses|messages)(?=\?|$)/, "/api/ps")
-    const response = await fetch(address, { headers, signal, redirect: "manual", ...directIfLocal(address) })
+    const response = await fetch(address, { ...init, method: "GET", signal })
     let text = ""
     for await (const piece of response.body?.pipeThrough(new TextDecoderStream()) ?? []) {
       if ((text += piece).length > longestAnswer) return undefined

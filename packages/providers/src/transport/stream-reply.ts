@@ -4,7 +4,7 @@ import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import * as Sse from "effect/encoding/Sse"
 import type * as Pull from "effect/Pull"
-import * as Stream from "effect/Stream"
+import type * as Scope from "effect/Scope"
 import { Limits, type ModelEvent, type ProviderFault } from "keelson/engine"
 import { ReplyMeter } from "#internal/engine"
 import { parseJson } from "../json.js"
@@ -119,15 +119,14 @@ const refusal = Effect.fnUntraced(function* ({ response, read }: Connection) {
   return yield* responseFault(response, { body: bodyOf(text.slice(0, errorBodyLimit)) })
 })
 
-export const streamReply = (
+export const openReply = (
   endpoint: Endpoint,
   body: string,
   makeDecoder: (reply: Reply) => Decoder,
-): Stream.Stream<ModelEvent, ProviderFault> =>
-  Stream.unwrap(
-    Effect.flatMap(connect(endpoint, body), (connection) =>
-      connection.response.ok
-        ? Effect.succeed(Stream.fromPull(Limits.useSync((limits) => pullEvents(connection, makeDecoder, limits))))
-        : refusal(connection),
-    ),
+  scope: Scope.Scope,
+) =>
+  Effect.flatMap(connect(endpoint, body, scope), (connection) =>
+    connection.response.ok
+      ? Limits.useSync((limits) => pullEvents(connection, makeDecoder, limits))
+      : refusal(connection),
   )
