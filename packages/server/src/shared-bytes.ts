@@ -25,8 +25,12 @@ const bytesOf = (text: string): Uint8Array => {
 
 const isLong = (value: unknown): value is string => typeof value === "string" && value.length >= longText
 
-const holdsLong = (value: unknown): boolean =>
-  Predicate.isObjectOrArray(value) ? Object.values(value).some(holdsLong) : isLong(value)
+const holdsLong = (value: unknown): boolean => {
+  if (Array.isArray(value)) return value.some(holdsLong)
+  if (!Predicate.isObject(value)) return isLong(value)
+  for (const key in value) if (holdsLong(value[key])) return true
+  return false
+}
 
 /** What `JSON.stringify` gives, in pieces. */
 export const jsonPieces = (value: unknown): ReadonlyArray<Piece> => {

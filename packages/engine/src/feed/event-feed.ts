@@ -11,7 +11,7 @@ import type { Streaming } from "../domain/news.js"
 import { sizeOf } from "../domain/size.js"
 import { emptyState } from "../domain/state.js"
 import { Journal } from "../ports/journal.js"
-import { Relay, type Relayed } from "../ports/relay.js"
+import { noRelay, Relay, type Relayed } from "../ports/relay.js"
 import type { Holders } from "../domain/scope.js"
 import { mayHaveMore, pageBytes } from "../transcript/scan.js"
 import { Audience, concerns } from "./audience.js"
@@ -85,10 +85,10 @@ const make = Effect.gen(function* () {
     published = position
     headers.passed(position)
     followers.tell(commit)
-    sendAway(commit, holders)
+    if (holders.tenant !== undefined) sendAway(commit, holders)
     const subscribers = audience.of({ ...holders, sessionID })
     const events = subscribers.length > 0 ? project() : []
-    const news = mirror.settle(commit, events)
+    const news = relay === noRelay ? [] : mirror.settle(commit, events)
     if (subscribers.length > 0) broadcast(subscribers, [...liveOnly({ sessionID, seq: seq - 1, news }), ...events])
   }
 

@@ -28,6 +28,6 @@ export type Relay = {
   readonly offers?: Stream.Stream<string> | undefined
 }
 
-export const Relay = Context.Reference<Relay>("keelson/Relay", {
-  defaultValue: () => ({ send: () => {}, incoming: Stream.empty }),
-})
+export const noRelay: Relay = { send: () => {}, incoming: Stream.empty }
+
+export const Relay = Context.Reference<Relay>("keelson/Relay", { defaultValue: () => noRelay })

@@ -7,6 +7,7 @@ import { asksOf } from "../asks.js"
 import { inputKey, membersOf, stallsOf, tenantKey, undated, usageRowOf } from "../names.js"
 import { EventsText, HeadText } from "../rows.js"
 import type { Connection } from "./connection.js"
+import type { Value } from "./driver.js"
 import { migrations } from "./migrations.js"
 import { discardPieces } from "./pieces.js"
 
@@ -50,8 +51,6 @@ const areNew = (db: Connection, inputs: ReadonlyArray<string>) =>
 
 const commitRow = `INSERT INTO commits (session, seq, at, events, format) VALUES (?, ?, ?, ?, ${migrations.length})`
 
-const insertSession = (db: Connection, id: string) => db.run("INSERT INTO sessions (id, seq) VALUES (?, 0)", id)
-
 const insertCommit = (db: Connection, key: number, seq: number, at: number, events: string) =>
   db.run(commitRow, key, seq, at, events)
 
@@ -90,20 +89,38 @@ const setMembers = (db: Connection, key: number, old: string | null | undefined,
   if (next) db.run("INSERT INTO members SELECT value, ? FROM json_each(?)", key, next)
 }
 
-/** SQLite rewrites an index entry whenever its column is assigned, so only those that changed are. */
-const updateSession = (
+const sessionRow = `INSERT INTO sessions (id, seq, title, head, ${listed.join(", ")}) VALUES (?, ?, ?, ?${", ?".repeat(listed.length)})`
+
+/** By a bit for each listed column that is assigned. */
+const updates = new Map<number, string>()
+
+const updateOf = (changed: number): string => {
+  const columns = listed.filter((_, index) => changed & (1 << index)).map((column) => `, ${column} = ?`)
+  const sql = `UPDATE sessions SET seq = ?, title = ?, head = ?${columns.join("")} WHERE key = ?`
+  updates.set(changed, sql)
+  return sql
+}
+
+/** Gives the session's key. SQLite rewrites an index entry whenever its column is assigned, so only those that changed are. */
+const writeSession = (
   db: Connection,
-  key: number,
-  seq: number,
-  old: Listing | undefined,
+  old: SessionRow | undefined,
+  { sessionID, seq }: Commit,
   head: Head,
-  headText: string,
+  text: string,
 ) => {
   const next = listingOf(head)
-  const changed = listed.filter((column) => old?.[column] !== next[column])
-  if (changed.includes("members")) setMembers(db, key, old?.members, next.members)
-  const sql = `UPDATE sessions SET ${changed.map((column) => `${column} = ?, `).join("")}seq = ?, title = ?, head = ? WHERE key = ?`
-  db.run(sql, ...changed.map((column) => next[column]), seq, head.info.title, headText, key)
+  const values: Array<Value> = [seq, head.info.title, text]
+  let changed = 0
+  listed.forEach((column, index) => {
+    if (old && old[column] === next[column]) return
+    changed |= 1 << index
+    values.push(next[column])
+  })
+  if (old) db.run(updates.get(changed) ?? updateOf(changed), ...values, old.key)
+  const key = old?.key ?? db.run(sessionRow, sessionID, ...values)
+  if (old?.members !== next.members) setMembers(db, key, old?.members, next.members)
+  return key
 }
 
 export const addUsage = (
@@ -133,8 +150,7 @@ export const append = (db: Connection, { commit, head, inputs, spent, spentBy }:
     const session = findSession(db, sessionID)
     if (!isNext(session, seq)) return conflict("seq")
     if (!areNew(db, names)) return conflict("input")
-    const key = session?.key ?? insertSession(db, sessionID)
-    updateSession(db, key, seq, session, head, headText)
+    const key = writeSession(db, session, commit, head, headText)
     if (spent) addUsage(db, head.info.tenant, spent, usageRowOf(at, spentBy))
     for (const id of names) db.run("INSERT INTO inputs (id, session, seq) VALUES (?, ?, ?)", id, key, seq)
     return Exit.succeed(insertCommit(db, key, seq, at, events))
@@ -153,7 +169,7 @@ export const remove = (db: Connection, tombstone: Commit): Change => {
     const session = findSession(db, sessionID)
     // A caller that cannot read the head cannot know the next seq, and must still be able to delete.
     if (!isNext(session, tombstone.seq) && !hasDamagedHead(db, sessionID)) return conflict("seq")
-    const key = session?.key ?? insertSession(db, sessionID)
+    const key = session?.key ?? db.run("INSERT INTO sessions (id, seq) VALUES (?, 0)", sessionID)
     const seq = (session?.seq ?? 0) + 1
     // The tombstone goes in first: deleting the newest row would free its position.
     const position = insertCommit(db, key, seq, at, events)
