@@ -68,13 +68,13 @@ export { Secrets } from "./domain/secrets.js"
 export type {
   Call as RunCall,
   FailedAttempt,
-  Waiting,
   Round,
   Run,
   Step as RunStep,
   Flow as RunFlow,
   Turn as RunTurn,
 } from "./domain/state.js"
+export type { Waiting } from "./domain/waits.js"
 export {
   type Access,
   type CallSite,

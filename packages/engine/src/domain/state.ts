@@ -1,25 +1,22 @@
 /** What a session's journal adds up to, apart from its transcript. */
 import {
-  DeferredCall,
   type Ending,
   type Failure,
   type Mend,
   type Metadata,
   type ModelRef,
   Notice,
-  PermissionRequest,
   type PermissionRule,
-  QuestionRequest,
   type SessionInfo,
   type Status,
   type Todo,
 } from "keelson/protocol"
 import { noTokens } from "#internal/protocol"
-import { indexOfID } from "./find-by-id.js"
-import type { Recurrence } from "./recurrence.js"
 import type { Answer, Request } from "./events/calls.js"
 import type { Input } from "./events/inputs.js"
-import type { OperationRef } from "./events/operations.js"
+import { indexOfID } from "./find-by-id.js"
+import type { Recurrence } from "./recurrence.js"
+import type { Wait, WaitOf } from "./waits.js"
 
 /** A call is proposed, may wait and run by turns, and finishes. Its step may go on without it. */
 export interface Call {
@@ -66,35 +63,6 @@ export interface Flow {
   readonly acted?: boolean | undefined
   readonly stopped?: { readonly error: string; readonly withdrawn?: boolean | undefined } | undefined
 }
-
-/** A call waits under one id, from its start to its answer. `machine/calls/waits.ts` has each kind's rules. */
-export type Wait = {
-  readonly id: string
-  readonly partID: string
-  readonly expiresAt?: number | undefined
-  /** Set when its end is that of one operation of a workflow, and not the call's. */
-  readonly operation?: Omit<OperationRef, "partID"> | undefined
-} & (
-  | { readonly kind: "timer" }
-  | { readonly kind: "signal" }
-  | ({ readonly kind: "permission"; readonly request: PermissionRequest } & Asked)
-  | ({ readonly kind: "question"; readonly request: QuestionRequest } & Asked)
-  | { readonly kind: "approval"; readonly request: DeferredCall; readonly withDefaults?: boolean | undefined }
-  | { readonly kind: "result"; readonly request: DeferredCall }
-  /** Its id is that of the child's input. One that is `cancelled` has no call, and stays until the child has stopped. */
-  | { readonly kind: "task"; readonly sessionID: string; readonly background: boolean; readonly cancelled: boolean }
-)
-
-/** Whom a run waits for, as its status says. */
-export type Waiting = NonNullable<Extract<Status, { type: "busy" }>["waiting"]>
-
-interface Asked {
-  readonly key: string
-  /** Whether the journal finds it by its id. */
-  readonly named?: boolean | undefined
-}
-
-export type WaitOf<Kind extends Wait["kind"]> = Extract<Wait, { readonly kind: Kind }>
 
 export interface Step {
   readonly id: string

@@ -9,8 +9,8 @@ import {
   type Step,
   type Turn,
 } from "../domain/state.js"
+import { ruleOf } from "../domain/waits.js"
 import { passWaiting } from "./calls/calls.js"
-import { ruleOf } from "./calls/waits.js"
 import { Draft } from "./draft.js"
 import { deliverNext } from "./inputs/queue.js"
 import { startRun } from "./inputs/reports.js"

@@ -1,7 +1,8 @@
 /** What a state asks of its owner. The runtime starts what appears here, and interrupts what leaves. */
 import * as Record from "effect/Record"
-import type { Call, Run, SessionState, Step, Wait } from "../domain/state.js"
+import type { Call, Run, SessionState, Step } from "../domain/state.js"
 import { cancelCallName } from "../domain/tool.js"
+import type { Wait } from "../domain/waits.js"
 import { waitingSince } from "./calls/holds.js"
 import { waitsOfStep } from "./calls/waits.js"
 

@@ -1,11 +1,10 @@
 /** How every commit ends: a run that only waits goes to sleep, and the status and the head are brought up to date. */
-import { RequestKind } from "keelson/protocol"
-import { pendingRequests } from "./calls/waits.js"
-import { Status } from "keelson/protocol"
+import { RequestKind, Status } from "keelson/protocol"
 import { Head } from "../domain/commit.js"
 import { emptyState, hasPassedAtWork, type SessionState } from "../domain/state.js"
+import { ruleOf } from "../domain/waits.js"
 import { advance } from "./advance.js"
-import { ruleOf, waitsOfStep } from "./calls/waits.js"
+import { pendingRequests, waitsOfStep } from "./calls/waits.js"
 import { Draft } from "./draft.js"
 import { stepOnlyWaits } from "./owed.js"
 

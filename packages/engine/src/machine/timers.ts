@@ -1,8 +1,8 @@
 /** The decision that a session's time has come. A commit removes whatever it fires, so nothing fires twice. */
 import type { RecoveryRules } from "../domain/rules.js"
+import { ruleOf } from "../domain/waits.js"
 import { advance } from "./advance.js"
 import { expire, passWaiting } from "./calls/calls.js"
-import { ruleOf } from "./calls/waits.js"
 import { Draft } from "./draft.js"
 import { deliverNext, dueInput } from "./inputs/queue.js"
 import { startRun } from "./inputs/reports.js"

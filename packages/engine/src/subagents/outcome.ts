@@ -2,7 +2,7 @@
 import * as Effect from "effect/Effect"
 import { type Failure, type Message, type Settlement, type StorageUnavailable, textOf } from "keelson/protocol"
 import { inputName } from "../domain/names.js"
-import type { WaitOf } from "../domain/state.js"
+import type { WaitOf } from "../domain/waits.js"
 import type { Journal } from "../ports/journal.js"
 import { readPage } from "../transcript/pages.js"
 import { readHead, walk } from "../transcript/scan.js"

@@ -8,19 +8,11 @@ import * as FiberMap from "effect/FiberMap"
 import { CallResult } from "../domain/events/calls.js"
 import { clip } from "../domain/json.js"
 import { inputName } from "../domain/names.js"
-import {
-  findCall,
-  findPassed,
-  hasUnseenInput,
-  isUnsettled,
-  type SessionState,
-  type WaitOf,
-  waitsOf,
-} from "../domain/state.js"
+import { findCall, findPassed, hasUnseenInput, isUnsettled, type SessionState, waitsOf } from "../domain/state.js"
+import { ruleOf, type WaitOf } from "../domain/waits.js"
 import { makeConclude } from "../execution/conclude.js"
 import { errored } from "../execution/results.js"
 import { endCall, endWaitOf, passCalls } from "../machine/calls/calls.js"
-import { ruleOf } from "../machine/calls/waits.js"
 import type { Draft } from "../machine/draft.js"
 import { DecisionEnv } from "../machine/env.js"
 import { Journal } from "../ports/journal.js"

@@ -1,7 +1,9 @@
 /** The events of a workflow's operations, and the signals that they wait for. */
 import * as Schema from "effect/Schema"
+import * as Struct from "effect/Struct"
 import * as P from "keelson/protocol"
 import { Text } from "#internal/protocol"
+import { waitOfOperation } from "../waits.js"
 
 const { Boolean, Finite, String, Unknown, optional, TaggedStruct: event } = Schema
 
@@ -26,7 +28,7 @@ export const operationEvents = [
   /** An approval's request and a subagent's task follow in the same commit. */
   event("OperationBegan", {
     ...operation,
-    kind: Schema.Literals(["once", "undo", "sleep", "waitFor", "approve", "agent"]),
+    kind: Schema.Literals(["once", "undo", "approve", "agent", ...Struct.keys(waitOfOperation)]),
     undoable: optional(Boolean),
     until: optional(Finite),
   }),

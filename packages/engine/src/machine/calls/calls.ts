@@ -4,12 +4,13 @@ import { Metadata, Todo, ToolPart } from "keelson/protocol"
 import { CallResult } from "../../domain/events/calls.js"
 import type { OperationOutcome } from "../../domain/events/operations.js"
 import { SessionEvent } from "../../domain/events/session-event.js"
-import { type Call, findCall, findPassed, type Wait, waitsOf } from "../../domain/state.js"
+import { type Call, findCall, findPassed, waitsOf } from "../../domain/state.js"
+import { ruleOf, type Wait } from "../../domain/waits.js"
 import { Draft } from "../draft.js"
 import { deliverReport } from "../inputs/reports.js"
 import { screenResult } from "../screen.js"
 import { finishedState } from "./view.js"
-import { ruleOf, waitsOfCall, waitsOfStep } from "./waits.js"
+import { waitsOfCall, waitsOfStep, withdrawalOf } from "./waits.js"
 
 /** People see a passed call change in place. */
 const amend = (draft: Draft, call: Call, result?: CallResult): void => {
@@ -25,7 +26,7 @@ const amend = (draft: Draft, call: Call, result?: CallResult): void => {
 }
 
 export const closeWaits = (draft: Draft, id: string): void => {
-  for (const wait of waitsOfCall(draft.state, id)) draft.emit(ruleOf(wait).withdrawn(wait))
+  for (const wait of waitsOfCall(draft.state, id)) draft.emit(withdrawalOf(wait))
 }
 
 const showProgress = (draft: Draft, id: string): void => {
@@ -174,10 +175,12 @@ export const endWaitOf = (
 }
 
 export const expire = (draft: Draft, wait: Wait): void => {
-  const [closing, error] = ruleOf(wait).expired?.(wait) ?? []
-  const value = wait.kind === "approval" ? { approved: false, expired: true } : undefined
-  if (wait.operation) endWaitOf(draft, wait, { _tag: "Value", value }, closing)
-  else if (error) failCall(draft, wait.partID, error, { closing })
+  const { expired, atExpiry } = ruleOf(wait)
+  const { id: requestID, partID } = wait
+  const closing =
+    "request" in wait ? ({ _tag: "CallResolved", partID, requestID, outcome: "expired" } as const) : undefined
+  if (wait.operation) endWaitOf(draft, wait, { _tag: "Value", value: atExpiry }, closing)
+  else if (expired) failCall(draft, partID, expired, { closing })
 }
 
 /** The todos go to the objective under which the step began, which a newer message may have set aside since. */

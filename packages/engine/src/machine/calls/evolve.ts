@@ -3,15 +3,8 @@ import { operationKey, type OperationRef } from "../../domain/events/operations.
 import { type EventOf, SessionEvent } from "../../domain/events/session-event.js"
 import { indexOfID } from "../../domain/find-by-id.js"
 import { sameJson } from "../../domain/json.js"
-import {
-  type Call,
-  findCall,
-  findPassed,
-  hasOpenCall,
-  type SessionState,
-  type Wait,
-  type WaitOf,
-} from "../../domain/state.js"
+import { type Call, findCall, findPassed, hasOpenCall, type SessionState } from "../../domain/state.js"
+import { type Wait, type WaitOf, waitOfOperation } from "../../domain/waits.js"
 import { isOpen } from "./waits.js"
 
 const changeIn = (calls: ReadonlyArray<Call>, id: string, change: (call: Call) => Partial<Call>) => {
@@ -131,9 +124,9 @@ const waitID = (operation: OperationRef): string => `${operation.partID}/${opera
 const beginOperation = (state: SessionState, event: EventOf<"OperationBegan">): SessionState => {
   const { partID, name, part, kind, until: expiresAt } = event
   if (kind === "once") return changeCall(state, partID, ({ flow }) => ({ flow: flow && { ...flow, acted: true } }))
-  if (kind !== "sleep" && kind !== "waitFor") return state
-  const wait = { id: waitID(event), partID, expiresAt, operation: { name, part } }
-  return begin(state, { ...wait, kind: kind === "sleep" ? "timer" : "signal" }, () => ({}))
+  if (kind === "undo" || kind === "approve" || kind === "agent") return state
+  const wait = { id: waitID(event), kind: waitOfOperation[kind], partID, expiresAt, operation: { name, part } }
+  return begin(state, wait, () => ({}))
 }
 
 const stopWorkflow = (

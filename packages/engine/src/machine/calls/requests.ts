@@ -4,13 +4,14 @@ import { Answers, InvalidInput, PermissionReply, PermissionRequest, PermissionRu
 import { Request } from "../../domain/events/calls.js"
 import { sameJson } from "../../domain/json.js"
 import { matchesRule } from "../../domain/patterns.js"
-import { type Call, findCall, rootOf, type Wait } from "../../domain/state.js"
+import { type Call, findCall, rootOf } from "../../domain/state.js"
+import { ruleOf, type Wait } from "../../domain/waits.js"
 import { Draft } from "../draft.js"
 import { notify } from "../inputs/reports.js"
 import { screened } from "../screen.js"
 import { abortRun } from "../steps/end.js"
 import { failCall } from "./calls.js"
-import { findWait, pendingRequests, ruleOf } from "./waits.js"
+import { findWait, pendingRequests } from "./waits.js"
 
 type Wanted = Pick<PermissionRequest, "permission" | "patterns" | "always" | "metadata">
 

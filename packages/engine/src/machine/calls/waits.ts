@@ -1,79 +1,21 @@
-/** The rules of each kind of wait. Nothing else in the machine tells the kinds apart. */
+/** Finds what a session's calls wait for, and withdraws it. */
 import * as Result from "effect/Result"
-import { NotFound, Resolution } from "keelson/protocol"
+import { NotFound } from "keelson/protocol"
 import { SessionEvent } from "../../domain/events/session-event.js"
-import { findPassed, type SessionState, type Wait, type Waiting, type WaitOf, waitsOf } from "../../domain/state.js"
+import { findPassed, type SessionState, waitsOf } from "../../domain/state.js"
+import type { Wait } from "../../domain/waits.js"
 
-interface WaitRule<Of extends Wait> {
-  /** What a session's status says while its step waits for this. */
-  readonly shows?: Waiting
-  /**
-   * What a message does to the call. A person's `dismisses` it, as they have moved on. Any `passes` it, so that the
-   * model answers meanwhile. Otherwise the message `waits` behind it, as behind a running call.
-   */
-  readonly onMessage: "dismisses" | "passes" | "waits"
-  /** Whether a session that only waits for this may leave memory. */
-  readonly sleeps: boolean
-  /** What closes it when its call ends first. */
-  withdrawn(wait: Of): SessionEvent
-  /** What closes it when its time is up, and the call's error. */
-  expired?(wait: Of): readonly [SessionEvent, string]
+/** What closes a wait whose call ends first. It goes by the event that began it, which several kinds may share. */
+export const withdrawalOf = (wait: Wait): SessionEvent => {
+  const { id, partID, operation = { name: "" } } = wait
+  if ("key" in wait) {
+    const kind = wait.kind === "permission" ? "Permission" : "Question"
+    return { _tag: "RequestClosed", id, kind, answer: { _tag: "Refused" } }
+  }
+  if ("request" in wait) return { _tag: "CallResolved", partID, requestID: id, outcome: "withdrawn" }
+  if ("sessionID" in wait) return { _tag: "DelegationsCancelled", inputID: id }
+  return { _tag: "OperationEnded", partID, ...operation, outcome: { _tag: "Withdrawn" } }
 }
-
-const refused = { _tag: "Refused" } as const
-
-const resolved = ({ id: requestID, partID }: Wait, outcome: Resolution["outcome"]): SessionEvent => ({
-  _tag: "CallResolved",
-  partID,
-  requestID,
-  outcome,
-})
-
-const operationWithdrawn = ({ partID, operation = { name: "" } }: Wait): SessionEvent => ({
-  _tag: "OperationEnded",
-  partID,
-  ...operation,
-  outcome: { _tag: "Withdrawn" },
-})
-
-const rules: { readonly [Kind in Wait["kind"]]: WaitRule<WaitOf<Kind>> } = {
-  permission: {
-    shows: "permission",
-    onMessage: "dismisses",
-    sleeps: true,
-    withdrawn: ({ id }) => ({ _tag: "RequestClosed", id, kind: "Permission", answer: refused }),
-  },
-  question: {
-    shows: "question",
-    onMessage: "dismisses",
-    sleeps: true,
-    withdrawn: ({ id }) => ({ _tag: "RequestClosed", id, kind: "Question", answer: refused }),
-  },
-  approval: {
-    shows: "approval",
-    onMessage: "passes",
-    sleeps: true,
-    withdrawn: (wait) => resolved(wait, "withdrawn"),
-    expired: (wait) => [resolved(wait, "expired"), "Not run. The request for approval expired."],
-  },
-  result: {
-    shows: "result",
-    onMessage: "passes",
-    sleeps: true,
-    withdrawn: (wait) => resolved(wait, "withdrawn"),
-    expired: (wait) => [resolved(wait, "expired"), "The call expired with no result."],
-  },
-  timer: { shows: "timer", onMessage: "passes", sleeps: true, withdrawn: operationWithdrawn },
-  signal: { shows: "signal", onMessage: "passes", sleeps: true, withdrawn: operationWithdrawn },
-  task: {
-    onMessage: "waits",
-    // Its end is looked for by the engine that has the parent.
-    sleeps: false,
-    withdrawn: ({ id }) => ({ _tag: "DelegationsCancelled", inputID: id }),
-  },
-}
-
-export const ruleOf = ({ kind }: Wait): WaitRule<Wait> => rules[kind]
 
 export const isOpen = (wait: Wait): boolean => !("cancelled" in wait && wait.cancelled)
 

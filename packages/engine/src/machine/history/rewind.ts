@@ -6,7 +6,7 @@ import type { Cut } from "../../domain/events/history.js"
 import type { EventOf } from "../../domain/events/session-event.js"
 import type { SessionState } from "../../domain/state.js"
 import { stopCall } from "../calls/calls.js"
-import { isOpen, ruleOf } from "../calls/waits.js"
+import { isOpen, withdrawalOf } from "../calls/waits.js"
 import type { Draft } from "../draft.js"
 import { accept, type Submission } from "../inputs/accept.js"
 import { latestModel } from "../inputs/choices.js"
@@ -106,8 +106,7 @@ export const allCalls = ({ steps, calls }: Lasting): ReadonlyArray<Part> => [
 const moveTo = (draft: Draft, { cut, before, past, removed, restored, lasting, picked, amended }: Move): void => {
   const gone = new Set(removed.flatMap(({ parts }) => parts.map(({ id }) => id)))
   draft.answer({ _tag: "Rewind" })
-  for (const wait of draft.state.waits)
-    if (gone.has(wait.partID) && isOpen(wait)) draft.emit(ruleOf(wait).withdrawn(wait))
+  for (const wait of draft.state.waits) if (gone.has(wait.partID) && isOpen(wait)) draft.emit(withdrawalOf(wait))
   const { current, retiredBelow, muted, setAside, todos } = past.objectives
   const { tokens, messages, instruction, question, reply } = past.context
   draft.emit({

@@ -1,5 +1,6 @@
 /** Decisions about the objective. */
-import { type Call, openTodos, type Turn, type Wait } from "../../domain/state.js"
+import { type Call, openTodos, type Turn } from "../../domain/state.js"
+import type { Wait } from "../../domain/waits.js"
 import { stopPassed } from "../calls/calls.js"
 import { waitsOfCall } from "../calls/waits.js"
 import { Draft } from "../draft.js"
