@@ -1,4 +1,5 @@
 /** Which sessions exist for a caller. */
+import * as Context from "effect/Context"
 import type { SessionInfo } from "keelson/protocol"
 
 /** It is also the part of a query, or of a new session's options, that confines it. A user narrows a tenant. */
@@ -14,6 +15,9 @@ export const holdersOf = ({ tenant, user, sharedWith }: Holders): Holders => ({ 
 
 /** The host's own scope. */
 export const everyone: Scope = {}
+
+/** The scope of the handle that sends a prompt. It is checked as the prompt is stored, since a share may end meanwhile. */
+export const Sender = Context.Reference<Scope>("keelson/Sender", { defaultValue: () => everyone })
 
 export const isWithin = ({ tenant, user }: Scope, info: Holders): boolean =>
   user === undefined

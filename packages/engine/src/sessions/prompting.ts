@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect"
 import { constVoid } from "effect/Function"
 import * as P from "keelson/protocol"
 import { checkerOf } from "../domain/any-schema.js"
+import { isWithin, Sender } from "../domain/scope.js"
 import { isUnsettled, waitsOf } from "../domain/state.js"
 import { ownChecks } from "../execution/output.js"
 import { Draft } from "../machine/draft.js"
@@ -60,7 +61,8 @@ export const makePrompting = Effect.gen(function* () {
   const { duplicateOf, findDuplicate, submissionOf, resolveCall } = yield* makeAdmitting
 
   const admit = Effect.fnUntraced(function* (session: Session, prompt: Checked, roster: Result.Result<Env, P.Failure>) {
-    const { messageID, at, noReply } = prompt
+    const { messageID, at, noReply, user } = prompt
+    if (user !== undefined && !isWithin(yield* Sender, session.state.info)) return yield* sessionNotFound(session.id)
     const duplicate = messageID && (yield* findDuplicate(session, messageID, prompt))
     // Sending a prompt again is the natural thing to do after a crash, so it recovers the run as a new one would.
     if (duplicate)

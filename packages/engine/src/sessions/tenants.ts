@@ -12,7 +12,7 @@ import { sessionNotFound } from "../transcript/scan.js"
 import { readActivity } from "./activity.js"
 import { makeAnswering } from "./answering.js"
 import { readStatuses } from "./reading.js"
-import { isWithin, namesAnother, type Scope } from "../domain/scope.js"
+import { isWithin, namesAnother, type Scope, Sender } from "../domain/scope.js"
 import type { SessionsService } from "./sessions.js"
 import { makeErasing } from "./erasing.js"
 
@@ -87,6 +87,7 @@ export const makeConfining = Effect.gen(function* () {
       has(sessionID).pipe(
         Effect.andThen(checkNamed({ user: given?.user })),
         Effect.andThen(() => send(user !== undefined && Predicate.isObject(given) ? { ...given, user } : given)),
+        Effect.provideService(Sender, scope),
       )
 
     /** An edit would run under its sender's name. */
