@@ -85,6 +85,89 @@ it.effect("an approved call does not start if the step that was to read the mess
   }),
 )
 
+const badKey = { status: 401, message: "Invalid API key." }
+
+/** A refund waits, the user objects, and that turn fails. */
+const failUnread = Effect.fnUntraced(function* (w) {
+  yield* w.send("refund it")
+  yield* w.call(["refund"])
+  yield* w.hear("session.status", ({ status }) => status.waiting)
+  const [{ id }] = (yield* w.sessions.requests(w.id)).approvals
+  yield* w.send("that is the wrong order")
+  yield* w.fail(badKey)
+  yield* w.idle
+  return id
+})
+
+const refundState = (w) =>
+  Effect.map(
+    w.sessions.messages(w.id),
+    ({ messages }) => messages.flatMap(({ parts }) => parts).find(({ tool }) => tool === "refund").state,
+  )
+
+it.effect.each(["replies", "cancels", "fails"])("a call approved after that failure waits for a model that %s", (how) =>
+  Effect.gen(function* () {
+    const w = yield* makeWorld({ tools: [refund] })
+    yield* w.sessions.decide(yield* failUnread(w), { approved: true })
+    const reading = yield* w.nextCall
+    expect(reading.texts.join("\n")).toContain("that is the wrong order")
+    expect(reading.texts.join("\n")).not.toContain("refunded")
+    if (how === "fails") yield* Effect.andThen(reading.fail(badKey), w.idle)
+    else
+      yield* Effect.andThen(
+        how === "cancels" ? reading.call(["cancel_call", {}]) : reading.say("It is right."),
+        w.nextCall,
+      )
+    expect(yield* refundState(w)).toMatchObject(
+      how === "replies" ? { output: "refunded" } : { error: expect.stringContaining("Not run") },
+    )
+  }),
+)
+
+it.effect("a call that is approved while the failed turn is retried waits for the reading too", () =>
+  Effect.gen(function* () {
+    const w = yield* makeWorld({ tools: [refund] })
+    const id = yield* failUnread(w)
+    yield* w.sessions.retry(w.id)
+    const reading = yield* w.nextCall
+    yield* w.sessions.decide(id, { approved: true })
+    yield* TestClock.adjust("1 second")
+    expect((yield* refundState(w)).status).not.toBe("completed")
+    yield* reading.call(["cancel_call", {}])
+    yield* w.nextCall
+    expect((yield* refundState(w)).error).toContain("Not run")
+  }),
+)
+
+it.effect.each(["retry", "append"])("a message that %s has answered holds nothing any more", (way) =>
+  Effect.gen(function* () {
+    const w = yield* makeWorld({ tools: [refund] })
+    const id = yield* failUnread(w)
+    if (way === "append") yield* w.sessions.append(w.id, { author: "Ann", text: "It is right." })
+    else yield* Effect.all([w.sessions.retry(w.id), w.say("It is right."), w.idle])
+    yield* w.sessions.decide(id, { approved: true })
+    expect((yield* w.nextCall).texts.join("\n")).toContain("refunded")
+  }),
+)
+
+it.effect("a background subagent is shown a message whose turn has failed before it writes", () =>
+  Effect.gen(function* () {
+    const w = yield* makeWorld()
+    yield* w.send("migrate")
+    yield* w.call(task({ background: true }))
+    const calls = yield* Effect.replicateEffect(w.nextCall, 2)
+    yield* calls.find(({ last }) => last !== "CHILD").say("started")
+    yield* w.idle
+    yield* w.send(remark)
+    yield* w.fail(badKey)
+    yield* w.idle
+    yield* calls.find(({ last }) => last === "CHILD").call(["echo", { text: "written" }])
+    const told = (yield* w.nextCall).texts.join("\n")
+    expect(told).toContain(remark)
+    expect(told).not.toContain("echo → written")
+  }),
+)
+
 /** A child and its background child are both about to reply when the remark comes, and the child is shown it. */
 const twoDeep = Effect.fnUntraced(function* (w) {
   yield* w.send("migrate")

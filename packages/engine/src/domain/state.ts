@@ -251,6 +251,8 @@ export interface SessionState {
   readonly picked?: ReadonlyArray<string> | undefined
   /** The turn that failed, and the inputs that failed with it, until the history moves on. */
   readonly failedTurn?: { readonly input: Turn["input"]; readonly ids: ReadonlyArray<string> } | undefined
+  /** The messages that held calls, and whose turn failed before any reply had read them. */
+  readonly unread?: ReadonlyArray<string> | undefined
   readonly run: Run | undefined
 }
 

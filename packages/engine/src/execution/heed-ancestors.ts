@@ -13,14 +13,16 @@ export const makeHeedAncestors = Effect.map(SessionStore, (store) => {
   /** What to relay, by the id that the person's own message has. So a message is shown once, however it comes down. */
   const unreadIn = (sessionID: string) =>
     store.hold(sessionID, (session) =>
-      Effect.map(store.read(sessionID), ({ run }): ReadonlyArray<readonly [string, string]> => {
-        if (!run) return []
-        const held = run.heldBy.flatMap(
-          (id) => session.transcript.entries.findLast(({ message }) => message.info.id === id)?.message ?? [],
-        )
+      Effect.map(store.read(sessionID), ({ run, unread = [] }): ReadonlyArray<readonly [string, string]> => {
+        const messagesOf = (ids: ReadonlyArray<string>) =>
+          ids.flatMap(
+            (id) => session.transcript.entries.findLast(({ message }) => message.info.id === id)?.message ?? [],
+          )
+        // A hold outlasts a turn that failed, and the person's own words then go in place of the reminder of them.
+        const held = [...messagesOf(run?.heldBy ?? []), ...messagesOf(unread).filter((message) => !isRelay(message))]
         const relays = held.filter(isRelay)
         // Messages are read in order, so the relays that are unread are the latest.
-        const origins = run.relayed.slice(run.relayed.length - relays.length)
+        const origins = run?.relayed.slice(run.relayed.length - relays.length) ?? []
         return held.map((message) =>
           isRelay(message)
             ? [origins[relays.indexOf(message)] ?? message.info.id, textOf(message)]

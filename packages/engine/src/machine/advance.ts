@@ -11,6 +11,7 @@ import {
 } from "../domain/state.js"
 import { ruleOf } from "../domain/waits.js"
 import { passWaiting } from "./calls/calls.js"
+import { holdForUnread } from "./calls/holds.js"
 import { Draft } from "./draft.js"
 import { deliverNext } from "./inputs/queue.js"
 import { startRun } from "./inputs/reports.js"
@@ -70,6 +71,7 @@ const finishStepIfDone = (draft: Draft): void => {
 /** Queued turns follow each other within one run, so no idle or notice comes between them. */
 export const advance = (draft: Draft): void => {
   if (hasPassedAtWork(draft.state)) startRun(draft)
+  holdForUnread(draft)
   const { run } = draft.state
   if (!run) return
   if (hasUnseenInput(run)) passWaiting(draft, (wait) => ruleOf(wait).onMessage === "passes")

@@ -29,8 +29,9 @@ const sessionChanges = (
       return { titled: state.titled || event.title !== undefined }
     case "Deleted":
       return { exists: false, copying: undefined, queue: [], scheduled: [], owedNotices: [] }
-    case "Imported":
     case "Appended":
+      return { lastMessageTime: event.message.info.time.created, unread: undefined }
+    case "Imported":
     case "Kept":
       return { lastMessageTime: event.message.info.time.created }
     case "RunStarted":
@@ -44,6 +45,7 @@ const sessionChanges = (
       return {
         steps: state.steps + (run?.step?.kept ? 0 : 1),
         mends: mendsInForce(state),
+        unread: run?.step?.kept || run?.step?.shell ? state.unread : undefined,
       }
     case "Rewound":
       return { picked: event.picked }

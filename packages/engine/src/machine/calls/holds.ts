@@ -1,6 +1,7 @@
 /** The model reads a person before anything new is written, and no message waits long to be read. */
 import type { Input } from "../../domain/events/inputs.js"
-import { type Run, userOf } from "../../domain/state.js"
+import { type Call, type Run, userOf } from "../../domain/state.js"
+import { cancelCallName } from "../../domain/tool.js"
 import type { Draft } from "../draft.js"
 import { deliverReport } from "../inputs/reports.js"
 import { cutCall, failCall } from "./calls.js"
@@ -28,27 +29,34 @@ export const holdFor = (draft: Draft, input: Input): void => {
   if (hasCalls && draft.env.control.holdsCalls(input)) hold(draft, input.id)
 }
 
+/** The passed calls that would start now, were they not held. */
+const callsToHold = ({ state, env }: Draft): ReadonlyArray<Call> =>
+  state.passed.filter((call) => call.status === "pending" && !call.parked && !call.by && env.control.heldResult(call))
+
 /** A failure ends a hold with its message unread, so the calls that were to start after the reading do not. */
 export const failHeldCalls = (draft: Draft): void => {
-  for (const call of draft.state.passed)
-    if (call.status === "pending" && !call.parked && !call.by && draft.env.control.heldResult(call))
-      cutCall(draft, call, "A new message from the user came first, and the run failed before it was read.")
+  for (const call of callsToHold(draft))
+    cutCall(draft, call, "A new message from the user came first, and the run failed before it was read.")
+}
+
+/** A call that is approved after such a failure starts only once the model has had another chance to read. */
+export const holdForUnread = (draft: Draft): void => {
+  const { unread, run } = draft.state
+  const origin = unread?.at(-1)
+  const [call] = origin === undefined || run?.heldBy.length ? [] : callsToHold(draft)
+  if (!origin || !call) return
+  const text = `This is no message from the user. The pending call of ${call.tool} (${call.id}) starts after your reply. Answer the user's message above, and use ${cancelCallName} if the call is no longer wanted.`
+  relay(draft, origin, text, call.user)
 }
 
 export const asRelayed = (words: string): string =>
   `The user has just sent this to the agent that you work for. Heed it where it bears on your task.\n${words}`
 
-/** Shows a subagent a person's message, which a session above it has not read yet. */
-export const relay = (draft: Draft, id: string, text: string): void => {
+/** Holds the calls for a person's unread message, such as one to a session above, and tells the model of it in `text`. */
+export const relay = (draft: Draft, id: string, text: string, user = userOf(draft.state)): void => {
   const { info, objectives } = draft.state
   draft.answer({ _tag: "Relay" })
-  deliverReport(
-    draft,
-    text,
-    [],
-    { sessionID: info.id, objective: objectives.current },
-    { relays: id, user: userOf(draft.state) },
-  )
+  deliverReport(draft, text, [], { sessionID: info.id, objective: objectives.current }, { relays: id, user })
   const delivered = draft.state.run?.inputs.at(-1)
   if (delivered) hold(draft, delivered.id)
 }

@@ -3,7 +3,7 @@ import { SessionEvent } from "../../domain/events/session-event.js"
 import type { SessionState } from "../../domain/state.js"
 
 export const evolveInputs = (state: SessionState, event: SessionEvent): Partial<SessionState> | undefined => {
-  const { queue, scheduled, run } = state
+  const { queue, scheduled, run, unread } = state
   switch (event._tag) {
     case "InputAccepted": {
       const { input, outcome, schedule, time } = event
@@ -34,6 +34,8 @@ export const evolveInputs = (state: SessionState, event: SessionEvent): Partial<
       return {
         queue: queue.filter(({ id }) => id !== event.id),
         scheduled: scheduled.filter(({ input }) => input.id !== event.id),
+        unread:
+          event.settlement._tag === "Failed" && run?.heldBy.includes(event.id) ? [...(unread ?? []), event.id] : unread,
       }
     case "QueueHeld":
       return { queueHeld: event.held }
