@@ -6,11 +6,12 @@ import { deeperThan, toJson } from "../domain/json.js"
 import { Limits } from "../domain/limits.js"
 import { type ToolResult, toToolResult } from "../domain/tool-result.js"
 
-export const plainJson = (metadata: Metadata, { jsonDepth, requestBytes }: Limits): Metadata => {
-  const json = toJson(metadata)
+const bounded = (json: unknown, { jsonDepth, requestBytes }: Limits): Metadata => {
   if (!Predicate.isObject(json) || deeperThan(json, jsonDepth)) return {}
   return JSON.stringify(json).length > requestBytes ? { leftOut: `It is over ${requestBytes} bytes.` } : json
 }
+
+export const plainJson = (metadata: Metadata, limits: Limits): Metadata => bounded(toJson(metadata), limits)
 
 /** A tool that was not made by `Tool.make` may give anything. */
 export const completed = (result: ToolResult, limits: Limits): CallResult => {
@@ -22,7 +23,7 @@ export const completed = (result: ToolResult, limits: Limits): CallResult => {
     _tag: "Completed",
     output: output + note,
     title,
-    metadata: metadata && plainJson(metadata, limits),
+    metadata: metadata && bounded(metadata, limits),
     attachments: tooLarge ? undefined : attachments,
   }
 }

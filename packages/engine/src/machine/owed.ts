@@ -23,7 +23,7 @@ const isUntouched = ({ status, parked, wakings, asked }: Call): boolean =>
   status === "pending" && !parked && !wakings && Record.isEmptyReadonlyRecord(asked)
 
 /** Calls run in the model's order; neighbours that are all parallel run together. */
-export const readyCalls = (calls: ReadonlyArray<Call>): ReadonlyArray<Call> => {
+const readyCalls = (calls: ReadonlyArray<Call>): ReadonlyArray<Call> => {
   const ready: Array<Call> = []
   let inLine = 0
   for (const call of calls) {

@@ -55,19 +55,13 @@ const adapt = (journal: Journal["Service"]): Journal["Service"] => {
   const named = usage ? (name: string) => name : storable
 
   const list = (query: HeadQuery) => {
+    const { user, state, updatedBefore, limit, ...older } = query
+    const { tenant, awake, asking, dueBy, ...oldest } = older
     // One that has `usage` knows of tenants and timers. It would ignore a user, and so show or erase their colleagues.
-    if (usage) {
-      const { user, state, updatedBefore, limit, ...understood } = query
-      if ([user, state, updatedBefore].every((filter) => filter === undefined)) return journal.list(query)
-      return Effect.map(journal.list(understood), (heads) =>
-        heads.filter((head) => matchesQuery(head, query)).slice(0, limit),
-      )
-    }
-    const { tenant, user, awake, asking, dueBy, state, updatedBefore, limit, ...understood } = query
-    if ([tenant, user, awake, asking, dueBy, state, updatedBefore].every((filter) => filter === undefined))
-      return journal.list(query)
-    const active = query.active ?? awake ?? asking
-    return Effect.map(dueBy === undefined ? journal.list({ ...understood, active }) : timed, (heads) =>
+    const unknown = [user, state, updatedBefore, ...(usage ? [] : [tenant, awake, asking, dueBy])]
+    if (unknown.every((filter) => filter === undefined)) return journal.list(query)
+    const understood = usage ? older : { ...oldest, active: query.active ?? awake ?? asking }
+    return Effect.map(usage || dueBy === undefined ? journal.list(understood) : timed, (heads) =>
       heads.filter((head) => matchesQuery(head, query)).slice(0, limit),
     )
   }

@@ -1,14 +1,13 @@
 /** Waiting for an input that another node answers. Only the commits since its acceptance are read, and no session is loaded. */
-import { leavesFailure } from "../machine/inputs/evolve.js"
 import * as Effect from "effect/Effect"
 import * as Schedule from "effect/Schedule"
-import type { ReadError, Settlement } from "keelson/protocol"
+import type { ReadError } from "keelson/protocol"
 import type { Commit } from "../domain/commit.js"
 import { EventFeed } from "../feed/event-feed.js"
 import { Journal } from "../ports/journal.js"
 import { RunState } from "../run-state/run-state.js"
 import { SessionStore } from "../store/session-store.js"
-import { readAcceptance, settlementIn } from "../transcript/inputs.js"
+import { readAcceptance, SettlementSearch } from "../transcript/inputs.js"
 import { readHead, sessionNotFound, walk } from "../transcript/scan.js"
 
 /** The input is accepted, so an outage only delays its answer. */
@@ -35,29 +34,22 @@ export const makeFollowing = Effect.gen(function* () {
     /** `visit` is given each commit from the acceptance to the settlement. */
     const settled = Effect.fnUntraced(function* (visit?: (commit: Commit) => void) {
       let last: Commit = accepted.commit
-      let settlement: Settlement | undefined
+      const search = new SettlementSearch(messageID)
       const isDeleted = () => last.events.some(({ _tag }) => _tag === "Deleted")
       const settles = (commit: Commit): boolean => {
         visit?.(commit)
         last = commit
-        if (commit.events.some((event) => event._tag === "TurnRetried" && event.ids.includes(messageID)))
-          settlement = undefined
-        settlement = settlementIn(commit, messageID) ?? settlement
-        // A failure may have been retried since.
-        return (
-          settlement !== undefined &&
-          (settlement._tag !== "Failed" || commit.seq >= seq || commit.events.some(leavesFailure))
-        )
+        return search.read(commit) || (search.settlement !== undefined && commit.seq >= seq)
       }
       let isOver = settles(last)
-      while (!isOver || !settlement) {
+      while (!isOver || !search.settlement) {
         if (isDeleted()) return yield* sessionNotFound(sessionID)
         yield* latest.reaches(last.seq + 1)
         yield* throughOutages(
           Effect.suspend(() => walk(journal, sessionID, { after: last.seq }, (commit) => (isOver = settles(commit)))),
         )
       }
-      return settlement
+      return search.settlement
     })
     return { info, accepted, settled }
   })

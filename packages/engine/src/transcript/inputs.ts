@@ -43,20 +43,26 @@ export const settlementIn = (commit: Commit | undefined, messageID: string): Set
   return undefined
 }
 
-/** A failure stands only once the history has moved on without a retry, so the search goes on past it. */
-export const readSettlement = Effect.fnUntraced(function* (
-  journal: Journal["Service"],
-  sessionID: string,
-  messageID: string,
-  acceptedIn: number,
-) {
-  let settlement: Settlement | undefined
-  yield* walk(journal, sessionID, { after: acceptedIn - 1 }, ({ events }) =>
+/** Follows one input through its session's commits. A failure stands only once the history has moved on without a retry. */
+export class SettlementSearch {
+  settlement: Settlement | undefined
+  private readonly messageID: string
+
+  constructor(messageID: string) {
+    this.messageID = messageID
+  }
+
+  /** Gives whether the settlement is final. */
+  readonly read = ({ events }: Commit): boolean =>
     events.some((event) => {
-      if (event._tag === "TurnRetried" && event.ids.includes(messageID)) settlement = undefined
-      if (event._tag === "InputSettled" && event.id === messageID) settlement = event.settlement
-      return settlement !== undefined && (settlement._tag !== "Failed" || leavesFailure(event))
-    }),
-  )
-  return settlement
-})
+      if (event._tag === "TurnRetried" && event.ids.includes(this.messageID)) this.settlement = undefined
+      if (event._tag === "InputSettled" && event.id === this.messageID) this.settlement = event.settlement
+      return this.settlement !== undefined && (this.settlement._tag !== "Failed" || leavesFailure(event))
+    })
+}
+
+export const readSettlement = (journal: Journal["Service"], sessionID: string, messageID: string, acceptedIn: number) =>
+  Effect.suspend(() => {
+    const search = new SettlementSearch(messageID)
+    return Effect.map(walk(journal, sessionID, { after: acceptedIn - 1 }, search.read), () => search.settlement)
+  })
