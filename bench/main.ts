@@ -24,10 +24,11 @@ import { start } from "./compared/start.js"
 import { stream } from "./compared/stream.js"
 import { throughput } from "./compared/throughput.js"
 import { tools } from "./compared/tools.js"
+import { range } from "./harness/numbers.js"
 import { programCommand } from "./harness/program.js"
 import type { Workload } from "./harness/workload.js"
 import { measure } from "./measure.js"
-import { type Result, type Row, rowsOf, table } from "./report.js"
+import { medianOf, type Result, type Row, rowsOf, table } from "./report.js"
 
 const compared: Record<string, Workload> = { start, latency, throughput, tools, stream, history, crowd }
 const alone: Record<string, Workload> = {
@@ -51,7 +52,7 @@ const workloads = new Map(Object.entries({ ...compared, ...alone }))
 
 function refuse(reason: string): never {
   console.error(`${reason}
-usage: npm run bench -- [--server CMD] [--peer CMD] [--floor] [--only a,b] [--scale X] [--json]
+usage: npm run bench -- [--server CMD] [--peer CMD] [--floor] [--only a,b] [--runs N] [--scale X] [--json]
 workloads: ${[...workloads.keys()].join(", ")}`)
   process.exit(2)
 }
@@ -59,7 +60,9 @@ workloads: ${[...workloads.keys()].join(", ")}`)
 function readOptions() {
   const [text, flag] = [{ type: "string" }, { type: "boolean" }] as const
   try {
-    return parseArgs({ options: { server: text, peer: text, only: text, scale: text, floor: flag, json: flag } }).values
+    return parseArgs({
+      options: { server: text, peer: text, only: text, runs: text, scale: text, floor: flag, json: flag },
+    }).values
   } catch (error) {
     return refuse(error instanceof Error ? error.message : String(error))
   }
@@ -75,6 +78,8 @@ const words = (command: string): string[] =>
 const options = readOptions()
 const scale = Number(options.scale ?? 1)
 if (!(Number.isFinite(scale) && scale > 0)) refuse(`--scale must be a number above 0, not "${options.scale}".`)
+const runs = Number(options.runs ?? 1)
+if (!(Number.isInteger(runs) && runs > 0)) refuse(`--runs must be a whole number above 0, not "${options.runs}".`)
 const chosen = (options.only?.split(",") ?? [...workloads.keys()]).map(
   (name) => [name, workloads.get(name) ?? refuse(`There is no workload "${name}".`)] as const,
 )
@@ -94,12 +99,16 @@ for (const [name, each] of chosen) {
     if (failure) process.exitCode = 1
     return result
   }
-  const results = {
-    server: await on("server", server),
-    ...(options.peer && name in compared ? { peer: await on("peer", words(options.peer)) } : {}),
-    ...(options.floor && each.floor ? { floor: await on("floor", programCommand("floor")) } : {}),
-  }
-  rows.push(...rowsOf(name, each, results))
+  const sides = [
+    { side: "server", command: server, results: [] as Result[] },
+    ...(options.peer && name in compared ? [{ side: "peer", command: words(options.peer), results: [] }] : []),
+    ...(options.floor && each.floor ? [{ side: "floor", command: programCommand("floor"), results: [] }] : []),
+  ]
+  // The sides take turns at going first, since a machine's speed drifts.
+  for (const run of range(runs))
+    for (const { side, command, results } of run % 2 === 0 ? sides : sides.toReversed())
+      results.push(await on(side, command))
+  rows.push(...rowsOf(name, each, Object.fromEntries(sides.map(({ side, results }) => [side, medianOf(results)]))))
 }
 if (scale !== 1) console.error(`Sizes are scaled by ${scale}. Targets and limits are meant for full scale.`)
 console.log(options.json ? JSON.stringify(Object.fromEntries(rows), null, 2) : table(rows))

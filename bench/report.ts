@@ -1,8 +1,19 @@
 /** Turns measurements into rows, judges them, and lays them out. */
+import { median } from "./harness/numbers.js"
 import type { Limit, Workload } from "./harness/workload.js"
 
 /** A workload's metrics, or the reason why there are none. */
 export type Result = Record<string, number> | string
+
+/** Each metric's median over several runs. If one run failed, so have they all. */
+export function medianOf(results: Result[]): Result {
+  const measured = results.filter((result) => typeof result !== "string")
+  const valuesOf = (metric: string) => measured.flatMap((result) => result[metric] ?? [])
+  return (
+    results.find((result) => typeof result === "string") ??
+    Object.fromEntries(Object.keys(measured[0] ?? {}).map((metric) => [metric, median(valuesOf(metric))]))
+  )
+}
 
 /** A measurement, the reason why it failed, or null when it was not taken. */
 type Cell = number | string | null
