@@ -1,9 +1,10 @@
 /** Every route of the API's definition, called by one tenant or user with another's ids. */
 import { Effect, Schema } from "effect"
+import { connect } from "keelson/client"
 import { Tool } from "keelson/engine"
 import { open, tool } from "keelson/promise"
 import { Api } from "keelson/protocol/api"
-import { afterAll, beforeAll, expect, test, vi } from "vitest"
+import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest"
 import { echo } from "./harness.js"
 
 const input = Schema.Struct({})
@@ -65,6 +66,7 @@ const bodies = {
   "input.schedule": { text: "hi", at: 4e12 },
   "input.editQueued": { text: "hi" },
   "rewind.revert": { messageID: "msg_1" },
+  "rewind.regenerate": { before: "msg_1" },
   "request.replyQuestion": { answers: [["red"]] },
   "request.decide": { approved: true },
   "request.submitResult": { value: 1 },
@@ -133,7 +135,7 @@ test("only these routes are an admin's", async () => {
     await response.body?.cancel()
   }
   expect(refused.join(" ")).toBe(
-    "import replyPermission respond erase eraseUser preview regenerate config configProviders providers path agents " +
+    "import replyPermission respond erase eraseUser preview config configProviders providers path agents " +
       "findFiles findEntries commands command shell current vcs mcp",
   )
   for (const path of ["/metrics", "/doc", "/openapi.json", "/CONFIG", "//config/", "/session?directory=/etc"]) {
@@ -161,6 +163,11 @@ test.each([
   ["POST", "/session/:id/prompt_async", prompts],
   ["POST", "/session/:id/schedule", prompts],
   ["PATCH", "/session/:id/queue/msg_1", parts],
+  [
+    "POST",
+    "/session/:id/regenerate",
+    [{ pick: [] }, ...[...prompts, { shell: "ls" }, { user: "ada" }].map((prompt) => ({ prompt }))],
+  ],
 ])("%s %s refuses what is the host's to set", async (method, path, refused) => {
   for (const body of refused) {
     expect((await send("rival", method, path.replace(":id", own), body)).status, JSON.stringify(body)).toBe(403)
@@ -173,6 +180,27 @@ test("a listed agent may be chosen, and a subagent's session is no way to anothe
   const child = await keelson.create({ parentID: own, agent: "root" })
   expect((await send("rival", "POST", `/session/${child.id}/message`, { text: "hi" })).status).toBe(403)
   expect((await send("rival", "GET", `/session/${child.id}/message`)).status).toBe(200)
+})
+
+test("a caller regenerates and edits with the client, in their own name and never the host's", async () => {
+  const bob = handleOf("bob")
+  const { id } = await bob.create()
+  await bob.prompt(id, "first")
+  const fetch = (url, init) => handler(new Request(url, init))
+  const client = connect({ url: "http://host", headers: { who: "bob" }, fetch })
+  onTestFinished(() => client.close())
+  const said = async ({ messageID }) => {
+    await bob.settled(id, messageID)
+    const { messages } = await bob.snapshot(id)
+    expect(messages[0].info).toMatchObject({ id: messageID, user: "bob" })
+    return messages.flatMap(({ parts }) => parts.flatMap((part) => part.text ?? []))
+  }
+  expect(await said(await client.regenerate(id))).toEqual(["first", "echo: first"])
+  expect(await said(await client.regenerate(id, { text: "second" }))).toEqual(["second", "echo: second"])
+
+  const { messageID: before } = await keelson.schedule(id, "the host's words", { at: Date.now() })
+  await keelson.settled(id, before)
+  expect((await send("bob", "POST", `/session/${id}/regenerate`, { before })).status).toBe(404)
 })
 
 test("a shared session is a chat under its id, until the share is taken away", async () => {

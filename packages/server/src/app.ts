@@ -1,6 +1,7 @@
 /** A request's path: the guard, the body's limits, the route, and a JSON answer for whatever goes wrong. */
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
+import { flow } from "effect/Function"
 import * as HttpApiBuilder from "effect/http-api/HttpApiBuilder"
 import * as OpenApi from "effect/http-api/OpenApi"
 import * as Headers from "effect/http/Headers"
@@ -29,6 +30,7 @@ import { sessionRoutes } from "./routes/session.js"
 import { tenantRoutes } from "./routes/tenant.js"
 import type { Site } from "./site.js"
 import { tenantRules } from "./tenant-rules.js"
+import { makeFieldCheck } from "./unknown-fields.js"
 
 const documentRoutes = (site: Site) =>
   HttpRouter.use(
@@ -62,7 +64,7 @@ const makeRouter = (site: Site, pages: Pages, sessions: Sessions["Service"]) =>
     ]),
     Layer.provide(HttpServer.layerServices),
     Layer.merge([documentRoutes(site), metricsRoutes, pageRoutes(pages)]),
-    Layer.provide(tenantRules(sessions)),
+    Layer.provide(HttpRouter.middleware(flow(makeFieldCheck(), tenantRules(sessions))).layer),
     HttpRouter.toHttpEffect,
     // The default of 100 is shorter than a message id may be.
     Effect.provideService(HttpRouter.RouterConfig, { maxParamLength: 1024 }),

@@ -2,6 +2,7 @@
 import * as Effect from "effect/Effect"
 import * as HttpRouter from "effect/http/HttpRouter"
 import { HttpServerRequest, ParsedSearchParams } from "effect/http/HttpServerRequest"
+import type { HttpServerResponse } from "effect/http/HttpServerResponse"
 import * as Predicate from "effect/Predicate"
 import type { SessionsService } from "keelson/engine"
 import { Forbidden } from "keelson/protocol/api"
@@ -32,6 +33,7 @@ const rules: Readonly<Record<string, Rule>> = {
   "POST /session/:id/summarize": plain,
   "POST /session/:id/revert": only("messageID", "partID", "newest"),
   "POST /session/:id/unrevert": plain,
+  "POST /session/:id/regenerate": only("before", "newest", "prompt"),
   "GET /session/:id/diff": plain,
   "GET /session/:id/export": plain,
   "GET /session/:id/children": plain,
@@ -93,9 +95,18 @@ const inField = (caller: TenantCaller, rule: Rule, field: string, value: unknown
   if (!rule(field)) return `set ${JSON.stringify(field.slice(0, 100))}`
   if (field === "tenant" && value !== caller.tenant) return "name another tenant"
   if (field === "agent" && !mayUse(caller, value)) return "choose this agent"
+  if (field === "prompt") return inBody(caller, only(...promptFields), value)
   if (field !== "parts" || !Array.isArray(value)) return undefined
   const parts = value.filter(Predicate.isObject)
   return partRules.find(([, applies]) => parts.some(applies))?.[0]
+}
+
+const inBody = (caller: TenantCaller, rule: Rule, body: unknown): string | undefined => {
+  for (const [field, value] of Object.entries(Predicate.isObject(body) ? body : {})) {
+    const found = inField(caller, rule, field, value)
+    if (found !== undefined) return found
+  }
+  return undefined
 }
 
 /** What the request asks that only an admin may, if anything. */
@@ -112,10 +123,8 @@ const overreach = Effect.fnUntraced(function* (caller: TenantCaller, sessions: S
 
   // A body that is no JSON, like a session that cannot be read, is for the route to refuse in its own words.
   const body = yield* Effect.orElseSucceed(request.json, () => null)
-  for (const [field, value] of Object.entries(Predicate.isObject(body) ? body : {})) {
-    const found = inField(caller, rule, field, value)
-    if (found !== undefined) return found
-  }
+  const found = inBody(caller, rule, body)
+  if (found !== undefined) return found
   if (params.sessionID === undefined || route.path.endsWith("/abort")) return undefined
   // Writing to a subagent's session would be a way to choose its agent.
   const info = yield* Effect.orElseSucceed(sessions.get(params.sessionID), () => undefined)
@@ -123,8 +132,9 @@ const overreach = Effect.fnUntraced(function* (caller: TenantCaller, sessions: S
 })
 
 /** It runs once the router has matched, so no spelling of a path reaches a route under another's rule. */
-export const tenantRules = (sessions: SessionsService) =>
-  HttpRouter.middleware((answer) =>
+export const tenantRules =
+  (sessions: SessionsService) =>
+  <E, R>(answer: Effect.Effect<HttpServerResponse, E, R>) =>
     Effect.flatMap(currentCaller, (caller) =>
       caller === undefined
         ? answer
@@ -133,5 +143,4 @@ export const tenantRules = (sessions: SessionsService) =>
               ? answer
               : Effect.succeed(refuse(new Forbidden({ message: `Only an admin may ${what}` }))),
           ),
-    ),
-  ).layer
+    )

@@ -37,6 +37,7 @@ const views: Views = {
   fork: seen.session,
   rewind: seen.session,
   unrewind: seen.session,
+  regenerate: seen.outcome,
   export: ({ info, messages, todos }) => ({
     info: seen.session(info),
     messages: messages.map(seen.message),
