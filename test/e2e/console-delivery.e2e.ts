@@ -21,6 +21,20 @@ const post = async ({ url }, path: string, body = {}) =>
 
 const unsent = (page) => page.getByRole("region", { name: "Not sent" })
 
+/** Keeps the outbox from storing anything, as a busy disk does, and gives the function that ends that. */
+const holdStorage = async (page) => {
+  await page.evaluate(async () => {
+    const [{ name }] = await indexedDB.databases()
+    const opening = indexedDB.open(name)
+    await new Promise((resolve) => (opening.onsuccess = resolve))
+    const [table] = opening.result.objectStoreNames
+    const store = opening.result.transaction(table, "readwrite").objectStore(table)
+    const keepBusy = () => globalThis.released || (store.count().onsuccess = keepBusy)
+    keepBusy()
+  })
+  return () => page.evaluate(() => (globalThis.released = true))
+}
+
 it("delivers what was sent to a stopped server, once and in order, after its tab has closed", async () => {
   const opened = await openConsole()
   const { context, server, page, send, sees } = opened
@@ -32,8 +46,13 @@ it("delivers what was sent to a stopped server, once and in order, after its tab
   await sees("Not sent · 2", unsent(page))
   await page.getByRole("link", { name: "New session" }).click()
   await sees("What shall we work on?", page)
+  const release = await holdStorage(page)
   await type(page, "THIRD in a new session")
   await sees("THIRD", unsent(page))
+  // Closing it from here skips the browser's question, so it waits for the page's word that the prompt is stored.
+  await sees("keep this window open", unsent(page))
+  await release()
+  await sees("will go in order", unsent(page))
   await page.close()
 
   await restart()

@@ -104,6 +104,12 @@ const Waiting = ({ title, submissions }: { title: string; submissions: ReadonlyA
 const Line = ({ line, composer }: { line: ReadonlyArray<Submission>; composer: string }) => {
   const waiting = line.filter(({ status }) => status.type === "pending")
   const [saveProblem] = line.flatMap(({ status }) => (status.type === "accepted" ? [] : (status.saveProblem ?? [])))
+  // Until the browser has stored a prompt, the page promises nothing about it.
+  const isSaving = waiting.some(({ status }) => status.type === "pending" && !status.saved && !status.saveProblem)
+  const plan =
+    waiting.length < line.length
+      ? "held until the refused prompt is sent again or discarded"
+      : "will go in order when the server is back"
   const takeBack = (submission: Submission) => () => {
     restoreDraft(composer, { ...submission.draft, text: draftFor(submission.draft) })
     void discard(submission)
@@ -122,14 +128,7 @@ const Line = ({ line, composer }: { line: ReadonlyArray<Submission>; composer: s
           ),
       )}
       {waiting.length > 0 && (
-        <Waiting
-          submissions={waiting}
-          title={
-            waiting.length < line.length
-              ? "held until the refused prompt is sent again or discarded"
-              : "will go in order when the server is back"
-          }
-        />
+        <Waiting submissions={waiting} title={isSaving ? "saving, so keep this window open" : plan} />
       )}
       {saveProblem && (
         <p class="callout warn" role="alert">
