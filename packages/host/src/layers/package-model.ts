@@ -6,11 +6,10 @@ import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import * as Stream from "effect/Stream"
 import { type AiSdkModel, type AiSdkOptions, fromAiSdk, Limits, type Model } from "keelson/engine"
-import { aiSdkRef, ReplyMeter } from "#internal/engine"
+import { aiSdkFacts, aiSdkRef, Catalog, ReplyMeter } from "#internal/engine"
 import type { Failure, ModelRef } from "keelson/protocol"
-import { aiSdkFacts } from "#internal/engine"
-import type { Provider } from "../config/provider-schema.js"
-import type { ModelConfig } from "../config/provider-schema.js"
+import { guardOllama } from "#internal/providers"
+import type { ModelConfig, Provider } from "../config/provider-schema.js"
 import { boundedFetch } from "./bounded-fetch.js"
 
 type Factory = (settings: object) => { readonly languageModel?: (id: string) => AiSdkModel } | undefined
@@ -62,8 +61,9 @@ export const packageModel = (
     }),
   )
   const fitted = config.temperature === false && { temperature: undefined }
-  return {
-    ...facts,
-    stream: (request) => Stream.unwrap(Effect.map(loaded, (model) => model.stream({ ...request, ...fitted }))),
-  }
+  const stream: Model["stream"] = (request) =>
+    Stream.unwrap(Effect.map(loaded, (model) => model.stream({ ...request, ...fitted })))
+  if (!npm.includes("ollama") && Catalog.vendorOf({ ...stated, baseURL })?.id !== "ollama") return { ...facts, stream }
+  const server = { modelID: id, baseURL, apiKey: settings.apiKey, headers: { ...settings.headers, ...config.headers } }
+  return { ...facts, stream: guardOllama(stream, server, JSON.stringify(config.options ?? {}).includes('"num_ctx"')) }
 }

@@ -29,6 +29,13 @@ export const openAIRoute = (path: string): Route => ({
   headers: (apiKey) => (apiKey === undefined ? {} : { authorization: `Bearer ${apiKey}` }),
 })
 
+/** For a client other than keelson's own, whose `baseURL` may name Ollama's native API. */
+export const guardOllama = (stream: Model["stream"], options: ModelOptions, setsContext: boolean): Model["stream"] => {
+  const baseURL = (options.baseURL || "http://localhost:11434").replace(/\/api\/*$/, "")
+  const endpoint = makeEndpoint({ ...options, baseURL }, openAIRoute("/chat/completions"))
+  return Result.isSuccess(endpoint) ? refuseTruncation(stream, endpoint.success, options.modelID, setsContext) : stream
+}
+
 export const httpModel = (options: ModelOptions, { maker, route, encoder, decoder }: Protocol): Model => {
   const { modelID, providerID = maker, name, limit, prices, accepts } = options
   const endpoint = makeEndpoint(options, route)

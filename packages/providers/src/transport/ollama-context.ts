@@ -63,7 +63,13 @@ const thinkingIn = (messages: ReadonlyArray<ModelMessage>): number =>
     0,
   )
 
-export const refuseTruncation = (stream: Model["stream"], endpoint: Endpoint, name: string): Model["stream"] => {
+/** `setsContext` says that a request has the model loaded anew, so that the context before it means nothing. */
+export const refuseTruncation = (
+  stream: Model["stream"],
+  endpoint: Endpoint,
+  name: string,
+  setsContext = false,
+): Model["stream"] => {
   /** By a request's last message. */
   const measures = new WeakMap<ModelMessage, Measure>()
   const ask = askServer(endpoint, name)
@@ -92,9 +98,10 @@ export const refuseTruncation = (stream: Model["stream"], endpoint: Endpoint, na
     return Stream.unwrap(
       Effect.map(ask, (server): ReturnType<Model["stream"]> => {
         if (!server) return stream(request)
-        if (outgrows(server.context)) return Stream.fail(overflow("request", server.context))
+        const context = setsContext ? undefined : server.context
+        if (outgrows(context)) return Stream.fail(overflow("request", context))
         return Stream.tap(stream(request), (event) =>
-          event.type === "finish" && event.tokens ? check(event.tokens, server.context) : Effect.void,
+          event.type === "finish" && event.tokens ? check(event.tokens, context) : Effect.void,
         )
       }),
     )

@@ -1,0 +1,1 @@
+export { guardOllama } from "./transport/http-model.js"
