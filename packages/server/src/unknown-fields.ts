@@ -41,55 +41,79 @@ const isNear = (a: string, b: string): boolean => {
 const membersOf = (shape: SchemaAST.AST): ReadonlyArray<SchemaAST.AST> =>
   shape._tag === "Union" ? shape.types.flatMap(membersOf) : [shape]
 
-/** Whether a member of a union is the one that the value's `type` names. */
-const isKindOf = (value: object, member: SchemaAST.AST): boolean =>
-  Array.isArray(value)
-    ? member._tag === "Arrays"
-    : member._tag === "Objects" &&
-      member.propertySignatures.every(
-        ({ name, type }) => type._tag !== "Literal" || type.literal === Reflect.get(value, name),
-      )
+/** A value of the wrong shape has none, and is for the route to refuse. */
+type Finder = (value: object, path: string) => ReadonlyArray<UnknownField>
 
-/** A value of the wrong shape has none, and is for the route to refuse. Typed clients send null for a field left out. */
-const unknownIn = (shape: SchemaAST.AST, value: unknown, path: string): ReadonlyArray<UnknownField> => {
-  if (!Predicate.isObjectOrArray(value)) return []
-  if (shape._tag === "Union") {
-    const readings = membersOf(shape).flatMap((one) => (isKindOf(value, one) ? [unknownIn(one, value, path)] : []))
-    return readings.toSorted((a, b) => a.length - b.length)[0] ?? []
+const none: ReadonlyArray<UnknownField> = []
+
+const findIn = (find: Finder | undefined, value: unknown, path: string) =>
+  find && Predicate.isObjectOrArray(value) ? find(value, path) : none
+
+/** Typed clients send null for a field that they leave out. */
+const objectFinder = ({ propertySignatures }: SchemaAST.Objects): Finder => {
+  const fields = new Map(propertySignatures.map(({ name, type }) => [String(name), finderOf(type)]))
+  const spellings = Array.from(fields.keys(), (name) => [name, folded(name)] as const)
+  const meantBy = (given: string, value: object) =>
+    spellings.find(([name, spelling]) => isNear(given, spelling) && !Object.hasOwn(value, name))?.[0]
+  return (value, path) => {
+    let found = none
+    for (const key of Object.keys(value).slice(0, mostKeys)) {
+      const inner: unknown = Reflect.get(value, key)
+      if (inner === null || (fields.has(key) && !fields.get(key))) continue
+      const place = path === "" ? key : `${path}.${key}`
+      const more = fields.has(key)
+        ? findIn(fields.get(key), inner, place)
+        : [{ path: place, meant: meantBy(folded(key), value) }]
+      if (more.length > 0) found = found.concat(more)
+    }
+    return found
   }
-  if (Array.isArray(value)) {
-    const [item] = shape._tag === "Arrays" ? shape.rest : []
-    return item ? value.flatMap((each) => unknownIn(item, each, `${path}[]`)) : []
-  }
-  if (shape._tag !== "Objects" || shape.indexSignatures.length > 0) return []
-  let absent: ReadonlyArray<readonly [name: string, spelling: string]> | undefined
-  const keys = Object.keys(value).slice(0, mostKeys)
-  return keys.flatMap((key) => {
-    const inner: unknown = Reflect.get(value, key)
-    const field = shape.propertySignatures.find(({ name }) => name === key)
-    const place = path === "" ? key : `${path}.${key}`
-    if (field) return unknownIn(field.type, inner, place)
-    if (inner === null) return []
-    absent ??= shape.propertySignatures.flatMap(({ name }) =>
-      Object.hasOwn(value, name) ? [] : [[String(name), folded(String(name))]],
-    )
-    const given = folded(key)
-    return { path: place, meant: absent.find(([, spelling]) => isNear(given, spelling))?.[0] }
+}
+
+/** Of the members that the value's `type` names, the one that knows most of its fields. */
+const unionFinder = (shapes: ReadonlyArray<SchemaAST.AST>): Finder | undefined => {
+  const members = shapes.flatMap((shape) => {
+    const fields = shape._tag === "Objects" ? shape.propertySignatures : []
+    const marks = fields.flatMap(({ name, type }) => (type._tag === "Literal" ? { name, literal: type.literal } : []))
+    const isList = shape._tag === "Arrays"
+    return isList || shape._tag === "Objects" ? { isList, marks, find: finderOf(shape) } : []
   })
+  if (members.every(({ find }) => !find)) return undefined
+  return (value, path) => {
+    let fewest: ReadonlyArray<UnknownField> | undefined
+    for (const { isList, marks, find } of members) {
+      if (isList !== Array.isArray(value) || marks.some(({ name, literal }) => Reflect.get(value, name) !== literal))
+        continue
+      const found = findIn(find, value, path)
+      if (!fewest || found.length < fewest.length) fewest = found
+    }
+    return fewest ?? none
+  }
+}
+
+/** Undefined where any field would do. Every prompt is checked, so a shape is worked out once. */
+const finderOf = (shape: SchemaAST.AST): Finder | undefined => {
+  if (shape._tag === "Union") return unionFinder(membersOf(shape))
+  if (shape._tag === "Objects") return shape.indexSignatures.length > 0 ? undefined : objectFinder(shape)
+  const item = shape._tag === "Arrays" && shape.rest[0] ? finderOf(shape.rest[0]) : undefined
+  return (
+    item && ((value, path) => (Array.isArray(value) ? value.flatMap((one) => findIn(item, one, `${path}[]`)) : none))
+  )
 }
 
 /** By method and path. An import is read as it arrives, and a route with parse options refuses every unknown field. */
-const bodyShapes = (): ReadonlyMap<string, SchemaAST.AST> => {
-  const shapes = new Map<string, SchemaAST.AST>()
+const bodyFinders = (): ReadonlyMap<string, Finder> => {
+  const finders = new Map<string, Finder>()
   for (const group of Object.values(Api.groups)) {
     for (const { method, path, payload, annotations } of Object.values(group.endpoints)) {
       if (method === "GET" || path === "/session/import" || Context.getOrUndefined(annotations, PayloadParseOptions))
         continue
       const schemas = payload.get("application/json")?.schemas ?? [Schema.Struct({})]
-      shapes.set(`${method} ${path}`, SchemaAST.toEncoded(Schema.Union(schemas).ast))
+      const find = finderOf(SchemaAST.toEncoded(Schema.Union(schemas).ast))
+      if (find) finders.set(`${method} ${path}`, find)
     }
   }
-  return shapes
+  return finders
 }
 
 const parseJson = Option.liftThrowable((text: string): unknown => JSON.parse(text))
@@ -97,7 +121,7 @@ const quoted = (field: string): string => JSON.stringify(field.slice(0, 100).rep
 
 /** Gives a router's middleware. */
 export const makeFieldCheck = () => {
-  const shapes = bodyShapes()
+  const finders = bodyFinders()
   const warned = new Set<string>()
 
   const check = Effect.fnUntraced(function* (route: string, fields: ReadonlyArray<UnknownField>) {
@@ -119,11 +143,11 @@ export const makeFieldCheck = () => {
   return <E, R>(answer: Effect.Effect<HttpServerResponse, E, R>) =>
     HttpRouter.RouteContext.use(({ route: { method, path } }) => {
       const route = `${method} ${path}`
-      const shape = shapes.get(route)
-      if (!shape) return answer
+      const find = finders.get(route)
+      if (!find) return answer
       const read = HttpServerRequest.use((request) => Effect.orDie(request.text))
       return Effect.flatMap(read, (text) => {
-        const fields = text === "" ? [] : unknownIn(shape, Option.getOrNull(parseJson(text)), "")
+        const fields = text === "" ? none : findIn(find, Option.getOrNull(parseJson(text)), "")
         if (fields.length === 0) return answer
         return Effect.flatMap(check(route, fields), (refusal) => (refusal ? Effect.succeed(refusal) : answer))
       })
