@@ -62,6 +62,15 @@ const scenarios = {
     { do: "hook-fails", times: 1 },
     { do: "wait", ms: 6_000 },
   ],
+  "a person's reply past an approval": [prompt(), calls("refund"), { do: "append" }, { do: "resolve" }, toolEnds, says],
+  "a failed turn that is retried": [prompt(), calls("pay"), toolEnds, fails("quota"), { do: "retry" }, says],
+  "a recurring prompt whose user loses their share": [
+    { do: "share", users: ["bob"] },
+    { do: "recur", every: "minute", user: "bob" },
+    { do: "wait", ms: 600_000 },
+    calls("task"),
+    { do: "share", users: [] },
+  ],
   "a fork": [prompt(), says, { do: "fork" }, { ...prompt(), which: 2 }, says],
   "a compaction": [prompt(), says, prompt(), fails("overflow"), says, says],
 }

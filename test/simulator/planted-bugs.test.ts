@@ -200,11 +200,58 @@ const workflowBugs = [
   ],
 ] as const
 
-for (const [bug, invariant, setup, rest] of workflowBugs) {
-  it.effect(`in a workflow, it catches that ${bug}`, () =>
-    Effect.gen(function* () {
-      yield* playStory([...order, ...rest])
-      expect((yield* Effect.flip(playStory([...order, ...rest], setup))).message).toContain(`breaks ${invariant}:`)
+const catches = (invariant, setup, story) =>
+  Effect.gen(function* () {
+    yield* playStory(story)
+    expect((yield* Effect.flip(playStory(story, setup))).message).toContain(`breaks ${invariant}:`)
+  })
+
+for (const [bug, invariant, setup, rest] of workflowBugs)
+  it.effect(`in a workflow, it catches that ${bug}`, () => catches(invariant, setup, [...order, ...rest]))
+
+const ask = { do: "prompt", intent: "new_request" } as const
+const replied = [ask, { do: "model-calls", tools: ["refund"] }, { do: "append" }, ask] as const
+const retried = [ask, { do: "model-fails", fault: "quota" }, { do: "retry" }] as const
+const missed = [
+  { do: "recur", every: "minute" },
+  { do: "crash" },
+  { do: "wait", ms: 600_000 },
+  { do: "start" },
+] as const
+const shared = { do: "share", users: ["bob"] } as const
+const unshared = [shared, { do: "recur", every: "hour", user: "bob" }, { do: "share", users: [] }] as const
+
+const hostingBugs = [
+  ["a reply is stored twice", "reply-stands-in", doubling(({ _tag }) => _tag === "Appended"), replied],
+  [
+    "the model is not shown a reply",
+    "reply-stands-in",
+    control({
+      render: (view) =>
+        SessionControl.defaults.render({ ...view, messages: view.messages.filter(({ info }) => !info.author) }),
     }),
-  )
-}
+    replied,
+  ],
+  ["a retry forgets its input", "retry-resumes", rewriting("TurnRetried", (event) => ({ ...event, ids: [] })), retried],
+  [
+    "a recurring prompt makes up for the times that it missed",
+    "recurs-on-time",
+    rewriting("InputRecurred", (event) => ({ ...event, at: event.at - 540_000 })),
+    missed,
+  ],
+  [
+    "a user's prompt outlives their share",
+    "unshared-is-out",
+    storing((events) => events.filter(({ _tag }) => _tag !== "InputSettled")),
+    unshared,
+  ],
+  [
+    "a share does not reach a subagent",
+    "unshared-is-out",
+    { journal: (disk) => ({ ...disk, children: () => Effect.succeed([]) }) },
+    [ask, { do: "model-calls", tools: ["task"] }, shared],
+  ],
+] as const
+
+for (const [bug, invariant, setup, story] of hostingBugs)
+  it.effect(`it catches that ${bug}`, () => catches(invariant, setup, story))

@@ -15,8 +15,11 @@ import type { Calls } from "./calls.js"
 import { Deferrals } from "./deferrals.js"
 import { Doubts } from "./doubts.js"
 import { Effects } from "./effects.js"
+import { Failures } from "./failures.js"
 import { Ledger } from "./ledger.js"
 import { Objectives } from "./objectives.js"
+import { Replies } from "./replies.js"
+import { Shares } from "./shares.js"
 import { Timers } from "./timers.js"
 import type { Check, Violation } from "./violation.js"
 import { Workflows } from "./workflows.js"
@@ -29,9 +32,11 @@ interface Books {
   readonly effects: Effects
   readonly timers: Timers
   readonly workflows: Workflows
+  readonly replies: Replies
+  readonly failures: Failures
+  readonly shares: Shares
   readonly tenant: string | undefined
-  /** Its owner, and everyone with whom it has ever been shared. */
-  readonly users: Set<string>
+  readonly parentID: string | undefined
   readonly agent: string | undefined
   readonly replay: (commit: Commit) => StateView
   /** What the stored commits replay to, by `seq`. */
@@ -72,8 +77,9 @@ export class Auditor {
     const books = this.sessions.get(sessionID) ?? this.openBooks(commit)
     this.sessions.set(sessionID, books)
     this.commits++
-    for (const event of commit.events)
-      if (event._tag === "Updated") event.sharedWith?.forEach((user) => books.users.add(user))
+    books.shares.record(commit)
+    books.replies.record(commit)
+    books.failures.record(commit)
     books.workflows.record(commit)
     books.ledger.record(commit, writer)
     books.objectives.record(commit)
@@ -89,9 +95,9 @@ export class Auditor {
 
   /** Something of a session has reached a tenant or its user, or code that acts for one. */
   shownTo(tenant: string | undefined, sessionID: string, what: string, user?: string): void {
-    const { tenant: owner, users } = this.sessions.get(sessionID) ?? {}
+    const { tenant: owner, shares } = this.sessions.get(sessionID) ?? {}
     if (user !== undefined)
-      this.check(users?.has(user) === true, "tenants-apart", `${what} took ${sessionID} to ${user}`)
+      this.check(shares?.everHad.has(user), "tenants-apart", `${what} took ${sessionID} to ${user}`)
     this.check(owner === tenant, "tenants-apart", `${what} took ${sessionID} of ${owner} to ${tenant}`)
   }
 
@@ -120,6 +126,18 @@ export class Auditor {
     this.sessions.get(request.sessionID)?.objectives.inspect(request)
     this.sessions.get(request.sessionID)?.deferrals.inspect(request)
     this.sessions.get(request.sessionID)?.effects.inspect(request)
+    this.sessions.get(request.sessionID)?.replies.inspect(request)
+  }
+
+  /** Once all is still, a subagent's session is shared as its root is. */
+  checkFamilies(): void {
+    for (const [id, books] of this.sessions) {
+      let root = books
+      for (let above; (above = this.sessions.get(root.parentID ?? ""));) root = above
+      if (books.ledger.deleted || root.ledger.deleted || root.shares.unfinished > 0) continue
+      const [own, roots] = [books.shares.sharedWith.join(), root.shares.sharedWith.join()]
+      this.check(own === roots, "unshared-is-out", `${id} is shared with [${own}], and its root with [${roots}]`)
+    }
   }
 
   get noticesHeard(): boolean {
@@ -131,11 +149,11 @@ export class Auditor {
   }
 
   private openBooks({ sessionID, events }: Commit): Books {
-    const { tenant, user, sharedWith = [], parentID, agent } = events.find((event) => event._tag === "Created") ?? {}
+    const { tenant, parentID, agent } = events.find((event) => event._tag === "Created") ?? {}
     if (parentID) this.shownTo(tenant, parentID, "a subagent")
     return {
       tenant,
-      users: new Set(user === undefined ? sharedWith : [user, ...sharedWith]),
+      parentID,
       agent,
       ledger: new Ledger(this.check, this.suspected),
       objectives: new Objectives(this.check, this.redirects),
@@ -144,6 +162,9 @@ export class Auditor {
       effects: new Effects(this.check),
       timers: new Timers(this.check, this.hasHook),
       workflows: new Workflows(this.check, (id) => this.sessions.get(id)?.workflows),
+      replies: new Replies(this.check),
+      failures: new Failures(this.check),
+      shares: new Shares(this.check),
       replay: replaySession(sessionID),
       views: new Map<number, StateView>(),
     }

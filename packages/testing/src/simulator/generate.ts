@@ -5,7 +5,7 @@ import type { Action, Story } from "./story.js"
 
 type Row = readonly [weight: number, make: (random: SeededRandom, tools: () => string) => Action]
 
-const prompt = (random: SeededRandom): Action => ({
+const prompt = (random: SeededRandom): Extract<Action, { do: "prompt" }> => ({
   do: "prompt",
   intent: random.pick(["new_request", "new_request", "mixed_continue", "pure_continue", "redirect"]),
   ...(random.chance(0.35) && { delivery: random.pick(["queue", "queue", "steer", "interrupt", "if_idle"] as const) }),
@@ -126,6 +126,33 @@ const workflows: ReadonlyArray<Row> = [
   [3, () => ({ do: "resolve" })],
 ]
 
+const period = (random: SeededRandom) => random.pick(["second", "minute", "hour"] as const)
+const user = (random: SeededRandom) => random.pick(["ada", "bob", "bob", "eve"] as const)
+
+/** Every fifth seed has some of these. Each comes with what it needs in order to have an effect. */
+const hosting: ReadonlyArray<ReadonlyArray<Row>> = [
+  [
+    [10, () => ({ do: "append" })],
+    [8, (random) => ({ do: "model-calls", tools: [random.pick(["refund", "expiring-refund", "outside", "order"])] })],
+    [3, () => ({ do: "resolve" })],
+  ],
+  [
+    [10, () => ({ do: "retry" })],
+    [8, () => ({ do: "model-fails", fault: "quota" })],
+  ],
+  [
+    [4, (random) => ({ do: "recur", every: period(random) })],
+    [5, (random) => ({ do: "wait", ms: random.pick([1_000, 61_000, 5 * 3_600_000]) })],
+    [1, () => ({ do: "unschedule" })],
+  ],
+  [
+    [12, (random) => ({ do: "share", users: (["bob", "eve"] as const).filter(() => random.chance(0.6)) })],
+    [8, (random) => ({ ...prompt(random), ...(random.chance(0.5) && { delivery: "queue" }), user: user(random) })],
+    [2, (random) => ({ do: "schedule", ms: random.pick([500, 60_000]), user: user(random) })],
+    [2, (random) => ({ do: "recur", every: period(random), user: user(random) })],
+  ],
+]
+
 const ownTools = [
   "pay",
   "pay",
@@ -179,6 +206,7 @@ export const generateStory = (seed: number, hostTools: ReadonlyArray<string>): S
     ...everyday,
     ...troubles.filter(() => random.chance(0.5)).flat(),
     ...(seed % 3 === 0 ? workflows : []),
+    ...(seed % 5 === 1 ? hosting.filter(() => random.chance(0.6)).flat() : []),
     ...(hostTools.length > 0 ? forHostTools : []),
   ]
   const total = rows.reduce((sum, [weight]) => sum + weight, 0)

@@ -111,8 +111,15 @@ export class Host {
     for (const id of shown) this.auditor.shownTo(tenant, id, "a list")
     const own = sessions.user(guest)
     for (const { id } of yield* own.list()) this.auditor.shownTo(tenant, id, "a list", guest)
-    yield* sessions.share(opened.id, opened.sharedWith?.length ? [] : [guest])
+    yield* this.share(sessions, opened.id, opened.sharedWith?.length ? [] : [guest])
   })
+
+  share(sessions: SessionsService, sessionID: string, users: ReadonlyArray<string>) {
+    const shares = this.auditor.sessions.get(sessionID)?.shares
+    if (!shares) return Effect.void
+    shares.unfinished++
+    return Effect.map(sessions.share(sessionID, users), () => shares.unfinished--)
+  }
 
   listen(all: SessionsService, tenant: string) {
     const hear = (sessions: SessionsService, user?: string) =>

@@ -166,6 +166,9 @@ export class Ledger {
       case "InputSettled":
         this.check(this.unsettled.delete(event.id), "settles-once", `${event.id} settled when it was not waiting`)
         break
+      case "TurnRetried":
+        for (const id of event.ids) this.unsettled.set(id, { queued: false })
+        break
       case "QueueHeld":
         this.queueHeld = event.held
         break

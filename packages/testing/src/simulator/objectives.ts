@@ -9,7 +9,7 @@ import type { Check } from "./violation.js"
 const textOf = (message: ModelMessage): string =>
   message.content.map((part) => (part.type === "text" ? part.text : "")).join("\n")
 
-const promptMarks = (text: string): ReadonlyArray<string> => text.match(/\[(?:prompt|task|answer) \d+\]/g) ?? []
+const promptMarks = (text: string): ReadonlyArray<string> => text.match(/\[(?:prompt|task|answer|reply) \d+\]/g) ?? []
 
 export class Objectives {
   /** Each todo's mark and call's id, with the commit that introduced it. */
@@ -33,8 +33,10 @@ export class Objectives {
       if (event._tag === "TodosWritten") for (const { content } of event.todos) this.introduced.set(content, seq)
       if (event._tag === "Replied") for (const { id } of event.parts) this.introduced.set(id, seq)
       if (event._tag === "CallAmended") closedTask = this.introduced.get(event.part.id) ?? 0
-      if (event._tag === "Imported" && event.message.info.role === "user")
-        this.delivered.push(...promptMarks(textOfStored(event.message)))
+      if (event._tag === "Imported" || event._tag === "Appended") {
+        const { info } = event.message
+        if (info.role === "user" || info.author) this.delivered.push(...promptMarks(textOfStored(event.message)))
+      }
       if (event._tag !== "InputDelivered" && (event._tag !== "InputAccepted" || event.outcome === "Queued")) continue
       const text = event.input.parts.map((part) => (part.type === "text" ? part.text : "")).join("\n")
       // The model must hear what became of the session's own calls, whatever the objective.

@@ -1,10 +1,11 @@
 /** What the simulated person does through the public API. */
 import * as Effect from "effect/Effect"
-import type { SessionsService } from "keelson/engine"
+import type { ScheduleOptions, SessionsService } from "keelson/engine"
 import type { Intent, PermissionReply, Prompt } from "keelson/protocol"
 import type { Auditor } from "./auditor.js"
 import type { Product } from "./product.js"
-import type { Action } from "./story.js"
+import { colleague } from "./replies.js"
+import type { Action, User } from "./story.js"
 
 const words: Record<Intent, string> = {
   new_request: "Write a parser for the config file.",
@@ -20,11 +21,19 @@ export const nth = <A>(items: Iterable<A>, which = 0): A | undefined => {
   return all[which % all.length]
 }
 
+interface Sent {
+  readonly sessionID: string
+  readonly prompt: Prompt
+  readonly when?: ScheduleOptions
+  readonly user?: User | undefined
+}
+
 export class Person {
   /** How many calls to `settled` have not returned. */
   waiting = 0
   private answers = 0
-  private readonly sent: Array<{ readonly sessionID: string; readonly prompt: Prompt; readonly at?: number }> = []
+  private replies = 0
+  private readonly sent: Array<Sent> = []
   private readonly auditor: Auditor
   private readonly product: Product
 
@@ -34,7 +43,7 @@ export class Person {
   }
 
   prompt(sessions: SessionsService, sessionID: string, action: Extract<Action, { do: "prompt" }>) {
-    const { intent, delivery, noReply, otherModel, doubt } = action
+    const { intent, delivery, noReply, otherModel, doubt, user } = action
     const messageID = this.nextID(sessionID)
     const books = this.auditor.sessions.get(sessionID)
     const meant = delivery ?? this.product.deliveryOf(books?.agent) ?? "auto"
@@ -50,8 +59,7 @@ export class Person {
       delivery,
       noReply,
     }
-    this.sent.push({ sessionID, prompt })
-    return this.send(sessions, sessionID, prompt)
+    return this.sendNew(sessions, { sessionID, prompt, user })
   }
 
   edit(sessions: SessionsService, sessionID: string, before: string | undefined) {
@@ -62,14 +70,23 @@ export class Person {
 
   shell(sessions: SessionsService, sessionID: string) {
     const prompt = { messageID: this.nextID(sessionID), shell: "make test" }
-    this.sent.push({ sessionID, prompt })
-    return this.send(sessions, sessionID, prompt)
+    return this.sendNew(sessions, { sessionID, prompt })
   }
 
-  schedule(sessions: SessionsService, sessionID: string, at: number) {
-    const prompt = this.newRequest(sessionID)
-    this.sent.push({ sessionID, prompt, at })
-    return this.send(sessions, sessionID, prompt, at)
+  schedule(sessions: SessionsService, sessionID: string, when: ScheduleOptions, user: User | undefined) {
+    return this.sendNew(sessions, { sessionID, prompt: this.newRequest(sessionID), when, user })
+  }
+
+  append(sessions: SessionsService, sessionID: string) {
+    const text = `[reply ${++this.replies}]`
+    return Effect.map(sessions.append(sessionID, { author: colleague, text }), ({ info }) => {
+      const stored = this.auditor.sessions.get(sessionID)?.replies.stored.get(info.id)
+      this.auditor.check(stored === text, "accepted-is-stored", `${text} is not in the journal`)
+    })
+  }
+
+  retry(sessions: SessionsService, sessionID: string) {
+    return Effect.flatMap(sessions.retry(sessionID), ({ messageID }) => this.await(sessions, sessionID, messageID))
   }
 
   readonly unschedule = Effect.fnUntraced(function* (sessions: SessionsService, sessionID: string) {
@@ -79,7 +96,7 @@ export class Person {
 
   resend(sessions: SessionsService, which: number | undefined) {
     const earlier = nth(this.sent.toReversed(), which)
-    return earlier ? this.send(sessions, earlier.sessionID, earlier.prompt, earlier.at) : Effect.void
+    return earlier ? this.send(sessions, earlier) : Effect.void
   }
 
   readonly withdraw = Effect.fnUntraced(function* (sessions: SessionsService, sessionID: string) {
@@ -104,23 +121,34 @@ export class Person {
     return `input-${this.sent.filter((sent) => tenantOf(sent.sessionID) === tenantOf(sessionID)).length + 1}`
   }
 
-  private send(all: SessionsService, sessionID: string, prompt: Prompt, at?: number) {
+  private sendNew(sessions: SessionsService, sent: Sent) {
+    this.sent.push(sent)
+    return this.send(sessions, sent)
+  }
+
+  private send(all: SessionsService, { sessionID, prompt, when, user }: Sent) {
     const books = this.auditor.sessions.get(sessionID)
     const sessions = books?.tenant ? all.tenant(books.tenant) : all
-    const sending =
-      at === undefined ? sessions.promptAsync(sessionID, prompt) : sessions.schedule(sessionID, prompt, { at })
+    const sender = books?.tenant && user ? sessions.user(user) : sessions
+    const [had, changes] = [sender === sessions || books?.shares.has(user), books?.shares.changes]
+    const sending = when ? sender.schedule(sessionID, prompt, when) : sender.promptAsync(sessionID, prompt)
     return Effect.flatMap(sending, ({ messageID }) => {
       this.auditor.check(
         books?.ledger.accepted.has(messageID),
         "accepted-is-stored",
         `${messageID} is not in the journal`,
       )
-      if (prompt.noReply) return Effect.void
-      return Effect.acquireUseRelease(
-        Effect.sync(() => this.waiting++),
-        () => sessions.settled(sessionID, messageID),
-        () => Effect.sync(() => this.waiting--),
-      )
+      const mayHave = had || changes !== books?.shares.changes
+      this.auditor.check(mayHave, "unshared-is-out", `${user} sent ${messageID} without having the session`)
+      return prompt.noReply ? Effect.void : this.await(sessions, sessionID, messageID)
     })
+  }
+
+  private await(sessions: SessionsService, sessionID: string, messageID: string) {
+    return Effect.acquireUseRelease(
+      Effect.sync(() => this.waiting++),
+      () => sessions.settled(sessionID, messageID),
+      () => Effect.sync(() => this.waiting--),
+    )
   }
 }

@@ -15,6 +15,7 @@ import { SeededRandom } from "./random.js"
 import { patienceMs } from "./real-work.js"
 import { SimulatedScheduler } from "./scheduler.js"
 import { type Action, type Features, featuresOf, type Story } from "./story.js"
+import { periods } from "./timers.js"
 import type { Violation } from "./violation.js"
 
 /** A crash on one side of the story's nth commit, counted from the crash before it. */
@@ -79,7 +80,7 @@ class Simulation {
     this.run()
     for (const node of this.nodes.up) {
       for (const tenant of tenants) {
-        const session = this.product.newSession()
+        const session = { ...this.product.newSession(), ...(this.features.users && { user: "ada" }) }
         this.nodes.use(node, (all) =>
           this.features.tenants ? all.tenant(tenant).create({ ...session, key }) : all.create(session),
         )
@@ -167,6 +168,7 @@ class Simulation {
   async settle(): Promise<void> {
     const { nodes, fakes, auditor, person } = this
     this.host.hookFailures = 0
+    for (const { timers } of auditor.sessions.values()) timers.recurred.clear()
     for (let round = 0; round < mostRounds && !auditor.violation; round++) {
       for (const node of nodes.up) {
         nodes.thaw(node)
@@ -176,7 +178,8 @@ class Simulation {
       }
       if (nodes.up.length === 0) nodes.start(0)
       await this.proceed()
-      if (auditor.atRest && auditor.noticesHeard && person.waiting === 0 && fakes.open === 0) return
+      if (auditor.atRest && auditor.noticesHeard && person.waiting === 0 && fakes.open === 0)
+        return auditor.checkFamilies()
       const commits = auditor.commits
       this.answerEverything()
       await this.drain()
@@ -219,10 +222,12 @@ class Simulation {
     const { fakes, nodes, person, host } = this
     for (const call of Array.from(fakes.calls)) fakes.say(call)
     for (const run of Array.from(fakes.runs)) fakes.endRun(run)
-    for (const [sessionID, { ledger, deferrals, workflows }] of this.auditor.sessions) {
+    for (const [sessionID, { ledger, deferrals, workflows, timers }] of this.auditor.sessions) {
       for (const node of nodes.up) {
         for (const id of ledger.requests.keys()) nodes.use(node, (sessions) => person.answer(sessions, id, "once"))
         for (const call of deferrals.open.values()) nodes.use(node, (sessions) => host.resolve(sessions, call))
+        // A recurring prompt must fire once more, whatever it has been through, before it is withdrawn.
+        for (const id of timers.recurred) nodes.use(node, (sessions) => sessions.withdraw(sessionID, id))
         // A signal that nothing bounds is sent, and the others time out.
         const waits = [...workflows.waits]
         for (const { name, partID } of waits)
@@ -270,7 +275,17 @@ class Simulation {
       case "release":
         return sessions.releaseQueue(sessionID)
       case "schedule":
-        return person.schedule(sessions, sessionID, this.scheduler.now + action.ms)
+        return person.schedule(sessions, sessionID, { at: this.scheduler.now + action.ms }, action.user)
+      case "recur":
+        return person.schedule(sessions, sessionID, { cron: periods[action.every].cron }, action.user)
+      case "append":
+        return person.append(sessions, sessionID)
+      case "retry": {
+        const failed = [...auditor.sessions].flatMap(([id, { failures }]) => (failures.failed.length > 0 ? [id] : []))
+        return person.retry(sessions, nth(failed, action.which) ?? sessionID)
+      }
+      case "share":
+        return host.share(sessions, sessionID, action.users)
       case "rewind": {
         const before = nth(auditor.sessions.get(sessionID)?.ledger.accepted ?? [], auditor.commits)
         return before ? sessions.rewind(sessionID, { before }) : Effect.void

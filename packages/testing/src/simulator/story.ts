@@ -14,6 +14,7 @@ export type Action = { readonly which?: number; readonly node?: number; readonly
       readonly otherModel?: boolean
       /** Words that no rule is sure of, in place of those for `intent`. */
       readonly doubt?: "remark" | "objection"
+      readonly user?: User
     }
   /** The person's own shell line, which a `tool-ends` ends. */
   | { readonly do: "shell" }
@@ -29,7 +30,14 @@ export type Action = { readonly which?: number; readonly node?: number; readonly
   | { readonly do: "answer"; readonly reply: PermissionReply; readonly instead?: boolean }
   /** Decides an approval, or gives an outside result. With `again`, the call may have its outcome already. */
   | { readonly do: "resolve"; readonly refuses?: boolean; readonly edits?: boolean; readonly again?: boolean }
-  | { readonly do: "schedule"; readonly ms: number }
+  | { readonly do: "schedule"; readonly ms: number; readonly user?: User }
+  | { readonly do: "recur"; readonly every: Period; readonly user?: User }
+  /** A person replies in the agent's place. */
+  | { readonly do: "append" }
+  /** Takes a failed turn up again. */
+  | { readonly do: "retry" }
+  /** In a story that has this action, the first sessions are Ada's. */
+  | { readonly do: "share"; readonly users: ReadonlyArray<User> }
   | { readonly do: "unschedule" | "rewind" | "unrewind" }
   /** Answers the person's newest message again or, with `edits`, another in place of an earlier one. */
   | { readonly do: "regenerate"; readonly edits?: boolean }
@@ -52,6 +60,10 @@ export type Action = { readonly which?: number; readonly node?: number; readonly
   | { readonly do: "shut-down" | "start" | "freeze" | "thaw" }
 )
 
+export type User = "ada" | "bob" | "eve"
+
+export type Period = "second" | "minute" | "hour"
+
 export type ModelFault =
   | "overloaded"
   | "rate-limit"
@@ -68,7 +80,13 @@ export type Story = ReadonlyArray<Action>
 /** What a story's engines are set up with. A story pays only for what its actions use. */
 export const featuresOf = (story: Story) => {
   const has = (...kinds: ReadonlyArray<Action["do"]>) => story.some((action) => kinds.includes(action.do))
-  return { judge: has("judge-says"), hook: has("hook-fails"), tenants: has("browse", "trespass", "erase") }
+  const users = has("share")
+  return {
+    judge: has("judge-says"),
+    hook: has("hook-fails"),
+    tenants: users || has("browse", "trespass", "erase"),
+    users,
+  }
 }
 
 export type Features = ReturnType<typeof featuresOf>
