@@ -158,7 +158,7 @@ export interface Run {
   readonly reminders: ReadonlyArray<{ readonly stepID: string; readonly text: string }>
   /** Since the last complete reply. */
   readonly failures: ReadonlyArray<FailedAttempt>
-  /** What the next step is told of a recovery. */
+  /** What the next step is told of a recovery or a retry. */
   readonly note?: string | undefined
   /** Set when it was aborted or has failed, and only its passed calls keep it going. */
   readonly ending?: Ending | undefined

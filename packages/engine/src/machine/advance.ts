@@ -11,7 +11,7 @@ import {
 } from "../domain/state.js"
 import { ruleOf } from "../domain/waits.js"
 import { passWaiting } from "./calls/calls.js"
-import { holdForUnread } from "./calls/holds.js"
+import { closeHeldCalls, holdForUnread } from "./calls/holds.js"
 import { Draft } from "./draft.js"
 import { deliverNext } from "./inputs/queue.js"
 import { startRun } from "./inputs/reports.js"
@@ -75,6 +75,8 @@ export const advance = (draft: Draft): void => {
   const { run } = draft.state
   if (!run) return
   if (hasUnseenInput(run)) passWaiting(draft, (wait) => ruleOf(wait).onMessage === "passes")
+  // A relayed message dismisses no request, so a call of a held step may just have been permitted.
+  closeHeldCalls(draft)
   finishStepIfDone(draft)
   const after = draft.state.run
   if (!after || after.step) return

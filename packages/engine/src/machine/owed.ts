@@ -37,8 +37,11 @@ const readyCalls = (calls: ReadonlyArray<Call>): ReadonlyArray<Call> => {
 
 /** Whether the open step can do nothing but wait, and only in ways of which `allows` holds. */
 export const stepOnlyWaits = (state: SessionState, allows: (wait: Wait) => boolean): boolean => {
-  const ready = readyCalls(state.run?.step?.calls ?? [])
-  return ready.length > 0 && ready.every(({ parked }) => parked) && waitsOfStep(state).every(allows)
+  const step = state.run?.step
+  const ready = readyCalls(step?.calls ?? [])
+  // A cancellation does not wait its turn, so it may be at work behind a call that waits.
+  const inHand = [...ready, ...cancelsIn(step).filter(({ status }) => status !== "finished")]
+  return ready.length > 0 && inHand.every(({ parked }) => parked) && waitsOfStep(state).every(allows)
 }
 
 /** By the phase that a reply began, so that its calls are looked through once. */

@@ -65,8 +65,8 @@ export const inputEvents = [
   /** A queued input's turn has come. */
   event("InputDelivered", { input: Input, time: Finite }),
   event("InputSettled", { id: String, settlement: P.Settlement }),
-  /** The failed turn goes on, and these inputs of it are unsettled again. */
-  event("TurnRetried", { ids: Schema.Array(String) }),
+  /** The failed turn goes on, and these inputs of it are unsettled again. `note` is what its next step is told. */
+  event("TurnRetried", { ids: Schema.Array(String), note: optional(String) }),
   /** `Judged` comes by `until`. */
   event("JudgeAsked", { messageID: String, until: Finite }),
   event("Judged", { ...P.Judgement.fields, spent }),

@@ -5,8 +5,10 @@ import type { Draft } from "../draft.js"
 import { holdQueue } from "./queue.js"
 import { startRun } from "./reports.js"
 
+const carryOn = "Your turn failed before it was complete. Carry on from where you stopped."
+
 export const retryTurn = (draft: Draft): Result.Result<{ readonly messageID: string }, InvalidInput> => {
-  const { failedTurn, run, info } = draft.state
+  const { failedTurn, run, info, context } = draft.state
   const refuse = (why: string) =>
     Result.fail(new InvalidInput({ message: `Session ${info.id} cannot be retried: ${why}.` }))
   if (!failedTurn || run) return refuse(run ? "it is running" : "its last turn has not failed")
@@ -16,7 +18,9 @@ export const retryTurn = (draft: Draft): Result.Result<{ readonly messageID: str
     return refuse("its turn is one call, which may have taken effect")
   draft.answer({ _tag: "Retry" })
   startRun(draft)
-  draft.emit({ _tag: "TurnRetried", ids: failedTurn.ids })
+  // The history may end with the model's own words, and providers refuse a request that does.
+  const hasSpoken = context.reply?.id !== context.question?.id
+  draft.emit({ _tag: "TurnRetried", ids: failedTurn.ids, ...(hasSpoken && { note: carryOn }) })
   holdQueue(draft, false)
   return Result.succeed({ messageID: failedTurn.input.id })
 }

@@ -202,7 +202,7 @@ export const evolveRun = (
       return deliver(run, event.input, false, at)
     case "TurnRetried": {
       const turn = state.failedTurn && newTurn(state.failedTurn.input)
-      return { ...run, turn, inputs: event.ids.map((id) => ({ id, seen: true })) }
+      return { ...run, turn, note: event.note, inputs: event.ids.map((id) => ({ id, seen: true })) }
     }
     case "ObjectiveChanged":
       if (!event.takesStep || !run.step) return { ...run, reminders: [] }
