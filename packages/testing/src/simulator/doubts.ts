@@ -48,7 +48,12 @@ export class Doubts {
           break
         }
         case "InputSettled":
-          this.unread.delete(event.id)
+          // A person's message stays unread when its turn fails.
+          if (event.settlement._tag !== "Failed" || this.unread.get(event.id) !== event.id) this.unread.delete(event.id)
+          break
+        case "Appended":
+        case "Rewound":
+          this.unread.clear()
           break
         case "JudgeAsked":
           this.check(!this.asked, "judged-once", `${this.asked} got no verdict before the judge was asked again`)
