@@ -5,13 +5,12 @@ import { type Fields, fieldsOf, isFields } from "../json.js"
 export const holdsError = (error: unknown): boolean =>
   isFields(error) ? Object.values(error).some(Boolean) : Boolean(error)
 
-const shapes: ReadonlyArray<(frame: Fields) => boolean> = [
-  (frame) => holdsError(frame.error),
-  (frame) => frame.type === "error" || frame.object === "error" || frame.type === "response.failed",
+export const isErrorFrame = (frame: Fields): boolean =>
+  holdsError(frame.error) ||
+  frame.type === "error" ||
+  frame.type === "response.failed" ||
+  frame.object === "error" ||
   // A bare code and message, as from DashScope.
-  (frame) => !frame.choices && Boolean(frame.code) && typeof (frame.message ?? frame.msg) === "string",
+  (!frame.choices && Boolean(frame.code) && typeof (frame.message ?? frame.msg) === "string") ||
   // MiniMax puts a status on every frame, and zero is success.
-  (frame) => Boolean(fieldsOf(frame.base_resp).status_code),
-]
-
-export const isErrorFrame = (frame: Fields): boolean => shapes.some((matches) => matches(frame))
+  Boolean(fieldsOf(frame.base_resp).status_code)

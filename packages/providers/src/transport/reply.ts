@@ -6,7 +6,9 @@ import { ThinkBlock } from "./think-block.js"
 
 /** Collects what one network chunk decodes to. */
 export class Reply {
-  #events: Array<ModelEvent> = []
+  readonly #events: Array<ModelEvent> = []
+  /** The last event, while it is a delta that has not been taken. */
+  #growing: { readonly type: "text" | "reasoning"; text: string } | undefined
   /** Once set, later frames are not read. */
   ending: "finished" | Facts | undefined
 
@@ -19,7 +21,7 @@ export class Reply {
 
   readonly #think = new ThinkBlock({
     write: (type, text) => this.#write(type, text),
-    endReasoning: () => this.#events.push({ type: "part-end", kind: "reasoning" }),
+    endReasoning: () => this.#push({ type: "part-end", kind: "reasoning" }),
   })
 
   delta(type: "text" | "reasoning", text: string): void {
@@ -29,14 +31,18 @@ export class Reply {
 
   /** Deltas that arrive together leave as one, so that everything downstream works once a chunk. */
   #write(type: "text" | "reasoning", text: string): void {
-    const last = this.#events.at(-1)
-    if (last?.type === type) this.#events[this.#events.length - 1] = { type, text: last.text + text }
-    else this.#events.push({ type, text })
+    if (this.#growing?.type === type) this.#growing.text += text
+    else this.#events.push((this.#growing = { type, text }))
+  }
+
+  #push(event: ModelEvent): void {
+    this.#growing = undefined
+    this.#events.push(event)
   }
 
   emit(event: ModelEvent): void {
     if (event.type !== "part-end" || event.kind === "text") this.#think.end()
-    this.#events.push(event)
+    this.#push(event)
     if (event.type === "finish") this.ending = "finished"
   }
 
@@ -45,6 +51,7 @@ export class Reply {
   }
 
   take(): Array<ModelEvent> {
+    this.#growing = undefined
     return this.#events.splice(0)
   }
 }
