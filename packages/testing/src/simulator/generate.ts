@@ -127,7 +127,7 @@ const workflows: ReadonlyArray<Row> = [
 ]
 
 const period = (random: SeededRandom) => random.pick(["second", "minute", "hour"] as const)
-const user = (random: SeededRandom) => random.pick(["ada", "bob", "bob", "eve"] as const)
+const user = (random: SeededRandom) => random.pick(["ada", "bob", "bob", "eve"])
 
 /** Every fifth seed has some of these. Each comes with what it needs in order to have an effect. */
 const hosting: ReadonlyArray<ReadonlyArray<Row>> = [
@@ -146,7 +146,7 @@ const hosting: ReadonlyArray<ReadonlyArray<Row>> = [
     [1, () => ({ do: "unschedule" })],
   ],
   [
-    [12, (random) => ({ do: "share", users: (["bob", "eve"] as const).filter(() => random.chance(0.6)) })],
+    [12, (random) => ({ do: "share", users: ["bob", "eve"].filter(() => random.chance(0.6)) })],
     [8, (random) => ({ ...prompt(random), ...(random.chance(0.5) && { delivery: "queue" }), user: user(random) })],
     [2, (random) => ({ do: "schedule", ms: random.pick([500, 60_000]), user: user(random) })],
     [2, (random) => ({ do: "recur", every: period(random), user: user(random) })],

@@ -5,7 +5,7 @@ import type { Intent, PermissionReply, Prompt } from "keelson/protocol"
 import type { Auditor } from "./auditor.js"
 import type { Product } from "./product.js"
 import { colleague } from "./replies.js"
-import type { Action, User } from "./story.js"
+import type { Action } from "./story.js"
 
 const words: Record<Intent, string> = {
   new_request: "Write a parser for the config file.",
@@ -25,7 +25,7 @@ interface Sent {
   readonly sessionID: string
   readonly prompt: Prompt
   readonly when?: ScheduleOptions
-  readonly user?: User | undefined
+  readonly user?: string | undefined
 }
 
 export class Person {
@@ -73,7 +73,7 @@ export class Person {
     return this.sendNew(sessions, { sessionID, prompt })
   }
 
-  schedule(sessions: SessionsService, sessionID: string, when: ScheduleOptions, user: User | undefined) {
+  schedule(sessions: SessionsService, sessionID: string, when: ScheduleOptions, user: string | undefined) {
     return this.sendNew(sessions, { sessionID, prompt: this.newRequest(sessionID), when, user })
   }
 

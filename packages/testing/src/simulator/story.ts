@@ -14,7 +14,7 @@ export type Action = { readonly which?: number; readonly node?: number; readonly
       readonly otherModel?: boolean
       /** Words that no rule is sure of, in place of those for `intent`. */
       readonly doubt?: "remark" | "objection"
-      readonly user?: User
+      readonly user?: string
     }
   /** The person's own shell line, which a `tool-ends` ends. */
   | { readonly do: "shell" }
@@ -30,14 +30,14 @@ export type Action = { readonly which?: number; readonly node?: number; readonly
   | { readonly do: "answer"; readonly reply: PermissionReply; readonly instead?: boolean }
   /** Decides an approval, or gives an outside result. With `again`, the call may have its outcome already. */
   | { readonly do: "resolve"; readonly refuses?: boolean; readonly edits?: boolean; readonly again?: boolean }
-  | { readonly do: "schedule"; readonly ms: number; readonly user?: User }
-  | { readonly do: "recur"; readonly every: Period; readonly user?: User }
+  | { readonly do: "schedule"; readonly ms: number; readonly user?: string }
+  | { readonly do: "recur"; readonly every: "second" | "minute" | "hour"; readonly user?: string }
   /** A person replies in the agent's place. */
   | { readonly do: "append" }
   /** Takes a failed turn up again. */
   | { readonly do: "retry" }
-  /** In a story that has this action, the first sessions are Ada's. */
-  | { readonly do: "share"; readonly users: ReadonlyArray<User> }
+  /** In a story that has this action, the first sessions belong to the user "ada". */
+  | { readonly do: "share"; readonly users: ReadonlyArray<string> }
   | { readonly do: "unschedule" | "rewind" | "unrewind" }
   /** Answers the person's newest message again or, with `edits`, another in place of an earlier one. */
   | { readonly do: "regenerate"; readonly edits?: boolean }
@@ -59,10 +59,6 @@ export type Action = { readonly which?: number; readonly node?: number; readonly
   | { readonly do: "cut"; readonly step: number }
   | { readonly do: "shut-down" | "start" | "freeze" | "thaw" }
 )
-
-export type User = "ada" | "bob" | "eve"
-
-export type Period = "second" | "minute" | "hour"
 
 export type ModelFault =
   | "overloaded"

@@ -1,9 +1,8 @@
 /** Checks what one session owes for later: its scheduled prompts, and its notices to `onNotice`. */
 import type { Commit, SessionEvent } from "keelson/engine"
-import type { Period } from "./story.js"
 import type { Check } from "./violation.js"
 
-export const periods: Record<Period, { readonly cron: string; readonly ms: number }> = {
+export const periods = {
   second: { cron: "* * * * * *", ms: 1_000 },
   minute: { cron: "* * * * *", ms: 60_000 },
   hour: { cron: "0 * * * *", ms: 3_600_000 },
