@@ -163,6 +163,35 @@ it.effect("a storage fault is no acceptance, and the run in flight carries on wh
   }),
 )
 
+it.effect("a reply that waits for storage holds up no shutdown, and the next engine asks again", () =>
+  Effect.gen(function* () {
+    const w = yield* makeWorld()
+    const started = yield* w.send("one")
+    w.disk.works = false
+    yield* w.say("lost")
+    yield* TestClock.adjust("1 minute")
+    yield* w.shutDown
+    const { sessions } = yield* w.start()
+    yield* w.say("done")
+    expect((yield* w.ending(started, sessions))._tag).toBe("Answered")
+    expect((yield* w.transcript(sessions)).at(-1)).toBe("assistant: done")
+  }),
+)
+
+it.effect("an abort that is stored before a waiting reply drops that reply", () =>
+  Effect.gen(function* () {
+    const w = yield* makeWorld()
+    const started = yield* w.send("one")
+    w.disk.works = false
+    yield* w.call(["pay"])
+    yield* TestClock.adjust("1 minute")
+    w.disk.works = true
+    yield* w.sessions.abort(w.id)
+    yield* TestClock.adjust("1 minute")
+    expect([(yield* w.ending(started))._tag, yield* w.unfinishedRuns]).toEqual(["Aborted", 0])
+  }),
+)
+
 it.effect("agent and model each stay, across a restart too", () =>
   Effect.gen(function* () {
     const w = yield* makeWorld()

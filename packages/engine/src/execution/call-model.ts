@@ -125,7 +125,7 @@ export const makeCallModel = Effect.gen(function* () {
     if ("reply" in ended) {
       const format = step.kept ? undefined : run.turn?.input.format
       const output = format && (yield* checkOutput(session, format, ended.reply, env.limits))
-      return yield* job.commit((draft) => replied(draft, { ...ended.reply, output }))
+      return yield* job.finish((draft) => replied(draft, { ...ended.reply, output }))
     }
     const tools = built.request.tools.map(({ name }) => name)
     return yield* conclude(

@@ -1,5 +1,6 @@
 /** One piece of owed work, and its right to write. */
 import * as Effect from "effect/Effect"
+import * as Fiber from "effect/Fiber"
 import type { ModelEvent } from "../domain/model.js"
 import { type Call, findCall } from "../domain/state.js"
 import type { Draft } from "../machine/draft.js"
@@ -10,6 +11,7 @@ import type { Session } from "../store/session.js"
 export class Job {
   readonly session: Session
   private readonly key: string
+  private finisher: Fiber.Fiber<unknown, unknown> | undefined
 
   constructor(session: Session, key: string) {
     this.session = session
@@ -54,5 +56,18 @@ export class Job {
   /** As `tryCommit`, but work that is no longer owed ends here. */
   commit(decide: (draft: Draft) => void): Effect.Effect<void> {
     return Effect.flatMap(this.tryCommit(decide), (stillOwed) => (stillOwed ? Effect.void : Effect.interrupt))
+  }
+
+  /** As `commit`, for the work's last act. */
+  finish(decide: (draft: Draft) => void): Effect.Effect<void> {
+    return Effect.withFiber((fiber) => {
+      this.finisher = fiber
+      return this.commit(decide)
+    })
+  }
+
+  /** Whether the code that is running is that last act, after which there is nothing left to interrupt. */
+  get isFinishing(): boolean {
+    return this.finisher !== undefined && this.finisher === Fiber.getCurrent()
   }
 }

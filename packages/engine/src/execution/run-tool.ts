@@ -246,7 +246,7 @@ export const makeRunTool = Effect.gen(function* () {
           job.isOwed ? conclude(job.session.state, { ...call, input: known.input }, result) : Effect.interrupt,
         onFailure: (failure) => Effect.succeed((draft: Draft) => failWork(draft, failure, call.id)),
       }),
-      Effect.flatMap((decide) => job.commit(decide)),
+      Effect.flatMap((decide) => job.finish(decide)),
     )
   }
 })

@@ -9,7 +9,7 @@ import type { SessionState } from "../domain/state.js"
 import { Abilities, demandingWork } from "../execution/abilities.js"
 import { Executor } from "../execution/executor.js"
 import { describeDefect, undiagnosed } from "../execution/failures.js"
-import { Job } from "../execution/job.js"
+import type { Job } from "../execution/job.js"
 import { DecisionEnv } from "../machine/env.js"
 import type { Work } from "../machine/owed.js"
 import { abort, failWork } from "../machine/steps/end.js"
@@ -68,12 +68,11 @@ const make = Effect.gen(function* () {
     )
 
   const workers: Workers = new Workers(owner, {
-    work: (session, work) => {
-      const job = new Job(session, work.key)
+    work: (job, work) => {
       // A subagent that nobody waits for still undoes what its workflow did.
       const isUndoing = work._tag === "RunTool" && work.call.flow?.stopped?.withdrawn
       return fork(
-        Effect.flatMap(isUndoing ? Effect.succeed(false) : isAbandoned(store, session.state), (abandoned) =>
+        Effect.flatMap(isUndoing ? Effect.succeed(false) : isAbandoned(store, job.session.state), (abandoned) =>
           abandoned
             ? Effect.flatMap(
                 job.commit((draft) => abort(draft, false)),
@@ -83,8 +82,8 @@ const make = Effect.gen(function* () {
         ),
       )
     },
-    rescue: (session, work, exit) => {
-      const failing = new Job(session, work.key).tryCommit((draft) =>
+    rescue: (job, work, exit) => {
+      const failing = job.tryCommit((draft) =>
         failWork(draft, undiagnosed("run", whyEnded(exit)), work._tag === "RunTool" ? work.call.id : undefined),
       )
       const logged = Exit.isFailure(exit) && Cause.hasDies(exit.cause) ? report(exit.cause) : Effect.void

@@ -2,6 +2,7 @@
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Fiber from "effect/Fiber"
+import { Job } from "../execution/job.js"
 import { nothingOwed, owed, type Work } from "../machine/owed.js"
 import type { Session } from "../store/session.js"
 
@@ -9,8 +10,8 @@ type Worker = Fiber.Fiber<void>
 
 interface SessionWorkers {
   /** A key is entered before its fiber exists, because a fiber starts running as it is forked. */
-  readonly working: Map<string, Worker | undefined>
-  /** Interrupted, and still cleaning up. */
+  readonly working: Map<string, { readonly job: Job; readonly worker?: Worker }>
+  /** No longer owed, and still cleaning up. */
   readonly stopping: Set<Worker>
 }
 
@@ -18,9 +19,9 @@ interface SessionWorkers {
 const stopGrace = "5 seconds"
 
 interface Starts {
-  readonly work: (session: Session, work: Work) => Worker
+  readonly work: (job: Job, work: Work) => Worker
   /** For work whose fiber has ended while it is still owed. */
-  readonly rescue: (session: Session, work: Work, exit: Exit.Exit<void>) => Worker
+  readonly rescue: (job: Job, work: Work, exit: Exit.Exit<void>) => Worker
 }
 
 export class Workers {
@@ -39,10 +40,16 @@ export class Workers {
     const wanted = this.closed ? nothingOwed : owed(session.state, this.owner)
     const workers = this.bySession.get(session)
     if (!workers) return wanted
-    for (const [key, worker] of workers.working) {
+    for (const [key, { job, worker }] of workers.working) {
       if (wanted.has(key)) continue
       workers.working.delete(key)
-      if (worker) this.stop(session, workers, worker)
+      if (!worker) continue
+      workers.stopping.add(worker)
+      if (!job.isFinishing) worker.interruptUnsafe()
+      worker.addObserver(() => {
+        workers.stopping.delete(worker)
+        this.dismissIfEmpty(session, workers)
+      })
     }
     return wanted
   }
@@ -54,12 +61,13 @@ export class Workers {
     this.bySession.set(session, workers)
     for (const work of wanted.values()) {
       if (workers.working.has(work.key)) continue
-      workers.working.set(work.key, undefined)
-      const worker = this.start.work(session, work)
-      workers.working.set(work.key, worker)
+      const job = new Job(session, work.key)
+      workers.working.set(work.key, { job })
+      const worker = this.start.work(job, work)
+      workers.working.set(work.key, { job, worker })
       worker.addObserver((exit) => {
-        if (workers.working.get(work.key) === worker)
-          workers.working.set(work.key, this.start.rescue(session, work, exit))
+        if (workers.working.get(work.key)?.worker === worker)
+          workers.working.set(work.key, { job, worker: this.start.rescue(job, work, exit) })
       })
     }
     this.dismissIfEmpty(session, workers)
@@ -82,15 +90,6 @@ export class Workers {
     for (const session of Array.from(this.bySession.keys())) this.reconcile(session)
     return awaitStopped(Array.from(this.bySession.values()).flatMap(({ stopping }) => Array.from(stopping)))
   })
-
-  private stop(session: Session, workers: SessionWorkers, worker: Worker): void {
-    workers.stopping.add(worker)
-    worker.interruptUnsafe()
-    worker.addObserver(() => {
-      workers.stopping.delete(worker)
-      this.dismissIfEmpty(session, workers)
-    })
-  }
 
   private dismissIfEmpty(session: Session, workers: SessionWorkers): void {
     if (workers.working.size + workers.stopping.size === 0 && this.bySession.get(session) === workers)
