@@ -31,8 +31,8 @@ const staticSchemas = {
   setup: (bundler) =>
     bundler.onLoad({ filter: /store.src.compile-schemas\.ts$/ }, async () => {
       const { compile } = await import("effect/schema/SchemaAOTCompiler")
-      const { storedSchemas } = await import("../packages/store/src/rows.ts")
-      return { loader: "js", contents: compile(storedSchemas.map((ast) => ({ ast, operations: ["is", "decode"] }))) }
+      const { compiledSchemas } = await import("../packages/store/src/rows.ts")
+      return { loader: "js", contents: compile(compiledSchemas.map((ast) => ({ ast, operations: ["is", "decode"] }))) }
     }),
 }
 

@@ -3,7 +3,7 @@ import * as Result from "effect/Result"
 import * as Schema from "effect/Schema"
 import { type CommitRange, Head, SessionEvent, type StoredCommit } from "keelson/engine"
 import { titleSearch } from "#internal/engine"
-import { SessionDamaged } from "keelson/protocol"
+import { Prompt, SessionDamaged } from "keelson/protocol"
 import { install } from "./compile-schemas.js"
 
 export interface CommitRow {
@@ -18,9 +18,9 @@ export interface CommitRow {
 /** The engine never stores an empty commit, so one that is read back has lost its events. */
 const Events = Schema.Array(SessionEvent).check(Schema.isMinLength(1))
 
-/** Every commit passes through these twice or more, which repays compiling them. */
-export const storedSchemas = [...SessionEvent.members, Events, Head].map(({ ast }) => ast)
-install(storedSchemas)
+/** Every turn passes through these on its way to the disk, which repays compiling them. */
+export const compiledSchemas = [Prompt, ...SessionEvent.members, Events, Head].map(({ ast }) => ast)
+install(compiledSchemas)
 
 /** The whole union is more than Effect compiles as one guard, and a session uses few of its members. */
 const eventGuards = new Map<unknown, (value: unknown) => boolean>(

@@ -120,4 +120,4 @@ export const migrations: ReadonlyArray<string> = [
 export const refuseOlderWriters = `
   DROP TRIGGER IF EXISTS refuse_older_writers;
   CREATE TRIGGER refuse_older_writers BEFORE INSERT ON commits WHEN NEW.format IS NOT ${migrations.length}
-  BEGIN SELECT RAISE(ABORT, '${migratedMeanwhile}'); END`
+  BEGIN SELECT RAISE(FAIL, '${migratedMeanwhile}'); END`

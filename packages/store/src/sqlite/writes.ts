@@ -49,7 +49,8 @@ const isNext = (session: SessionRow | undefined, seq: number) => !session?.remov
 const areNew = (db: Connection, inputs: ReadonlyArray<string>) =>
   inputs.every((id, index) => inputs.indexOf(id) === index && !db.get("SELECT 1 FROM inputs WHERE id = ?", id))
 
-const commitRow = `INSERT INTO commits (session, seq, at, events, format) VALUES (?, ?, ?, ?, ${migrations.length})`
+/** A failure undoes the whole transaction. With `FAIL` here and in the trigger, SQLite keeps no journal for the statement. */
+const commitRow = `INSERT OR FAIL INTO commits (session, seq, at, events, format) VALUES (?, ?, ?, ?, ${migrations.length})`
 
 const insertCommit = (db: Connection, key: number, seq: number, at: number, events: string) =>
   db.run(commitRow, key, seq, at, events)
