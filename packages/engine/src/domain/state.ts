@@ -256,6 +256,7 @@ export interface SessionState {
   readonly run: Run | undefined
 }
 
+/** It has every field from the start: objects of one shape are copied and read much faster. */
 export const emptyState = (id: string): SessionState => ({
   seq: 0,
   at: 0,
@@ -279,6 +280,11 @@ export const emptyState = (id: string): SessionState => ({
   context: { tokens: 0, messages: 0 },
   mends: [],
   backends: { sessions: {}, unsentInputs: [] },
+  copying: undefined,
+  rewoundIn: undefined,
+  picked: undefined,
+  failedTurn: undefined,
+  unread: undefined,
   run: undefined,
 })
 

@@ -88,13 +88,12 @@ const make = Effect.gen(function* () {
         Effect.orElseSucceed(() => fixed),
         Effect.flatMap((env) => of(state, env, call?.agent ?? state.info.agent ?? env.agents[0].name)),
       ),
-    instructions: (env: Env, agent: Agent, offered: ReadonlyArray<string>, rootID: string): Effect.Effect<string> =>
-      Effect.flatMap(serversOf(env, agent), (opened) =>
-        Effect.forEach(
-          [{ instructions }, ...opened],
-          (one) => one.instructions?.(offered, rootID) ?? Effect.succeed(""),
-        ),
-      ).pipe(Effect.map((texts) => texts.filter(Boolean).join("\n\n"))),
+    instructions: Effect.fnUntraced(function* (env: Env, agent: Agent, offered: ReadonlyArray<string>, rootID: string) {
+      const texts: Array<string> = []
+      for (const one of [{ instructions }, ...(yield* serversOf(env, agent))])
+        if (one.instructions) texts.push(yield* one.instructions(offered, rootID))
+      return texts.filter(Boolean).join("\n\n")
+    }),
     readFile,
   }
 })

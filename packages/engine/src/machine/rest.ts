@@ -86,12 +86,12 @@ export const headOf = (state: SessionState): Head => {
     active,
     asleep: (active && !delegating && (!run || run.asleep)) || undefined,
     asking: asking || undefined,
-    ...(asking && requestsInHead(state)),
     held: state.queueHeld || undefined,
     wakeAt: timer,
     delegating: delegating || undefined,
     todosAt: run || queue.length + scheduled.length + waits.length > 0 ? undefined : objectives.todosAt,
     owner: run?.owner,
     workspace: active || timer !== undefined ? state.workspace : undefined,
+    ...(asking && requestsInHead(state)),
   }
 }

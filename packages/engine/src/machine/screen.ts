@@ -74,17 +74,20 @@ const compile = (ast: SchemaAST.AST, hide: Screen | undefined): Screen | undefin
 }
 
 /** Where no secret is configured there is nothing to hide, and most events are not looked into at all. */
-const [withSecrets, withNone] = [new WeakMap<SchemaAST.AST, Screen>(), new WeakMap<SchemaAST.AST, Screen>()]
+const [withSecrets, withNone] = [new Map<SchemaAST.AST, Screen | null>(), new Map<SchemaAST.AST, Screen | null>()]
 
 /** Only strings change, and only into strings, so the type holds. */
-export const screened = <A>({ ast }: Schema.Top, value: A, { secrets }: Env): A => {
+const screenBy = <A>(ast: SchemaAST.AST, value: A, secrets: Secrets): A => {
   const screens = secrets.hide === identity ? withNone : withSecrets
   let screen = screens.get(ast)
-  if (!screen) screens.set(ast, (screen = compile(ast, screens === withNone ? undefined : hideAll) ?? identity))
-  return screen(value, secrets) as A
+  if (screen === undefined)
+    screens.set(ast, (screen = compile(ast, screens === withNone ? undefined : hideAll) ?? null))
+  return screen ? (screen(value, secrets) as A) : value
 }
 
-const schemas = new Map(SessionEvent.members.map((schema) => [schema.fields._tag.schema.literal, schema]))
+export const screened = <A>({ ast }: Schema.Top, value: A, { secrets }: Env): A => screenBy(ast, value, secrets)
+
+const eventASTs = new Map(SessionEvent.members.map(({ fields, ast }) => [fields._tag.schema.literal, ast]))
 
 /** A result is cut after it is screened, so that no cut leaves half a secret. */
 export const screenResult = (given: CallResult, env: Env): CallResult => {
@@ -98,7 +101,9 @@ export const screenResult = (given: CallResult, env: Env): CallResult => {
 
 export const screenEvent = (given: SessionEvent, env: Env): SessionEvent => {
   if (given._tag === "ToolFinished") return { ...given, result: screenResult(given.result, env) }
-  const event = rowOf(given).verbatim ? given : screened(schemas.get(given._tag) ?? SessionEvent, given, env)
+  const event = rowOf(given).verbatim
+    ? given
+    : screenBy(eventASTs.get(given._tag) ?? SessionEvent.ast, given, env.secrets)
   return event._tag === "ToolNoted"
     ? { ...event, title: event.title && clip(event.title, env.limits.toolOutputBytes) }
     : event

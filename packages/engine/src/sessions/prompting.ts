@@ -82,7 +82,7 @@ export const makePrompting = Effect.gen(function* () {
         prompt.user,
       ))
     const trace = yield* origin
-    const submission = { ...given, ...(trace && { trace }), ...(call && { call }) }
+    const submission = trace || call ? { ...given, trace, call } : given
     if (known) session.lay(known)
     const childWaits =
       (waitsOf(session.state, "task").length > 0 && (yield* waitsBelow(journal, session.id))) || undefined

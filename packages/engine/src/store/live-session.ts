@@ -166,7 +166,7 @@ export class LiveSession implements Session {
         if (!run?.step || !wanted()) return
         this.reply ??= new ReplyBuffer(this.id, run.step, env)
         const news = this.reply.add(events, env.now())
-        if (news.length > 0) feed.stream({ sessionID: this.id, ...holdersOf(this.state.info), seq, news })
+        if (news.length > 0) feed.stream({ ...holdersOf(this.state.info), sessionID: this.id, seq, news })
       }),
     )
   }

@@ -37,10 +37,10 @@ export const userMessage = (sessionID: string, input: Input, created: number): M
     },
     parts: input.parts.map((part, index) => ({
       ...asRead(part, input),
-      ...(input.scheduled && part.type === "text" && { synthetic: true }),
       id: partIDs[index] ?? id,
       sessionID,
       messageID: id,
+      ...(input.scheduled && part.type === "text" && { synthetic: true }),
     })),
   }
 }

@@ -89,8 +89,8 @@ const fitsAny = (pattern: RegExp | undefined, forms: ReadonlyArray<string>): boo
   return false
 }
 
-const read = (piece: Piece, lexicons: ReadonlyArray<Lexicon>): Clause => {
-  const shortened = peel(piece.text, lexicons, "trailing")
+const read = ({ text, sentence, asked, sequel }: Piece, lexicons: ReadonlyArray<Lexicon>): Clause => {
+  const shortened = peel(text, lexicons, "trailing")
   const forms = shortened.flatMap((form) => peel(form, lexicons, "leading"))
   const empty = forms.includes("")
   const languageOf = (cue: Cue) => {
@@ -101,10 +101,13 @@ const read = (piece: Piece, lexicons: ReadonlyArray<Lexicon>): Clause => {
     return undefined
   }
   return {
-    ...piece,
+    text,
+    sentence,
+    asked,
+    sequel,
     forms,
     empty,
-    assent: () => lexicons.find(({ assent }) => (empty ? forms : [piece.text]).some((form) => assent.test(form)))?.code,
+    assent: () => lexicons.find(({ assent }) => (empty ? forms : [text]).some((form) => assent.test(form)))?.code,
     has: memo(languageOf),
   }
 }

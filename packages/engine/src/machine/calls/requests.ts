@@ -123,6 +123,7 @@ const dismissed = "Dismissed: the user sent a new message instead of answering."
  */
 export const dismissRequests = (draft: Draft, refusedCall?: string): void => {
   const { waits, run, passed } = draft.state
+  if (waits.length === 0) return
   const asking = new Set(waits.flatMap((wait) => (ruleOf(wait).onMessage === "dismisses" ? wait.partID : [])))
   const calls = run?.step?.calls ?? []
   const stepAsks = calls.some(({ id, status }) => asking.has(id) && status !== "finished")

@@ -83,5 +83,5 @@ export const evolveInfo = (
   const changes = infoChanges(info, event, at)
   if (!changes) return info
   const kept = info.failed && leavesFailure(event) ? Struct.omit(info, ["failed"]) : info
-  return { ...kept, time: { created: info.time.created, updated: at }, ...changes, seq }
+  return Object.assign({ ...kept, time: { created: info.time.created, updated: at }, seq }, changes)
 }

@@ -56,15 +56,16 @@ export const beginStep = (draft: Draft, nudge: Nudge = {}): void => {
     agent: input.agent,
     model,
     time: draft.messageTime,
+    parentID: run?.compaction || input.id,
   } as const
-  if (run?.compaction) return draft.emit({ ...step, parentID: run.compaction, kept: keptMessages(draft) })
-  if (input.external) return draft.emit({ ...step, parentID: input.id, external: true })
+  if (run?.compaction) return draft.emit({ ...step, kept: keptMessages(draft) })
+  if (input.external) return draft.emit({ ...step, external: true })
   const opens = run && hasUnseenInput(run) && !input.synthetic
   const opening = opens ? draft.env.control.openingReminder(input.intent, dueTodos(draft.state)) : undefined
   const last = draft.state.steps + 1 >= stepLimitOf(draft, input.agent) || undefined
   const reminder = last ? askForReport : [run?.note, opening ?? nudge.reminder].filter(Boolean).join("\n") || undefined
   const reminded = reminder !== undefined || Boolean(run?.reminders.length) || undefined
-  draft.emit({ ...step, parentID: input.id, reminder, reminded, last, reconcile: nudge.reconcile })
+  draft.emit({ ...step, reminder, reminded, last, reconcile: nudge.reconcile })
 }
 
 /** Replaces a step that has nothing to keep by one below the newest input, so that no answer sits above its question. */

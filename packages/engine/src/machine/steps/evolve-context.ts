@@ -19,9 +19,9 @@ const withInput = (context: ContextUse, { id, parts, files, synthetic }: Input, 
   messages: context.messages + 1,
   unseen: context.unseen,
   reply: context.reply,
-  ...(instructs && !synthetic
-    ? { instruction: id, question: context.reply }
-    : { instruction: context.instruction, question: context.question, floor: context.floor }),
+  instruction: instructs && !synthetic ? id : context.instruction,
+  question: instructs && !synthetic ? context.reply : context.question,
+  floor: instructs && !synthetic ? undefined : context.floor,
 })
 
 /** The replies that are still shown when only some messages stay. */

@@ -7,7 +7,15 @@ import { isSureContinue } from "../../domain/rules.js"
 import { type Call, hasPassedAtWork, type Run, type SessionState, type Step, type Turn } from "../../domain/state.js"
 
 const newTurn = (input: Turn["input"]): Turn => {
-  return { input, model: input.model, steps: 0, reminders: 0, todosChangedSinceReminder: false, rounds: [] }
+  return {
+    input,
+    model: input.model,
+    steps: 0,
+    reminders: 0,
+    todosChangedSinceReminder: false,
+    rounds: [],
+    spoke: undefined,
+  }
 }
 
 const startCompaction = (
@@ -29,17 +37,15 @@ const turnFor = (input: Turn["input"], joined: Turn | undefined): Turn => {
   return newTurn({ ...input, system, tools, format })
 }
 
-const deliver = (
-  run: Run,
-  { parts: _parts, partIDs: _partIDs, files: _files, ...input }: Input,
-  steers: boolean,
-  at: number,
-): Run => {
+/** The transcript has the content, so the state need not. */
+const withoutContent = (input: Input) => ({ ...input, parts: undefined, partIDs: undefined, files: undefined })
+
+const deliver = (run: Run, input: Input, steers: boolean, at: number): Run => {
   const pressingSince = input.synthetic || isSureContinue(input) ? undefined : at
   const inputs = [...run.inputs, { id: input.id, seen: false, pressingSince }]
   const relayed = input.relays ? [...run.relayed, input.relays] : run.relayed
   const joins = run.inputs.length > 0 && (steers || input.report !== undefined)
-  const turn = turnFor(input, joins ? run.turn : undefined)
+  const turn = turnFor(withoutContent(input), joins ? run.turn : undefined)
   return { ...run, inputs, relayed, turn, ending: undefined, reminders: joins ? run.reminders : [] }
 }
 
@@ -62,12 +68,12 @@ const startStep = (
       last,
       agent,
       model,
-      ...(turn?.input.user !== undefined && { user: turn.input.user }),
+      user: turn?.input.user,
       objective: objectives.current,
       reminder,
       kept,
       shell: event.shell ? event.parentID : undefined,
-      ...(event.shell && { by: event.byHost ? "host" : "user" }),
+      by: event.shell ? (event.byHost ? "host" : "user") : undefined,
       external: event.external ? { sent: false } : undefined,
       unsentInputs: backends.unsentInputs,
       startedAt,
@@ -158,6 +164,7 @@ export const evolveRun = (
 ): Run | undefined => {
   if (event._tag === "RunStarted") {
     const { owner, workspace } = event
+    // Every field is there from the start, as in `emptyState`.
     return {
       owner,
       workspace,
@@ -168,6 +175,14 @@ export const evolveRun = (
       relayed: [],
       reminders: [],
       failures: [],
+      offered: undefined,
+      asleep: undefined,
+      turn: undefined,
+      judging: undefined,
+      compaction: undefined,
+      note: undefined,
+      ending: undefined,
+      step: undefined,
     }
   }
   const { run } = state
