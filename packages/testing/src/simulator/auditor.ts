@@ -157,7 +157,7 @@ export class Auditor {
       agent,
       ledger: new Ledger(this.check, this.suspected),
       objectives: new Objectives(this.check, this.redirects),
-      doubts: new Doubts(this.check, this.sessions.get(parentID ?? "")?.doubts),
+      doubts: new Doubts(this.check, sessionID, this.sessions.get(parentID ?? "")?.doubts),
       deferrals: new Deferrals(this.check),
       effects: new Effects(this.check),
       timers: new Timers(this.check, this.hasHook),

@@ -13,22 +13,30 @@ export class Doubts {
   private reading: ReadonlyArray<string> = []
   /** Set while the open step's calls are not a model's of this engine. */
   private isForeign = false
+  private isHosts = false
   /** Unset while a subagent works for a person who has spoken to it directly. */
   private isDelegated = false
   private readonly harmless = new Set<string>()
   /** By call, the messages that sessions above had not read when it was made. */
   private readonly madeUnder = new Map<string, ReadonlyArray<string>>()
   private readonly relayed = new Set<string>()
+  /** By a call of the host's and by each of its subagents, the messages that had failed unread before the host made it. */
+  private readonly olderThan = new Map<string, ReadonlyArray<string>>()
+  private readonly sessionID: string
   private readonly check: Check
   private readonly parent: Doubts | undefined
 
-  constructor(check: Check, parent: Doubts | undefined) {
+  constructor(check: Check, sessionID: string, parent: Doubts | undefined) {
+    this.sessionID = sessionID
     this.check = check
     this.parent = parent
   }
 
   private get unreadAbove(): ReadonlyArray<string> {
-    return this.parent && this.isDelegated ? [...this.parent.unread.values(), ...this.parent.unreadAbove] : []
+    const { parent } = this
+    if (!parent || !this.isDelegated) return []
+    const older = parent.olderThan.get(this.sessionID) ?? []
+    return [...parent.unread.values(), ...parent.unreadAbove].filter((id) => !older.includes(id))
   }
 
   private mayStart(id: string): boolean {
@@ -67,7 +75,11 @@ export class Doubts {
           )
           this.asked = undefined
           break
+        case "Delegated":
+          this.olderThan.set(event.sessionID, this.olderThan.get(event.partID) ?? [])
+          break
         case "StepStarted":
+          this.isHosts = event.byHost === true
           this.isForeign = Boolean(event.shell || event.external)
           this.reading = event.kept || event.shell ? [] : [...this.unread.keys()]
           break
@@ -75,6 +87,7 @@ export class Doubts {
         case "Replied":
           if (event._tag === "Replied") for (const id of this.reading) this.unread.delete(id)
           for (const part of event.parts) {
+            if (this.isHosts) this.olderThan.set(part.id, [...this.unread.values()])
             if (part.type === "tool" && (part.readOnly || this.isForeign)) this.harmless.add(part.id)
             else this.madeUnder.set(part.id, this.unreadAbove)
           }
