@@ -88,7 +88,7 @@ export {
 } from "./domain/tool.js"
 export type { ToolResult } from "./domain/tool-result.js"
 export { Engine, type EngineServices, type ErrorsOf, type NeedOf, type NeedsOf } from "./engine.js"
-export type { EventOptions } from "./feed/event-feed.js"
+export type { EventOptions } from "./feed/subscriber.js"
 export { fromLanguageModel, type LanguageModelOptions } from "./foreign/language-model.js"
 export type { AiSdkAgent } from "./foreign/agent.js"
 export type { AiSdkTool } from "./foreign/ai-sdk-tool.js"

@@ -22,7 +22,7 @@ import { CommitHeaders } from "./commit-headers.js"
 import { everySecond, keepGoing } from "./keep-going.js"
 import { Mirror } from "./mirror.js"
 import { makeReplayer } from "./replay.js"
-import { Subscriber, type Watch } from "./subscriber.js"
+import { type EventOptions, Subscriber, type Watch } from "./subscriber.js"
 
 const batchSize = 256
 /** Beyond this many commits, fetching the state again is cheaper than hearing its history. */
@@ -235,9 +235,4 @@ const make = Effect.gen(function* () {
 
 export class EventFeed extends Context.Service<EventFeed, Effect.Success<typeof make>>()("keelson/EventFeed") {
   static readonly layer: Layer.Layer<EventFeed, StorageUnavailable, Journal> = Layer.effect(EventFeed, make)
-}
-
-export interface EventOptions extends Watch {
-  /** The `cursor` of the last event heard. What followed it is replayed first. */
-  readonly after?: string | undefined
 }

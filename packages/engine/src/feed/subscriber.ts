@@ -25,6 +25,11 @@ export interface Watch {
   readonly user?: string | undefined
 }
 
+export interface EventOptions extends Watch {
+  /** The `cursor` of the last event heard. What followed it is replayed first. */
+  readonly after?: string | undefined
+}
+
 export class Subscriber {
   readonly watch: Watch
   /** How many bytes it is handed at once, give or take a commit. */

@@ -4,7 +4,7 @@ import * as Effect from "effect/Effect"
 import * as Predicate from "effect/Predicate"
 import * as Schema from "effect/Schema"
 import { Intent, ModelRef } from "keelson/protocol"
-import type { StoredCommit } from "../domain/commit.js"
+import type { Commit, StoredCommit } from "../domain/commit.js"
 import { SessionEvent } from "../domain/events/session-event.js"
 import type { Journal } from "../ports/journal.js"
 import { readHead } from "../transcript/scan.js"
@@ -36,6 +36,13 @@ export type ReportSettings = typeof Settings.Type
 
 const format = "keelson-report"
 
+const ReportedCommit: Schema.Codec<Commit> = Struct({
+  sessionID: String,
+  seq: Finite,
+  at: Finite,
+  events: List(SessionEvent),
+})
+
 const Report = Struct({
   format: Schema.Literal(format),
   version: Schema.Literal(1),
@@ -44,7 +51,7 @@ const Report = Struct({
   sessionID: String,
   settings: Settings,
   /** Of the whole family, in the order in which they were stored. */
-  commits: List(Struct({ sessionID: String, seq: Finite, at: Finite, events: List(SessionEvent) })),
+  commits: List(ReportedCommit),
 })
 export interface Report extends Schema.Schema.Type<typeof Report> {}
 

@@ -5,7 +5,7 @@ import type * as Scope from "effect/Scope"
 import type * as Stream from "effect/Stream"
 import type * as P from "keelson/protocol"
 import type { AnySchema } from "../domain/any-schema.js"
-import type { EventOptions } from "../feed/event-feed.js"
+import type { EventOptions } from "../feed/subscriber.js"
 import type { HeadQuery } from "../ports/journal.js"
 
 export interface PageOptions {
