@@ -41,6 +41,25 @@ const ask = (model, messages = [hello]) => model.stream({ sessionID: "s", system
 const faultOf = (model) => Effect.runPromise(Effect.flip(Stream.runDrain(ask(model))))
 const google = ({ options }, more) => fromAiSdk(createGoogleGenerativeAI(options)("gemini-3.8-flash"), more)
 
+it("a tool whose name a vendor would refuse is offered, run and stored all the same", async () => {
+  const callOffered = (response) => gemini([{ functionCall: { name: offered(), args: {} } }], "STOP")(response)
+  const { bodies, options } = await serve(callOffered, gemini([{ text: "Done." }], "STOP"))
+  const offered = () =>
+    bodies[0].tools[0].functionDeclarations.find(({ description }) => description === "Refunds.").name
+  const refund = tool({ name: "refund an order", description: "Refunds.", input: z.object({}), run: () => "Refunded." })
+  const keelson = await open({ model: google({ options }), tools: [refund] })
+  onTestFinished(() => keelson.close())
+  const { id } = await keelson.create()
+  await keelson.prompt(id, "Refund it.")
+  expect(offered()).toMatch(/^refund_an_order_\w+$/)
+  expect(bodies[1].contents.at(-1).parts[0].functionResponse).toMatchObject({
+    name: offered(),
+    response: { content: "Refunded." },
+  })
+  const parts = (await keelson.snapshot(id)).messages.flatMap(({ parts }) => parts)
+  expect(parts.find(({ type }) => type === "tool").tool).toBe("refund an order")
+})
+
 it("Gemini calls a tool, and gets its signature back", async () => {
   const call = { functionCall: { name: "weather", args: { city: "Bergen" } }, thoughtSignature: "signed" }
   const { bodies, options } = await serve(gemini([call], "STOP"), gemini([{ text: "Take a coat." }], "STOP"))

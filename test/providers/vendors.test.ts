@@ -87,6 +87,23 @@ describe.each([
     }),
   )
 
+  it.live("is offered tools whose names it would refuse, and its calls come back under those names", () =>
+    Effect.gen(function* () {
+      const long = "a".repeat(130)
+      const names = ["orders.refund", "orders_refund", "orders refund", "2fa", "查询", "退款", `${long}1`, `${long}2`]
+      const callAll = (request) => request.tools.map((name) => call(name))
+      const { provider, events } = yield* serve(vendor, protocol, options, [callAll])
+      const calls = yield* events({
+        tools: names.map((name) => ({ ...tools[0], name })),
+        messages: [user("look"), foreign(exchange("call_1", { name: "orders.refund" }))],
+      })
+      expect(provider.refusals).toEqual([])
+      expect(calls.filter(({ type }) => type === "tool-call").map(({ name }) => name)).toEqual(names)
+      const [{ tools: offered, raw }] = provider.requests
+      expect(JSON.stringify(raw.messages ?? raw.input)).toContain(`"${offered[0]}"`)
+    }),
+  )
+
   it.live("is told to call no tool only when it has some", () =>
     Effect.gen(function* () {
       const { tool_choice } = yield* sent(vendor, protocol, options, { tools, toolChoice: "none" })

@@ -51,6 +51,3 @@ export const callRenamer = (
     return history.map((message) => (message.role === "user" ? message : rename(message, uses)))
   }
 }
-
-/** A model may have invented a name that the protocols forbid. */
-export const callName = (name: string): string => name.replace(/[^\w-]/g, "_").slice(0, 64) || "_"

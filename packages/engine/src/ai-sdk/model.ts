@@ -14,6 +14,7 @@ import { Limits } from "../domain/limits.js"
 import { type Model, type ModelEvent, type ModelRequest, ProviderFault } from "../domain/model.js"
 import { ReplyMeter } from "../domain/reply-meter.js"
 import { watchdogIn } from "../domain/watchdog.js"
+import { withPortableNames } from "../domain/tool-names.js"
 import { faultOf, refused } from "./faults.js"
 import { makePrompt } from "./prompt.js"
 import { cut, readReply } from "./reply.js"
@@ -174,7 +175,7 @@ export const fromAiSdk = (given: AiSdkModel, options: AiSdkOptions = {}): Model 
 
   const stream: Model["stream"] = (request) =>
     Stream.fromChannel(Channel.fromTransform((_, scope) => call(request, scope)))
-  return { ...facts, ...self, stream }
+  return { ...facts, ...self, stream: withPortableNames(stream) }
 }
 
 export const isModel = (value: unknown): value is AnyModel =>

@@ -4,6 +4,7 @@ import * as Base64 from "effect/encoding/Base64"
 import * as Result from "effect/Result"
 import type { Attachment, Metadata, ModelRef } from "keelson/protocol"
 import { isText, type ModelMessage, type ModelRequest, sameModel, type UserContent } from "../domain/model.js"
+import { portableName } from "../domain/tool-names.js"
 
 export type AssistantPart = Extract<Sdk.LanguageModelV4Message, { role: "assistant" }>["content"][number]
 
@@ -61,7 +62,7 @@ export const makePrompt = (self: ModelRef, version: string, takesUrl: (file: Att
       const signed = aiSdk && { providerOptions: aiSdk }
       if (aiSdkPart) content.push(aiSdkPart)
       else if (part.type === "tool") {
-        const toolName = part.name.replace(/[^\w-]/g, "_").slice(0, 64) || "_"
+        const toolName = portableName(part.name)
         const call = { toolCallId: own ? part.callID : portableID(place, index), toolName, ...signed }
         content.push({ type: "tool-call", ...call, input: part.input })
         const output = { type: part.isError ? "error-text" : "text", value: part.output } as const

@@ -3,6 +3,7 @@ import type { Failure, FailureTag, Mend, Message, ModelRef } from "keelson/proto
 import { sameModel } from "../domain/model.js"
 import { attachmentsOf, type Omission, omissionsFor, requestKey } from "../request/history.js"
 import { toolsNamedBy } from "../request/tool-definitions.js"
+import { portableName } from "../domain/tool-names.js"
 import { suspectsIn } from "./blamed-files.js"
 import { aboutCallIDs, aboutDownload, aboutParallelCalls, isCertain, soundsPassing } from "./certainty.js"
 import { ownWordsOf } from "./classify.js"
@@ -82,7 +83,7 @@ const blamedTools = ({ words: message, tools }: Refusal): ReadonlyArray<string> 
   const words = new Set(message.match(/(?<=['"`])[\w.-]+(?=['"`])|[\w-]*[_-][\w-]*/g))
   const place = /(?:function_?declarations|tools)[[.](\d+)(?!.*function_?declarations\[)/i.exec(message)?.[1]
   const placed = tools.filter((_, index) => String(index) === place)
-  return placed.length > 0 ? placed : tools.filter((name) => words.has(name))
+  return placed.length > 0 ? placed : tools.filter((name) => words.has(name) || words.has(portableName(name)))
 }
 
 /** A simpler schema keeps the tool, so that comes first. */

@@ -1,8 +1,8 @@
 /** Writes the parts of a message as Anthropic's content blocks. A part that would be refused gives none. */
 import type { AssistantContent, ToolExchange, UserContent } from "keelson/engine"
+import { portableName } from "#internal/engine"
 import type { Attachment } from "keelson/protocol"
 import { toSendable } from "../attachments.js"
-import { callName } from "../call-ids.js"
 import { type Fields, stringOf } from "../json.js"
 
 type Blocks = ReadonlyArray<Fields>
@@ -49,7 +49,8 @@ export const userBlocks = (part: UserContent): Blocks =>
 
 /** Thinking goes back only to the model that wrote it. Claude demands its signature, and local servers write none. */
 export const assistantBlocks = (part: AssistantContent, own: boolean, signs: boolean): Blocks => {
-  if (part.type === "tool") return [{ type: "tool_use", id: part.callID, name: callName(part.name), input: part.input }]
+  if (part.type === "tool")
+    return [{ type: "tool_use", id: part.callID, name: portableName(part.name), input: part.input }]
   if (part.type === "text") return textBlocks(part.text)
   const data = stringOf(part.metadata?.redactedData)
   const signature = stringOf(part.metadata?.signature)

@@ -1,7 +1,7 @@
 /** Writes a Messages request: its settings, its tools and its cache breakpoints. */
 import type { ModelRequest, ToolDefinition } from "keelson/engine"
+import { portableName } from "#internal/engine"
 import type { ModelRef } from "keelson/protocol"
-import { callName } from "../call-ids.js"
 import { families, sentName } from "../families.js"
 import { countOf, encodeOnce, type Fields, fieldsOf, itemsOf, joinJson, toJson } from "../json.js"
 import type { ModelOptions } from "../options.js"
@@ -20,7 +20,7 @@ const toolEncoders = { portable: toolEncoder(portableSchema), claude: toolEncode
 /** A history with calls needs tools to be defined, even when none is on offer. */
 const retiredTools = ({ messages }: ModelRequest): ReadonlyArray<string> => {
   const names = messages.flatMap(({ content }) => content.flatMap((part) => (part.type === "tool" ? [part.name] : [])))
-  return [...new Set(names.map(callName))].map((name) =>
+  return [...new Set(names.map(portableName))].map((name) =>
     toJson({ name, description: "Not available now.", input_schema: { type: "object" } }),
   )
 }

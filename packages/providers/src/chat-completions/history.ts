@@ -1,10 +1,10 @@
 /** Writes a session's messages as a vendor's chat completions accept them, whichever models wrote them. */
 import type { AssistantContent, ModelMessage, ModelRequest, ToolExchange } from "keelson/engine"
 import type { UserContent } from "keelson/engine"
-import { sameModel } from "#internal/engine"
+import { portableName, sameModel } from "#internal/engine"
 import type { Attachment, ModelRef } from "keelson/protocol"
 import { toSendable } from "../attachments.js"
-import { callName, callRenamer } from "../call-ids.js"
+import { callRenamer } from "../call-ids.js"
 import { encodeOnce, type Fields, fieldsOf, itemsOf, joinJson, toJson } from "../json.js"
 import type { Dialect } from "./dialect.js"
 
@@ -40,7 +40,7 @@ const userMessage = (content: ReadonlyArray<UserContent>, dialect: Dialect): Fie
 const toolCall = (call: ToolExchange, extra_content: unknown): Fields => ({
   id: call.callID,
   type: "function",
-  function: { name: callName(call.name), arguments: toJson(call.input) },
+  function: { name: portableName(call.name), arguments: toJson(call.input) },
   extra_content,
 })
 

@@ -1,9 +1,9 @@
 /** Writes a session's messages as input items that the protocol accepts, whichever models wrote them. */
 import type { AssistantContent, ModelMessage, ToolExchange } from "keelson/engine"
-import { sameModel } from "#internal/engine"
+import { portableName, sameModel } from "#internal/engine"
 import type { Attachment, ModelRef } from "keelson/protocol"
 import { toSendable } from "../attachments.js"
-import { callName, callRenamer, plainIDs } from "../call-ids.js"
+import { callRenamer, plainIDs } from "../call-ids.js"
 import { encodeOnce, type Fields, joinJson, toJson } from "../json.js"
 
 const inputText = (text: string): Fields => ({ type: "input_text", text })
@@ -20,7 +20,7 @@ const callItems = (call: ToolExchange, id: unknown): ReadonlyArray<Fields> => {
   const files = (call.attachments ?? []).map(inputFile)
   const output = files.length === 0 ? call.output : [inputText(call.output), ...files]
   return [
-    { type: "function_call", id, call_id, name: callName(call.name), arguments: toJson(call.input) },
+    { type: "function_call", id, call_id, name: portableName(call.name), arguments: toJson(call.input) },
     { type: "function_call_output", call_id, output },
   ]
 }

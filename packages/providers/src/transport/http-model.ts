@@ -6,7 +6,7 @@ import type * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
 import type { Model, ModelRequest } from "keelson/engine"
 import type { ModelRef } from "keelson/protocol"
-import { Catalog } from "#internal/engine"
+import { Catalog, withPortableNames } from "#internal/engine"
 import { sentName } from "../families.js"
 import type { ModelOptions } from "../options.js"
 import { makeEndpoint, type Route } from "./endpoint.js"
@@ -58,5 +58,5 @@ export const httpModel = (options: ModelOptions, { maker, route, encoder, decode
   }
   const mayTruncate = Result.isSuccess(endpoint) && Catalog.vendorOf(options)?.id === "ollama"
   const guarded = mayTruncate ? refuseTruncation(stream, endpoint.success, sentName(options)) : stream
-  return { providerID, modelID, name, limit, prices, accepts, stream: guarded }
+  return { providerID, modelID, name, limit, prices, accepts, stream: withPortableNames(guarded) }
 }
