@@ -1,8 +1,9 @@
 /** What one tenant sends, or leaves open, has a limit. */
+import { Effect, Stream } from "effect"
 import { open } from "keelson/promise"
 import { expect, onTestFinished, test, vi } from "vitest"
 import { expandsTooFar, takesTooLong } from "../../packages/engine/src/domain/schema-size.js"
-import { jsonPieces } from "../../packages/server/src/shared-bytes.js"
+import { jsonPieces, toBytes } from "../../packages/server/src/shared-bytes.js"
 import { readListing } from "../../packages/tools/src/mcp/listing.js"
 import { echo } from "./harness.js"
 
@@ -93,6 +94,18 @@ test("streams share the bytes of a long text", () => {
   const [one, other] = [jsonPieces({ text, n: 1 }), jsonPieces([text])]
   expect((one[1] as Uint8Array).buffer).toBe((other[1] as Uint8Array).buffer)
   expect(Buffer.concat(one.map((piece) => Buffer.from(piece))).toString()).toBe(JSON.stringify({ text, n: 1 }))
+})
+
+test("a stream writes out only the slice that its reader takes, and loses nothing between slices", async () => {
+  const line = (index) => `${"語".repeat(1000)}${index}\n`
+  let written = 0
+  function* lines() {
+    for (written = 0; written < 1000;) yield line(written++)
+  }
+  await Effect.runPromise(Stream.runHead(toBytes(Stream.succeed(lines()))))
+  expect(written).toBeLessThan(100)
+  const slices = await Effect.runPromise(Stream.runCollect(toBytes(Stream.succeed(lines()))))
+  expect(Buffer.concat(slices).toString()).toBe(Array.from({ length: 1000 }, (_, index) => line(index)).join(""))
 })
 
 test("an authorize that hangs gets 500", async () => {

@@ -1,5 +1,4 @@
 /** The event streams. Events are pulled only as fast as the socket takes them; the engine cuts off one who lags. */
-import * as Arr from "effect/Array"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as HttpApiBuilder from "effect/http-api/HttpApiBuilder"
@@ -15,7 +14,7 @@ import { jsonPieces, type Piece, toBytes } from "../shared-bytes.js"
 import { type Site, toWireSession } from "../site.js"
 import { isOpenCode, withAskedCalls } from "../view/opencode-dialog.js"
 
-type Render = (events: ReadonlyArray<Event>) => Effect.Effect<ReadonlyArray<Piece>>
+type Render = (events: ReadonlyArray<Event>) => Effect.Effect<Iterable<Piece>>
 
 const heartbeats = Stream.fromEffectRepeat(
   Clock.currentTimeMillis.pipe(
@@ -24,13 +23,6 @@ const heartbeats = Stream.fromEffectRepeat(
   ),
 )
 
-/** JSON holds no raw line break, so one `data` line is always enough. */
-const frame = (event: Event, ...data: ReadonlyArray<Piece>): ReadonlyArray<Piece> => [
-  event.cursor === undefined ? "data: " : `id: ${event.cursor}\ndata: `,
-  ...data,
-  "\n\n",
-]
-
 const serialise = (site: Site, event: Event): ReadonlyArray<Piece> =>
   jsonPieces(
     event.type === "session.created" || event.type === "session.updated" || event.type === "session.deleted"
@@ -38,16 +30,37 @@ const serialise = (site: Site, event: Event): ReadonlyArray<Piece> =>
       : event,
   )
 
+/**
+ * One commit may have thousands of events, so each is written only when the socket wants it. With an opening, it is
+ * wrapped as that object's `payload`. JSON holds no raw line break, so one `data` line is always enough.
+ */
+function* framesOf(site: Site, events: ReadonlyArray<Event>, openings: ReadonlyArray<string> = []): Iterable<Piece> {
+  let index = 0
+  for (const event of events) {
+    const opening = openings[index++]
+    const start = event.cursor === undefined ? "data: " : `id: ${event.cursor}\ndata: `
+    yield opening === undefined ? start : `${start}${opening}"payload":`
+    for (const piece of serialise(site, event)) yield piece
+    yield opening === undefined ? "\n\n" : "}\n\n"
+  }
+}
+
 const plainFrames =
   (site: Site): Render =>
   (events) =>
-    Effect.succeed(events.flatMap((event) => frame(event, ...serialise(site, event))))
+    Effect.succeed(framesOf(site, events))
 
-/** The same wrapping with no directory, for a tenant's caller. */
+/** Wrapped with no directory, for a tenant's caller. */
 const bareGlobalFrames =
   (site: Site): Render =>
   (events) =>
-    Effect.succeed(events.flatMap((event) => frame(event, '{"payload":', ...serialise(site, event), "}")))
+    Effect.succeed(
+      framesOf(
+        site,
+        events,
+        events.map(() => "{"),
+      ),
+    )
 
 const rememberedDirectories = 4096
 
@@ -66,13 +79,12 @@ const globalFrames = (site: Site, sessions: SessionsService): Render => {
       },
     })
   return Effect.fnUntraced(function* (events) {
-    const pieces: Array<Piece> = []
+    const starts: Array<string> = []
     for (const event of events) {
       const sessionID = "sessionID" in event.properties ? event.properties.sessionID : undefined
-      const start = sessionID === undefined ? "{" : (openings.get(sessionID) ?? (yield* lookUp(sessionID)))
-      pieces.push(...frame(event, `${start}"payload":`, ...serialise(site, event), "}"))
+      starts.push(sessionID === undefined ? "{" : (openings.get(sessionID) ?? (yield* lookUp(sessionID))))
     }
-    return pieces
+    return framesOf(site, events, starts)
   })
 }
 
@@ -83,16 +95,12 @@ const isLarge = (event: Event): boolean =>
   event.properties.part.text.length > 4 * 1024 * 1024
 const afterModelRequest = "250 millis"
 
-/** One commit may have thousands, and a stream that nobody reads holds what was written for it. */
-const eventsAtOnce = 64
-
 const respond = <E>(events: Stream.Stream<Event, E>, render: Render) =>
   events.pipe(
     // Whether it lagged or storage failed, the client's remedy is the same: reconnect from its last id.
     Stream.catch(() => Stream.empty),
     Stream.merge(heartbeats, { haltStrategy: "left" }),
     Stream.chunks,
-    Stream.flatMap((batch) => Stream.fromIteratorSucceed(Arr.chunksOf(batch, eventsAtOnce).values(), 1)),
     Stream.mapEffect((batch) => (batch.some(isLarge) ? Effect.delay(render(batch), afterModelRequest) : render(batch))),
     toBytes,
     (body) =>
