@@ -52,15 +52,17 @@ export const dataFrame = (value: unknown): ReadonlyArray<Piece> => ["data: ", ..
 function* slices(pieces: Iterable<Piece>) {
   let text = ""
   for (const piece of pieces) {
-    if (typeof piece === "string" && (text += piece).length < sliceBytes) continue
+    const isText = typeof piece === "string"
+    if (isText) text += piece
+    if (isText && text.length < sliceBytes) continue
     yield encoder.encode(text)
     text = ""
-    if (typeof piece === "string") continue
+    if (isText) continue
     for (let from = 0; from < piece.length; from += sliceBytes) yield piece.subarray(from, from + sliceBytes)
   }
   if (text !== "") yield encoder.encode(text)
 }
 
 /** A slice at a time, since a socket copies whatever it is handed and cannot yet send. */
-export const toBytes = <E, R>(frames: Stream.Stream<Iterable<Piece>, E, R>) =>
+export const toBytes = <E, R>(frames: Stream.Stream<string | Iterable<Piece>, E, R>) =>
   Stream.flatMap(frames, (frame) => Stream.fromIteratorSucceed(slices(typeof frame === "string" ? [frame] : frame), 1))

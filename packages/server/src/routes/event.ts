@@ -34,10 +34,14 @@ const serialise = (site: Site, event: Event): ReadonlyArray<Piece> =>
  * One commit may have thousands of events, so each is written only when the socket wants it. With an opening, it is
  * wrapped as that object's `payload`. JSON holds no raw line break, so one `data` line is always enough.
  */
-function* framesOf(site: Site, events: ReadonlyArray<Event>, openings: ReadonlyArray<string> = []): Iterable<Piece> {
+function* framesOf(
+  site: Site,
+  events: ReadonlyArray<Event>,
+  openingAt?: (index: number) => string | undefined,
+): Iterable<Piece> {
   let index = 0
   for (const event of events) {
-    const opening = openings[index++]
+    const opening = openingAt?.(index++)
     const start = event.cursor === undefined ? "data: " : `id: ${event.cursor}\ndata: `
     yield opening === undefined ? start : `${start}${opening}"payload":`
     for (const piece of serialise(site, event)) yield piece
@@ -54,13 +58,7 @@ const plainFrames =
 const bareGlobalFrames =
   (site: Site): Render =>
   (events) =>
-    Effect.succeed(
-      framesOf(
-        site,
-        events,
-        events.map(() => "{"),
-      ),
-    )
+    Effect.succeed(framesOf(site, events, () => "{"))
 
 const rememberedDirectories = 4096
 
@@ -84,7 +82,7 @@ const globalFrames = (site: Site, sessions: SessionsService): Render => {
       const sessionID = "sessionID" in event.properties ? event.properties.sessionID : undefined
       starts.push(sessionID === undefined ? "{" : (openings.get(sessionID) ?? (yield* lookUp(sessionID))))
     }
-    return framesOf(site, events, starts)
+    return framesOf(site, events, (index) => starts[index])
   })
 }
 
